@@ -1,0 +1,130 @@
+"""Array types, and the checks that turn users' values into them."""
+
+import math
+import numbers
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphmetric.errors import InputError, TooLargeError
+from graphmetric.limits import BLOCK_ENTRIES, MAX_FEATURE_ENTRIES
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def row_blocks(n_rows: int, width: int, entries: int = BLOCK_ENTRIES) -> Iterator[slice]:
+    """Cut the rows of an (n_rows, width) array into blocks of about `entries` numbers."""
+    step = max(1, entries // max(1, width))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def as_number(value: Any, name: str, *, low: float = 0.0, high: float = math.inf) -> float:
+    """A finite float in [low, high]."""
+    if not (
+        isinstance(value, numbers.Real) and math.isfinite(value) and low <= float(value) <= high
+    ):
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a finite number, {allowed}; got {value!r}")
+    return float(value)
+
+
+def as_count(value: Any, name: str, *, low: int = 1) -> int:
+    """A whole number, at least `low`. Floats such as 1e6 are accepted."""
+    if not (isinstance(value, numbers.Real) and float(value) >= low and float(value).is_integer()):
+        raise InputError(f"{name} must be a whole number, at least {low}; got {value!r}")
+    return math.floor(value)
+
+
+def as_generator(seed: Any) -> np.random.Generator:
+    """NumPy's generator for a seed, which may itself be a generator."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number, at least 0; got {seed!r}") from None
+
+
+def as_features(values: Any, names: Sequence[str] | None = None) -> Floats:
+    """A finite, read-only (n, q) float array. Writable input is copied, unless memory-mapped."""
+    shape = getattr(values, "shape", ())
+    if math.prod(shape) > MAX_FEATURE_ENTRIES:
+        raise TooLargeError(f"features of shape {shape} exceed {MAX_FEATURE_ENTRIES:,} entries")
+    try:
+        table = np.asarray(values.toarray() if is_sparse(values) else values)
+    except ValueError:
+        raise InputError("the rows of the features differ in length") from None
+    if table.ndim != 2 or table.shape[1] == 0:
+        raise InputError(f"features must have shape (nodes, columns); got {table.shape}")
+    columns = range(table.shape[1]) if names is None else names
+    if table.dtype.kind not in "biuf":
+        for (row, column), cell in np.ndenumerate(np.asarray(values, dtype=object)):
+            if not isinstance(cell, numbers.Real | np.bool_):
+                raise InputError(
+                    f"feature column {columns[column]!r} is not numeric: row {row} holds {cell!r}"
+                )
+    shared = isinstance(values, np.memmap) or not table.flags.writeable
+    table = table.astype(np.float64, order="C", copy=not shared)
+    for rows in row_blocks(*table.shape):
+        if not (finite := np.isfinite(table[rows])).all():
+            row, column = np.argwhere(~finite)[0] + (rows.start, 0)
+            raise InputError(
+                f"feature column {columns[column]!r} holds {table[row, column]} in row {row}"
+            )
+    return frozen(table)
+
+
+def as_pairs(values: Any, n_nodes: int, name: str = "pairs") -> Ints:
+    """An (m, 2) array of node indices below `n_nodes`, in the order given."""
+    try:
+        pairs = np.asarray(values if hasattr(values, "shape") else list(values))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be rows of two node indices") from None
+    if pairs.size == 0:
+        return np.empty((0, 2), dtype=np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise InputError(f"{name} must have shape (m, 2); got {pairs.shape}")
+    if pairs.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold node indices; row 0 is {pairs[0].tolist()}")
+    known = (pairs >= 0) & (pairs < n_nodes)
+    if pairs.dtype.kind == "f":
+        known &= pairs == np.floor(pairs)
+    if not known.all():
+        row, end = np.argwhere(~known)[0]
+        raise InputError(
+            f"row {row} of {name} names node {pairs[row, end]}, "
+            f"but the nodes are 0 to {n_nodes - 1}"
+        )
+    return pairs.astype(np.int64, copy=False)
+
+
+def as_metric(values: Any, n_features: int) -> Floats:
+    """A finite (q, q) float array. It need be neither symmetric nor semidefinite."""
+    try:
+        metric = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError("the metric must be a square matrix of numbers") from None
+    if metric.shape != (n_features, n_features):
+        raise InputError(
+            f"the metric must have shape ({n_features}, {n_features}); got {metric.shape}"
+        )
+    if not np.isfinite(metric).all():
+        row, column = np.argwhere(~np.isfinite(metric))[0]
+        raise InputError(f"the metric holds {metric[row, column]} at ({row}, {column})")
+    return metric
+
+
+def is_sparse(values: Any) -> bool:
+    """Whether this is a SciPy sparse matrix, without paying to import SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(values))

@@ -1,0 +1,1 @@
+"""Graphs, their pairs, and ways to sample or generate them."""

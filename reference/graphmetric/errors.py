@@ -1,0 +1,13 @@
+"""The errors that graphmetric raises. Each message is one line and names the cause."""
+
+
+class GraphMetricError(Exception):
+    """Base of every error that graphmetric raises."""
+
+
+class InputError(GraphMetricError, ValueError):
+    """The data or an option cannot be used as given."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit."""

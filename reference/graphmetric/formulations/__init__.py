@@ -1,0 +1,1 @@
+"""The three programs: what is minimised, and nothing of how."""

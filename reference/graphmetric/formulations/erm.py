@@ -1,0 +1,125 @@
+"""Graph reconstruction by empirical risk minimisation (Papa, Clémençon and Bellet, section 5).
+
+For a pair k = {i, j}, let D_k(M) = (x_i − x_j)ᵀ M (x_i − x_j), and s_k = +1 for an edge and −1
+otherwise. The rule predicts an edge where D ≤ 1, and M is chosen to
+
+    minimise over M ⪰ 0:   Σ_k w_k [margin + s_k (D_k(M) − 1)]₊  +  (l2/2) ‖M‖²_F
+
+Complete ERM sums over all n(n − 1)/2 pairs, and incomplete ERM over a sample of them. The defaults
+are the paper's program: the weights make a mean, and there is no margin and no penalty.
+"""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphmetric.arrays import Floats, frozen
+from graphmetric.data.graph import LabelledNodes
+from graphmetric.data.sampling import sample_pairs, tally
+from graphmetric.errors import InputError
+from graphmetric.formulations.class_weights import class_weights
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
+from graphmetric.formulations.problem import Problem
+
+if TYPE_CHECKING:
+    from graphmetric.formulations.terms import Model, Terms
+
+ClassWeight = str | Mapping[Any, float] | None
+
+
+class ErmProblem(Problem):
+    """Complete or incomplete ERM."""
+
+    has_node_thresholds = False
+
+    def build_model(self, terms: "Terms") -> "Model":
+        import cvxpy as cp
+
+        from graphmetric.formulations.terms import Model
+
+        M = terms.metric_variable(self.diagonal)
+        D, s, w = terms.distances(M), terms.signs, terms.weights
+        loss = cp.Variable(len(s), "loss", nonneg=True)
+        hinges = loss >= self.margin + cp.multiply(s, D - 1)
+        objective = cp.Minimize(w @ loss + terms.penalty(M, self.l2))
+        return Model(cp.Problem(objective, [hinges]), M, hinges)
+
+    @property
+    def formulation(self) -> str:
+        return "complete" if isinstance(self.pairs, AllPairs) else "incomplete"
+
+    def best_thresholds(self, metric: Floats) -> Floats:
+        return np.full(self.n_nodes, 0.5)
+
+
+def complete_erm(
+    graph: LabelledNodes,
+    margin: float = 0.0,
+    class_weight: ClassWeight = None,
+    l2: float = 0.0,
+    *,
+    diagonal: bool = False,
+) -> Problem:
+    """ERM over all pairs.
+
+    Args:
+        graph: The training graph.
+        margin: How far beyond D = 1 a pair must be to cost nothing.
+        class_weight: "balanced" gives edges and non-edges half of the weight each. Costs such as
+            `{"edge": 5, "non_edge": 1}` or `{1: 5, 0: 1}` multiply the weights as given.
+        l2: The weight of the Frobenius penalty.
+        diagonal: Whether to learn only a weight for each column.
+    """
+    check_passable(len(graph.features))
+    pairs = AllPairs(graph.explicit())
+    return _erm(graph, pairs, Fraction(1, len(pairs)), margin, class_weight, l2, diagonal)
+
+
+def incomplete_erm(
+    graph: LabelledNodes,
+    n_pairs: int | None = None,
+    seed: Any = 0,
+    *,
+    pairs: Any = None,
+    margin: float = 0.0,
+    class_weight: ClassWeight = None,
+    l2: float = 0.0,
+    diagonal: bool = False,
+) -> Problem:
+    """ERM over a sample of pairs, with the options of `complete_erm`.
+
+    Args:
+        graph: The training graph.
+        n_pairs: B, the number of pairs to draw with replacement.
+        seed: The seed of that draw.
+        pairs: Instead of `n_pairs`, a (B, 2) array or the `PairSample` of any design.
+    """
+    if (n_pairs is None) == (pairs is None):
+        raise InputError("incomplete ERM needs either n_pairs or pairs, and not both")
+    sample = pairs if n_pairs is None else sample_pairs(graph, n_pairs, seed=seed)
+    nodes, counts, total = tally(sample, len(graph.features))
+    listed = ListedPairs(frozen(nodes), frozen(graph.linked(nodes)), frozen(counts))
+    return _erm(graph, listed, Fraction(1, total), margin, class_weight, l2, diagonal)
+
+
+def _erm(
+    graph: LabelledNodes,
+    pairs: PairSet,
+    unit: Fraction,
+    margin: float,
+    class_weight: ClassWeight,
+    l2: float,
+    diagonal: bool,
+) -> Problem:
+    edge_weight, non_edge_weight = class_weights(pairs, unit, class_weight)
+    return ErmProblem(
+        features=graph.features,
+        pairs=pairs,
+        edge_weight=edge_weight,
+        non_edge_weight=non_edge_weight,
+        margin=margin,
+        l2=l2,
+        diagonal=diagonal,
+    )

@@ -1,0 +1,107 @@
+"""The labelled pairs that a problem sums over: a list of them, or all pairs of a graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import all_pairs, count_pairs, pairs_from_ranks
+from graphmetric.errors import TooLargeError
+from graphmetric.limits import MAX_ALL_PAIRS
+
+
+@dataclass(frozen=True, eq=False)
+class ListedPairs:
+    """Pairs stored one by one.
+
+    Attributes:
+        nodes: (B, 2) node indices, i < j. In a problem they are distinct and in rank order.
+        linked: Whether each is an edge.
+        counts: What each counts for: how often it was drawn, or 1/π rounded to a float.
+    """
+
+    nodes: Ints
+    linked: Bools
+    counts: Floats
+
+    @classmethod
+    def once(cls, nodes: Ints, linked: Bools | bool) -> "ListedPairs":
+        """Pairs that each count once."""
+        size = len(nodes)
+        return cls(nodes, np.broadcast_to(linked, size), np.broadcast_to(1.0, size))
+
+    @classmethod
+    def join(cls, parts: "list[ListedPairs]") -> "ListedPairs":
+        parts = parts or [cls.once(np.empty((0, 2), dtype=np.int64), False)]
+        return cls(
+            np.concatenate([part.nodes for part in parts]),
+            np.concatenate([part.linked for part in parts]),
+            np.concatenate([part.counts for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __getitem__(self, rows: Any) -> "ListedPairs":
+        if isinstance(rows, slice):
+            return ListedPairs(self.nodes[rows], self.linked[rows], self.counts[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return ListedPairs(self.nodes.take(rows, axis=0), self.linked[rows], self.counts[rows])
+
+    @property
+    def signs(self) -> Floats:
+        """s: +1 for an edge and −1 otherwise."""
+        return 2.0 * self.linked - 1.0
+
+    @property
+    def edges(self) -> "ListedPairs":
+        return self[self.linked]
+
+    def listed(self) -> "ListedPairs":
+        return self
+
+    def blocks(self, width: int) -> "Iterator[ListedPairs]":
+        """The pairs, a few at a time, for work that takes `width` numbers a pair."""
+        return (self[rows] for rows in row_blocks(len(self), width))
+
+
+@dataclass(frozen=True, eq=False)
+class AllPairs:
+    """Every pair of a graph, once. Only the edges are stored."""
+
+    graph: Graph
+
+    def __post_init__(self) -> None:
+        check_passable(self.graph.n_nodes)
+
+    def __len__(self) -> int:
+        return self.graph.n_pairs
+
+    def __getitem__(self, ranks: Ints) -> ListedPairs:
+        nodes = pairs_from_ranks(ranks)
+        return ListedPairs.once(nodes, self.graph.linked(nodes))
+
+    @property
+    def edges(self) -> ListedPairs:
+        return ListedPairs.once(self.graph.edges, True)
+
+    def listed(self) -> ListedPairs:
+        nodes = all_pairs(self.graph.n_nodes)
+        linked = np.zeros(len(nodes), dtype=bool)
+        linked[self.graph.edge_ranks] = True
+        return ListedPairs.once(nodes, linked)
+
+
+PairSet = ListedPairs | AllPairs
+
+
+def check_passable(n_nodes: int) -> None:
+    """Refuse a sum over all pairs that would take too long to evaluate even once."""
+    if count_pairs(n_nodes) > MAX_ALL_PAIRS:
+        raise TooLargeError(
+            f"{n_nodes:,} nodes make {count_pairs(n_nodes):,} pairs, past the limit of "
+            f"{MAX_ALL_PAIRS:,}: sample pairs with the incomplete formulation"
+        )

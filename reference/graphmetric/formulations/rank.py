@@ -1,0 +1,47 @@
+"""The rank rule, which is part of the definition of ERM with a full M and l2 = 0.
+
+A column that depends on others up to rounding is independent in exact arithmetic, and a huge M
+could fit the rounding. So the program is defined on the columns that this rule keeps:
+
+    Centre the columns over the nodes that occur in the problem's pairs. From left to right, drop
+    a column when its distance from the span of those kept is at most 1e-9 of its length.
+"""
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.limits import RANK_TOLERANCE
+
+CLEARLY_INDEPENDENT = 1e-8
+QR_BLOCK_ENTRIES = 1 << 21
+
+
+def independent_columns(features: Floats, nodes: Ints) -> Ints:
+    """The columns that the rule keeps, judged on these rows."""
+    q = features.shape[1]
+    blocks = list(row_blocks(len(nodes), q, QR_BLOCK_ENTRIES))
+    # Subtracting a row first is exact under a large offset, and makes constant columns 0.
+    origin = features[nodes[0]]
+    mean = sum((features[nodes[rows]] - origin).sum(axis=0) for rows in blocks) / len(nodes)
+
+    def centred(rows: slice) -> Floats:
+        return features[nodes[rows]] - origin - mean
+
+    gram = sum((block.T @ block for block in map(centred, blocks)), np.zeros((q, q)))
+    lengths = np.sqrt(np.diag(gram))
+    lengths[lengths == 0] = 1
+    if np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0] > CLEARLY_INDEPENDENT:
+        return np.arange(q)
+
+    triangle = np.empty((0, q))
+    for rows in blocks:
+        triangle = np.linalg.qr(np.vstack([triangle, centred(rows) / lengths]), mode="r")
+    kept: list[int] = []
+    basis = np.zeros((len(triangle), len(triangle)))
+    for column, rest in enumerate(triangle.T):
+        for _ in range(2):  # the second projection removes the first one's rounding
+            rest = rest - basis.T @ (basis @ rest)
+        if (distance := np.linalg.norm(rest)) > RANK_TOLERANCE and len(kept) < len(nodes) - 1:
+            basis[len(kept)] = rest / distance
+            kept.append(column)
+    return np.array(kept, dtype=np.int64)

@@ -1,0 +1,44 @@
+"""The reconstruction rule g_M, and its 0-1 risk."""
+
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Floats, as_features, as_metric, as_pairs, row_blocks
+from graphmetric.data.graph import LabelledNodes
+from graphmetric.formulations.erm import complete_erm, incomplete_erm
+from graphmetric.formulations.scan import Block, differences, quadratic_forms, scan
+
+
+def pair_distances(features: Any, metric: Any, pairs: Any) -> Floats:
+    """D_M(x_i, x_j) = (x_i − x_j)ᵀ M (x_i − x_j) for each pair: a squared distance."""
+    points = as_features(features)
+    matrix, nodes = as_metric(metric, points.shape[1]), as_pairs(pairs, len(points))
+    distances = np.empty(len(nodes))
+    for rows in row_blocks(len(nodes), points.shape[1]):
+        distances[rows] = quadratic_forms(differences(points, nodes[rows]), matrix)
+    return distances
+
+
+def predict_edges(features: Any, metric: Any, pairs: Any) -> Bools:
+    """The rule g_M: a pair is an edge where D_M ≤ 1."""
+    return pair_distances(features, metric, pairs) <= 1
+
+
+def reconstruction_risk(graph: LabelledNodes, metric: Any, pairs: Any = None) -> float:
+    """The share of pairs that g_M gets wrong.
+
+    Without `pairs` this is the paper's equation 3, over all pairs. With a (B, 2) array or a
+    `PairSample` it is equation 7, or the Horvitz-Thompson estimate if the design calls for it.
+    """
+    problem = complete_erm(graph) if pairs is None else incomplete_erm(graph, pairs=pairs)
+    matrix = as_metric(metric, problem.n_features)
+
+    def wrong(block: Block) -> float:
+        # D = 1 predicts an edge, so a residual of 0 is an error only for a non-edge.
+        errors = np.where(block.pairs.linked, block.residuals > 0, block.residuals >= 0)
+        return float(block.pairs.counts @ errors)
+
+    thresholds = problem.best_thresholds(matrix)
+    count = sum(scan(problem.pairs, problem.features, matrix, thresholds, 0.0, wrong))
+    return count / problem.edge_weight.denominator

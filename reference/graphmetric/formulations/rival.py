@@ -1,0 +1,92 @@
+"""The inner linear program of max-margin matching: the worst rival to the true network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linprog
+from scipy.sparse import csr_array
+
+from graphmetric.arrays import Floats
+from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.errors import GraphMetricError
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.scan import Block, differences, quadratic_forms, scan
+
+HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+NEW_PAIRS_PER_NODE = 10
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A fractional network z with the true degrees, and the thresholds θ that price it.
+
+    Attributes:
+        flips: |z − y| on `pairs`, and 0 elsewhere. These are the multipliers α/w of the hinges.
+    """
+
+    pairs: ListedPairs
+    flips: Floats
+    thresholds: Floats
+
+
+def signed_incidence(pairs: ListedPairs, n_nodes: int) -> csr_array:
+    """The (pairs, nodes) matrix that takes θ to s_k (θ_i + θ_j)."""
+    starts = np.arange(0, 2 * len(pairs) + 1, 2)
+    return csr_array(
+        (np.repeat(pairs.signs, 2), pairs.nodes.ravel(), starts), (len(pairs), n_nodes)
+    )
+
+
+def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) -> Rival:
+    """Maximise (y − z)ᵀ D + Δ(y, z), in floating point, adding non-edges as their prices call.
+
+    `points` replaces the features, so that a factor L can be given as X Lᵀ and the identity.
+    """
+    points = problem.features if points is None else points
+    pairs, n = problem.pairs.edges, problem.n_nodes
+    if len(pairs) == 0:
+        # Every degree is 0, so z = y. Any thresholds low enough say so.
+        size = np.abs(np.ptp(points, axis=0)) @ np.abs(metric) @ np.abs(np.ptp(points, axis=0))
+        return Rival(pairs, np.empty(0), np.full(n, -1.0 - size))
+    # At first each node is priced at its longest edge, which brings in its nearest rivals.
+    thresholds = np.full(n, -1.0)
+    lengths = quadratic_forms(differences(points, pairs.nodes), metric)
+    np.maximum.at(thresholds, pairs.nodes.ravel(), np.repeat(lengths, 2) / 2)
+    rival = None
+    while len(new := _most_violated(problem, points, metric, thresholds, pairs)) or rival is None:
+        pairs = ListedPairs.join([pairs, new])
+        gains = 1 + pairs.signs * quadratic_forms(differences(points, pairs.nodes), metric)
+        # HiGHS's tolerances are absolute, and it takes costs past 1e20 as infinite.
+        scale = max(1.0, float(np.abs(gains[pairs.linked]).max()) / 1e3)
+        balance = signed_incidence(pairs, n).T
+        costs = np.minimum(-gains / scale, 1e15)
+        result = linprog(
+            costs, A_eq=balance, b_eq=np.zeros(n), bounds=(0, 1), options=HIGHS_OPTIONS
+        )
+        if not result.success:
+            raise GraphMetricError(f"HiGHS could not solve the inner LP: {result.message}")
+        thresholds = -scale * result.eqlin.marginals
+        rival = Rival(pairs, np.clip(result.x, 0, 1), thresholds)
+    return rival
+
+
+def _most_violated(
+    problem: Problem, points: Floats, metric: Floats, thresholds: Floats, known: ListedPairs
+) -> ListedPairs:
+    """The pairs outside `known` with the largest positive residuals."""
+    ranks = np.sort(pair_ranks(known.nodes))
+    budget = NEW_PAIRS_PER_NODE * problem.n_nodes + len(known)
+
+    def violated(block: Block) -> tuple[ListedPairs, Floats]:
+        rows = np.flatnonzero(block.residuals > 0)
+        rows = rows[~contains(ranks, pair_ranks(block.pairs.nodes[rows]))]
+        return block.pairs[rows], block.residuals[rows]
+
+    best, residuals = ListedPairs.join([]), np.empty(0)
+    for pairs, values in scan(problem.pairs, points, metric, thresholds, 1.0, violated):
+        best, residuals = ListedPairs.join([best, pairs]), np.concatenate([residuals, values])
+        if len(best) > budget:
+            top = np.argpartition(-residuals, budget)[:budget]
+            best, residuals = best[top], residuals[top]
+    return best

@@ -1,0 +1,121 @@
+"""One pass over a problem's pairs, a block at a time.
+
+Pair k has the residual r_k = margin + s_k (D_k − θ_i − θ_j), and costs w_k [r_k]₊. Everything that
+is computed over all pairs (objectives, gradients, bounds, working sets) is a sum over this pass.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import count_pairs
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
+from graphmetric.threads import one_blas_thread
+
+T = TypeVar("T")
+EPSILON = 2.0**-53
+THREADED_ENTRIES = 4_000_000
+BLOCKS_IN_FLIGHT = 64
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some pairs, with their differences δ and their residuals."""
+
+    pairs: ListedPairs
+    deltas: Floats
+    residuals: Floats
+
+
+def differences(points: Floats, nodes: Ints) -> Floats:
+    """δ = x_i − x_j for each pair."""
+    deltas = points.take(nodes[:, 0], axis=0)
+    deltas -= points.take(nodes[:, 1], axis=0)
+    return deltas
+
+
+def quadratic_forms(deltas: Floats, metric: Floats) -> Floats:
+    """δᵀ M δ for each row. A vector stands for a diagonal M."""
+    return np.einsum("kc,kc->k", deltas @ metric if metric.ndim == 2 else deltas * metric, deltas)
+
+
+def scan(
+    pairs: PairSet,
+    points: Floats,
+    metric: Floats,
+    thresholds: Floats,
+    margin: float,
+    visit: Callable[[Block], T],
+    reach: float = 0.0,
+) -> Iterator[T]:
+    """Yield `visit(block)` for blocks that cover every pair whose residual is above −reach.
+
+    The blocks, and their order, do not depend on how many threads do the work.
+    """
+    width = points.shape[1]
+
+    def measure(part: ListedPairs) -> T:
+        deltas = differences(points, part.nodes)
+        excess = quadratic_forms(deltas, metric)
+        excess -= thresholds.take(part.nodes[:, 0]) + thresholds.take(part.nodes[:, 1])
+        return visit(Block(part, deltas, margin + part.signs * excess))
+
+    listed = pairs.edges if isinstance(pairs, AllPairs) else pairs
+    tasks: list[Callable[[], list[T]]] = [
+        partial(lambda part: [measure(part)], part) for part in listed.blocks(width)
+    ]
+    if isinstance(pairs, AllPairs):
+        screen = _Screen(pairs.graph, points, metric, thresholds + (margin + reach) / 2)
+        tasks += [
+            partial(lambda rows: [measure(part) for part in screen.close(rows).blocks(width)], rows)
+            for rows in row_blocks(len(points), len(points) // 4)
+        ]
+    for results in _run(tasks, threaded=len(pairs) * width > THREADED_ENTRIES):
+        yield from results
+
+
+class _Screen:
+    """Finds the non-edges with D_ij ≤ radius_i + radius_j from blocks of a Gram matrix.
+
+    It errs towards including a pair, by more than rounding can move it.
+    """
+
+    def __init__(self, graph: Graph, points: Floats, metric: Floats, radii: Floats) -> None:
+        centred = points - points.mean(axis=0)
+        matrix = (metric + metric.T) / 2 if metric.ndim == 2 else np.diag(metric)
+        images = centred @ matrix
+        sizes = np.linalg.norm(centred * np.sqrt(np.abs(matrix).max(axis=0, initial=0)), axis=1)
+        width = points.shape[1]
+        slack = 8 * (width + 8) * EPSILON * (width * sizes**2 + np.abs(radii))
+        offsets = np.einsum("nc,nc->n", images, centred) - radii - slack
+        ones = np.ones(len(points))
+        self.left = np.column_stack([-2 * images, offsets, ones])
+        self.right = np.column_stack([centred, ones, offsets])
+        self.graph = graph
+
+    def close(self, rows: slice) -> ListedPairs:
+        """The close non-edges (i, j), i < j, with j in `rows`."""
+        close = self.left[rows] @ self.right[: rows.stop].T <= 0
+        close[:, rows] &= np.tri(rows.stop - rows.start, k=-1, dtype=bool)
+        span = self.graph.edge_ranks.searchsorted([count_pairs(rows.start), count_pairs(rows.stop)])
+        edges = self.graph.edges[span[0] : span[1]]
+        close[edges[:, 1] - rows.start, edges[:, 0]] = False
+        high, low = np.divmod(np.flatnonzero(close), rows.stop)
+        return ListedPairs.once(np.column_stack([low, high + rows.start]), False)
+
+
+def _run(tasks: list[Callable[[], T]], threaded: bool) -> Iterator[T]:
+    if not threaded:
+        yield from (task() for task in tasks)
+        return
+    waiting = iter(tasks)
+    with one_blas_thread() as n_threads, ThreadPoolExecutor(n_threads) as pool:
+        while batch := list(islice(waiting, BLOCKS_IN_FLIGHT)):
+            yield from pool.map(lambda task: task(), batch)

@@ -1,0 +1,34 @@
+"""The tolerances that define an answer, and the sizes past which input is refused."""
+
+RTOL = 1e-8
+"""The default relative gap of `solve`."""
+
+ATOL = 1e-12
+"""Added to every allowed gap, so that an optimum of 0 can be certified."""
+
+RANK_TOLERANCE = 1e-9
+"""A centred column this close to the span of those before it, relative to its length, is dropped."""
+
+MAX_FEATURE_ENTRIES = 2_000_000_000
+MAX_FEATURES = 2_000
+"""Columns in one problem: the solvers factorise q × q matrices."""
+
+MAX_ALL_PAIRS = 2_000_000_000
+"""Pairs that a pass may visit when a problem takes all of them: about 63,000 nodes."""
+
+MAX_LISTED_PAIRS = 200_000_000
+"""Pairs or edges that are stored one by one."""
+
+MAX_MODEL_ENTRIES = 200_000_000
+"""Coefficients in one cvxpy model: pairs times entries of M."""
+
+FEATURE_RANGE = 1e50
+"""A column's spread must lie between 1/this and this, or be 0: the penalty takes fourth powers."""
+
+BLOCK_ENTRIES = 1 << 17
+"""Numbers in one block of a pass, chosen to stay in the cache."""
+
+
+def gap_is_met(lower: float, upper: float, rtol: float) -> bool:
+    """The one test of whether two bounds meet."""
+    return bool(upper - lower <= rtol * upper + ATOL < float("inf"))

@@ -1,0 +1,1 @@
+"""Solvers, and the bounds that are recomputed from whatever they return."""
