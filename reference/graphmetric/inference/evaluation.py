@@ -1,0 +1,108 @@
+"""How well a predicted network agrees with the true one. Each unordered pair counts once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints, frozen
+from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.errors import InputError
+from graphmetric.inference.costs import as_pair_set, as_symmetric
+
+ANY_NODES = 2**31
+"""Stands for n where only edges are given. Ranks of such pairs fit in 64 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class RocCurve:
+    """The corners of a ROC curve from (0, 0) to (1, 1), and the area under it."""
+
+    false_positive_rate: Floats
+    true_positive_rate: Floats
+    auc: float
+
+
+def recall(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> float:
+    """The share of the true edges that are predicted.
+
+    Args:
+        true_edges: (m, 2) node indices, or anything with such `edges`: a `Graph` or a `Network`.
+        predicted_edges: Likewise.
+        pairs: Score only these pairs, such as the held-out ones. The default is all pairs.
+    """
+    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
+    if len(true) == 0:
+        raise InputError("recall is undefined: no scored pair is a true edge")
+    return float(contains(predicted, true).mean())
+
+
+def hamming_loss(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> int:
+    """The number of false edges plus that of missed edges. The arguments are those of `recall`."""
+    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
+    return len(true) + len(predicted) - 2 * int(contains(predicted, true).sum())
+
+
+def structure_roc(
+    true_edges: Any, predicted_edges: Any, distances: Any, *, pairs: Any = None
+) -> RocCurve:
+    """The structure-sensitive ROC curve of Andrews and Jebara, for the score y + ε·exp(−d).
+
+    For a small ε that score ranks the predicted edges first, and nearer pairs first within each
+    group. The pairs are ranked by that rule itself, because in floats exp(−d) vanishes beside 1.
+    Tied pairs enter the curve together, and so count half in the area.
+
+    Args:
+        true_edges: As for `recall`.
+        predicted_edges: As for `recall`. With none, this is the plain ROC curve of the distances.
+        distances: A symmetric (n, n) matrix.
+        pairs: As for `recall`.
+    """
+    matrix = as_symmetric(distances, "distances")
+    n = len(matrix)
+    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, n)
+    if pairs is None:
+        lengths = matrix[np.tri(n, k=-1, dtype=bool)]  # in rank order
+    else:
+        scored = as_pair_set(pairs, n, "pairs")
+        lengths = matrix[scored[:, 0], scored[:, 1]]
+        true, predicted = (np.searchsorted(pair_ranks(scored), r) for r in (true, predicted))
+    if not 0 < len(true) < len(lengths):
+        lacking = "a non-edge" if len(true) else "a true edge"
+        raise InputError(f"the ROC curve is undefined: no scored pair is {lacking}")
+    is_true, is_predicted = np.zeros((2, len(lengths)), dtype=bool)
+    is_true[true] = is_predicted[predicted] = True
+    first, rest = (
+        _corners(lengths[group & ~is_true], lengths[group & is_true])
+        for group in (is_predicted, ~is_predicted)
+    )
+    counts = np.vstack([first, first[-1] + rest])
+    false, hits = counts[np.diff(counts, axis=0, prepend=-1).any(axis=1)].T
+    twice_area = int(np.diff(false) @ (hits[1:] + hits[:-1]))
+    auc = twice_area / (2 * int(false[-1]) * int(hits[-1]))
+    return RocCurve(frozen(false / false[-1]), frozen(hits / hits[-1]), auc)
+
+
+def _corners(non_edges: Floats, edges: Floats) -> Ints:
+    """The numbers of non-edges and of edges passed, just before and after each edge's distance."""
+    levels = np.unique(edges)
+    columns = []
+    for lengths in (np.sort(non_edges), np.sort(edges)):
+        passed = np.column_stack(
+            [lengths.searchsorted(levels), lengths.searchsorted(levels, "right")]
+        )
+        columns.append(np.r_[0, passed.ravel(), len(lengths)])
+    return np.column_stack(columns)
+
+
+def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[Ints, Ints]:
+    """The sorted ranks of the true and of the predicted edges, among the scored pairs."""
+
+    def ranks(values: Any, name: str) -> Ints:
+        return pair_ranks(as_pair_set(getattr(values, "edges", values), n_nodes, name))
+
+    first, second = ranks(true, "true_edges"), ranks(predicted, "predicted_edges")
+    if pairs is None:
+        return first, second
+    scored = ranks(pairs, "pairs")
+    return first[contains(scored, first)], second[contains(scored, second)]
