@@ -1,0 +1,6 @@
+"""`python -m graphmetric`."""
+
+from graphmetric.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

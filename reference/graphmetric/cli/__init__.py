@@ -1,0 +1,1 @@
+"""The `graphmetric` command: one module for each subcommand."""
