@@ -84,6 +84,6 @@ def picture_format(path: str | os.PathLike[str]) -> str:
 
 
 def plain(text: object, width: int = 40) -> str:
-    """A user's text as a label of at most `width` characters, which is never read as mathematics."""
+    """A user's text as a label of at most `width` characters, never read as mathematics."""
     label = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return (label if len(label) <= width else label[: width - 1] + "…").replace("$", r"\$")

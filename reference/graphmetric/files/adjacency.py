@@ -1,0 +1,108 @@
+"""Adjacency matrices, whose weights and directions are never dropped unasked."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Ints, is_sparse, row_blocks
+from graphmetric.errors import InputError
+from graphmetric.files.ids import NodeIds
+from graphmetric.files.numbers import is_word, to_numbers
+from graphmetric.files.opening import FilePath
+from graphmetric.files.options import ReadOptions
+from graphmetric.files.tables import Cells, Table, note, shown
+
+SYMMETRIZE = "pass --symmetrize to count a link in either direction as an edge"
+
+
+def matrix_edges(matrix: Any, path: FilePath, ids: NodeIds, options: ReadOptions) -> Ints:
+    """The edges of a dense or sparse (n, n) matrix, whose rows follow the nodes."""
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"{path}: an adjacency matrix must hold 0 and 1; got {matrix.dtype}")
+    links, values = _entries(matrix)
+
+    def entry(k: int) -> str:
+        i, j = links[k]
+        return f"{path}: the entry from {shown(ids.texts[i])} to {shown(ids.texts[j])}"
+
+    loops = links[:, 0] == links[:, 1]
+    _check_values(np.where(loops, 1, values), entry, options)
+    forward, backward = links @ [len(ids), 1], links @ [1, len(ids)]
+    if not options.symmetrize and len(lone := np.flatnonzero(~np.isin(backward, forward))):
+        upper = links[~loops, 0] < links[~loops, 1]
+        if upper.any() and not upper.all():
+            raise InputError(
+                f"{entry(lone[0])} has no mirror, so the graph is directed; {SYMMETRIZE}"
+            )
+        note("%s: only one triangle is filled; read each entry as an undirected edge", path)
+    return links
+
+
+def table_edges(table: Table, ids: NodeIds, options: ReadOptions) -> Ints | None:
+    """The edges of a text table that is an adjacency matrix, or None if it is not one."""
+    n, cells = len(ids), table.cells
+    top, left = len(table) - n, table.width - n
+    if top not in (0, 1) or left not in (0, 1) or table.width < 3:
+        _refuse_wrong_size(table, n)
+        return None
+    rows = _order(cells[top:, 0], ids) if left else np.arange(n)
+    columns = _order(cells[0, left:], ids) if top else rows
+    # A short list of edges can be square too. Only 0 and 1 then tell a matrix from it.
+    short = (
+        n <= 3
+        and not (top and left)
+        and not set(cells[top:, left:].flat) <= {"0", "1", "0.0", "1.0"}
+    )
+    if rows is None or columns is None or short or any(map(is_word, cells[top, left:])):
+        _refuse_wrong_size(table, n)
+        return None
+    body = table.with_header() if top else table
+    body.pass_titles(lambda row: False)
+    matrix = np.empty((n, n))
+    matrix[np.ix_(rows if left else columns, columns)] = to_numbers(
+        body, range(left, left + n), options.decimal
+    )
+    return matrix_edges(matrix, table.path, ids, options)
+
+
+def _order(labels: Cells, ids: NodeIds) -> Ints | None:
+    """The nodes that label the rows or columns, if each does so once."""
+    rows = ids.find(labels)
+    return rows if np.array_equal(np.sort(rows), np.arange(len(ids))) else None
+
+
+def _refuse_wrong_size(table: Table, n: int) -> None:
+    inner = table.cells[1:, 1:]
+    if (
+        min(inner.shape) >= 3
+        and abs(len(table) - table.width) <= 1
+        and set(inner.flat) <= {"0", "1"}
+    ):
+        raise InputError(
+            f"{table.path} looks like an adjacency matrix with {len(table)} rows and {table.width} "
+            f"columns; it must be {n} × {n}, with no labels or with the nodes' ids as labels"
+        )
+
+
+def _entries(matrix: Any) -> tuple[Ints, Any]:
+    """Where the matrix is not 0, and what it holds there."""
+    if is_sparse(matrix):
+        stored = matrix.tocoo()
+        kept = stored.data != 0
+        return np.column_stack([stored.row, stored.col]).astype(np.int64)[kept], stored.data[kept]
+    blocks = [
+        np.argwhere(matrix[rows]) + np.array([rows.start, 0]) for rows in row_blocks(*matrix.shape)
+    ]
+    links = np.concatenate(blocks)
+    return links, matrix[links[:, 0], links[:, 1]]
+
+
+def _check_values(values: Any, entry: Callable[[int], str], options: ReadOptions) -> None:
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        raise InputError(f"{entry(bad[0])} is missing or not finite")
+    if not options.ignore_edge_data and len(weighted := np.flatnonzero(values != 1)):
+        raise InputError(
+            f"{entry(weighted[0])} is {values[weighted[0]]:g}, but edges have no weights here; "
+            "pass --ignore-edge-data to count every entry other than 0 as an edge"
+        )

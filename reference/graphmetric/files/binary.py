@@ -1,0 +1,109 @@
+"""NumPy's .npy and .npz files, and SciPy's sparse matrices inside them. Never a pickle."""
+
+import math
+from collections.abc import Sequence
+from tokenize import TokenError
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from graphmetric.arrays import is_sparse
+from graphmetric.errors import InputError, TooLargeError
+from graphmetric.files.opening import FilePath, ending, reading
+from graphmetric.files.tables import listed, shown
+from graphmetric.limits import MAX_FEATURE_ENTRIES
+
+ENDINGS = (".npy", ".npz")
+# The names under which an .npz may hold each part of a graph.
+FEATURES = ("features", "X", "x", "attr")
+EDGES = ("edges", "edge_index", "adjacency", "A", "adj")
+IDS = ("ids", "node_names")
+FEATURE_NAMES = ("feature_names", "attr_names")
+EDGE_DATA = ("weights", "weight", "edge_weight", "edge_weights", "edge_attr", "edge_label")
+CSR_PARTS = ("data", "indices", "indptr")
+FAILURES = (ValueError, KeyError, TypeError, NotImplementedError, BadZipFile, TokenError)
+
+
+def read_array(path: FilePath, names: Sequence[str]) -> Any:
+    """The array or sparse matrix in a file: its only one, or the first with one of these names."""
+    if ending(path) == ".npy":
+        with reading(path, "an array of numbers", *FAILURES):
+            return np.lib.format.open_memmap(path, mode="r")
+    keys = _keys(path)
+    if {"format", "shape", "data"} <= set(keys):
+        from scipy.sparse import load_npz
+
+        with reading(path, "a sparse matrix", *FAILURES):
+            return _checked(load_npz(path))
+    only = len(keys) == 1 and keys[0] not in (*FEATURES, *EDGES)
+    if (found := find_array(path, keys if only else names)) is None:
+        raise InputError(f"{path} holds no array named {listed(names)}; it has {listed(keys)}")
+    return found
+
+
+def find_array(path: FilePath, names: Sequence[str]) -> Any:
+    """The first of these arrays that an .npz holds, whole or as CSR parts, or else None."""
+    if ending(path) != ".npz":
+        return None
+    with reading(path, "arrays of numbers", *FAILURES), _archive(path) as saved:
+        for name in names:
+            if name in saved:
+                return np.asarray(saved[name])
+            if f"{name}_indptr" in saved:
+                from scipy.sparse import csr_array
+
+                parts = tuple(saved[f"{name}_{part}"] for part in CSR_PARTS)
+                return _checked(csr_array(parts, shape=tuple(saved[f"{name}_shape"])))
+    return None
+
+
+def as_table(array: Any, path: FilePath) -> Any:
+    """A dense matrix of floats. One that is stored so stays mapped from its file."""
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path} must hold a matrix of real numbers; got shape {array.shape} of {array.dtype}"
+        )
+    if math.prod(array.shape) > MAX_FEATURE_ENTRIES:
+        raise TooLargeError(f"{path}: shape {array.shape} exceeds {MAX_FEATURE_ENTRIES:,} entries")
+    return np.asarray(array.toarray() if is_sparse(array) else array, dtype=np.float64)
+
+
+def read_features(path: FilePath) -> pd.DataFrame:
+    """The (n, q) features in a file, with the ids and feature names that an .npz may add."""
+    features = as_table(read_array(path, FEATURES), path)
+    n, q = features.shape
+    ids, names = _labels(path, IDS, n), _labels(path, FEATURE_NAMES, q)
+    columns = [f"x{c}" for c in range(q)] if names is None else names
+    return pd.DataFrame(features, index=ids, columns=columns, copy=False)
+
+
+def _labels(path: FilePath, names: Sequence[str], count: int) -> pd.Index | None:
+    if (array := find_array(path, names)) is None:
+        return None
+    if array.shape != (count,):
+        raise InputError(f"{path}: {names[0]} must have shape ({count},); got {array.shape}")
+    with reading(path, "arrays of names", UnicodeError):
+        labels = pd.Index(array.astype(str).tolist(), dtype=object)
+    if labels.has_duplicates:
+        raise InputError(
+            f"{path}: {shown(labels[labels.duplicated()][0])} is repeated in {names[0]}"
+        )
+    return labels
+
+
+def _archive(path: FilePath) -> Any:
+    return np.lib.npyio.NpzFile(path, allow_pickle=False)
+
+
+def _keys(path: FilePath) -> list[str]:
+    with reading(path, "arrays of numbers", *FAILURES), _archive(path) as saved:
+        return list(saved)
+
+
+def _checked(matrix: Any) -> Any:
+    """SciPy trusts a compressed matrix's indices, and reads out of bounds if they are wrong."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix

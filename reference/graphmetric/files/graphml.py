@@ -1,0 +1,65 @@
+"""GraphML as a node table and an edge list, so that the checks for tables apply to it too.
+
+networkx's reader is not used: it merges repeated nodes, and invents those that an edge misspells.
+"""
+
+from collections.abc import Callable
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from graphmetric.errors import InputError
+from graphmetric.files.opening import FilePath, reading
+from graphmetric.files.tables import Table
+
+ENDINGS = (".graphml", ".xml")
+
+
+def node_table(path: FilePath) -> Table:
+    """A row for each node: its id, then its attributes."""
+    table = _table(path, "node", ["id"], lambda _, node: [node.get("id", "")])
+    if len(table) == 0:
+        raise InputError(f"{path} holds no nodes")
+    return table
+
+
+def edge_table(path: FilePath) -> Table:
+    """A row for each edge: its ends, whether it is directed, then its attributes."""
+
+    def structure(graph: Element, edge: Element) -> list[str]:
+        default = "true" if graph.get("edgedefault") == "directed" else "false"
+        kind = "directed" if edge.get("directed", default) in ("true", "1") else "undirected"
+        return [edge.get("source", ""), edge.get("target", ""), kind]
+
+    return _table(path, "edge", ["source", "target", "type"], structure)
+
+
+def _table(
+    path: FilePath, kind: str, names: list[str], structure: Callable[[Element, Element], list[str]]
+) -> Table:
+    with reading(path, "GraphML", ElementTree.ParseError, ValueError, LookupError):
+        root = ElementTree.parse(path).getroot()
+    graphs = root.findall(".//{*}graph")
+    if len(graphs) != 1 or root.find(".//{*}hyperedge") is not None:
+        raise InputError(
+            f"{path} must hold one GraphML graph with no hyperedge; it has {len(graphs)}"
+        )
+    # Keys with no name hold a drawing program's shapes. An "id" repeats the element's own.
+    keys = [
+        key
+        for key in root.findall("{*}key")
+        if key.get("for", "all") in (kind, "all") and key.get("attr.name", "id") != "id"
+    ]
+    # networkx declares an attribute once for each type that its values have.
+    name_of = {key.get("id"): key.get("attr.name", "") for key in keys}
+    defaults = {name_of[key.get("id")]: key.findtext("{*}default", "") for key in keys}
+    rows = []
+    for element in graphs[0].findall("{*}" + kind):
+        given = {
+            name_of.get(data.get("key")): data.text or "" for data in element.findall("{*}data")
+        }
+        values = (given.get(name, default).strip() for name, default in defaults.items())
+        rows.append([*(cell.strip() for cell in structure(graphs[0], element)), *values])
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(names) + len(defaults))
+    return Table(path, cells, np.arange(len(rows)) + 1, unit=kind, names=[*names, *defaults])

@@ -1,0 +1,60 @@
+"""A graph from its files."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from graphmetric.arrays import Ints
+from graphmetric.data.graph import Graph
+from graphmetric.errors import InputError
+from graphmetric.files import graphml
+from graphmetric.files.edges import read_edges
+from graphmetric.files.nodes import read_nodes
+from graphmetric.files.opening import FilePath, ending
+from graphmetric.files.options import DEFAULTS, ReadOptions
+
+
+def read_graph(
+    nodes: FilePath,
+    edges: FilePath | None = None,
+    options: ReadOptions = DEFAULTS,
+    *,
+    columns: Sequence[str] | None = None,
+) -> Graph:
+    """Read a graph whose features are all numbers.
+
+    What is skipped, merged or dropped is logged as a warning under the name "graphmetric".
+
+    Args:
+        nodes: A table with an id column and features, or a .npy, .npz or GraphML file.
+        edges: A list of pairs of ids, or an adjacency matrix. It may be left out if `nodes` is a
+            .npz or GraphML file that holds the edges too.
+        options: What the files do not say for themselves.
+        columns: The features to take, by name and in this order. The default is all.
+
+    Raises:
+        InputError: If a file is faulty or could be read in two ways. The message names the place.
+    """
+    frame, links = read_network(nodes, edges, options, columns=columns, numeric=True)
+    ids = None if isinstance(frame.index, pd.RangeIndex) else frame.index.tolist()
+    try:
+        return Graph(frame.to_numpy(), links, ids=ids, feature_names=frame.columns.tolist())
+    except InputError as error:
+        raise type(error)(f"{nodes}: {error}") from None
+
+
+def read_network(
+    nodes: FilePath,
+    edges: FilePath | None = None,
+    options: ReadOptions = DEFAULTS,
+    *,
+    columns: Sequence[str] | None = None,
+    numeric: bool = False,
+) -> tuple[pd.DataFrame, Ints]:
+    """The frame of `read_nodes`, with text and empty cells left in, and the edges as its rows."""
+    frame = read_nodes(nodes, options, columns=columns, numeric=numeric)
+    if len(frame) < 2:
+        raise InputError(f"{nodes}: a graph needs at least two nodes; got {len(frame)}")
+    if edges is None and ending(nodes) not in (".npz", *graphml.ENDINGS):
+        raise InputError(f"{nodes} holds only nodes: name a file of edges too")
+    return frame, read_edges(nodes if edges is None else edges, frame.index, options)

@@ -1,0 +1,121 @@
+"""Turning text cells into numbers, without ever guessing what 1,234 means."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from graphmetric.arrays import Floats
+from graphmetric.errors import InputError
+from graphmetric.files.tables import Cells, Table, shown
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "."})
+WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, np.nan)
+# Wider than what can be read, so that "12%" or "1 200" is refused and not taken for a category.
+NUMBER_LIKE = re.compile(
+    r"[-+−($€£'\s]*+(?:[.,]?\d[\d.,'’\s]*+(?:e[-+−]?\d+)?|inf|infinity)[-%$€£)\s]*|true|false", re.I
+)
+GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?")
+    for mark, other in (",.", ".,")
+}
+"""Numbers in which this mark may be grouping thousands."""
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is meant as a number, readable or not."""
+    return NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor a mark for a missing one."""
+    return not is_number(cell) and cell.lower() not in MISSING
+
+
+def holds_numbers(column: Cells) -> bool:
+    """Whether at least half of a column's cells, missing ones aside, are meant as numbers."""
+    if _plain(column) is not None:
+        return True
+    counts = pd.Series(column, dtype=object).value_counts(sort=False).items()
+    return sum(n * (is_number(cell) - is_word(cell)) for cell, n in counts) >= 0
+
+
+def to_numbers(
+    table: Table, columns: Sequence[int], decimal: str | None, advice: str = ""
+) -> Floats:
+    """These columns as floats, each the nearest to what was typed. A missing cell becomes NaN."""
+    decimal = decimal or _decimal_mark(table, columns)
+    values = np.empty((len(table), len(columns)))
+    for place, column in enumerate(columns):
+        cells = table.cells[:, column]
+        if decimal == "." and (plain := _plain(cells)) is not None:
+            values[:, place] = plain
+            continue
+        codes, spellings = pd.factorize(cells)
+        numbers = [_number(cell, decimal) for cell in spellings]
+        if None in numbers:
+            row = int(np.argmax(codes == numbers.index(None)))
+            mixed = ("," if decimal == "." else ".") in cells[row] and is_number(cells[row])
+            cause = f" with the decimal mark {decimal!r}; see --decimal" if mixed else advice
+            raise InputError(
+                f"{table.where(row, column)}: {shown(cells[row])} is not a number{cause}"
+            )
+        values[:, place] = np.array(numbers)[codes]
+    return values
+
+
+def _plain(column: Cells) -> Floats | None:
+    """The fast way, for a column that Python reads as it stands."""
+    with suppress(ValueError):
+        values = column.astype(np.float64)
+        return None if "_" in "".join(column) else values  # float("1_2") is 12
+    return None
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    if cell.lower() in WORDS:
+        return WORDS[cell.lower()]
+    cell, grouping = cell.replace("−", "-"), "," if decimal == "." else "."
+    if grouping in cell and GROUPED[grouping].fullmatch(cell):
+        cell = cell.replace(grouping, "")
+    with suppress(ValueError):
+        return None if grouping in cell or "_" in cell else float(cell.replace(decimal, "."))
+    return None
+
+
+def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """The one mark that the cells prove. Where 1,234 could be read both ways, ask."""
+    commas = _cells_with(",", table, columns)
+    if not commas and table.separator != ";":
+        return "."
+    marked = {",": commas, ".": _cells_with(".", table, columns)}
+    proofs = {mark: _first_proof(mark, table, cells) for mark, cells in marked.items()}
+    if proofs[","] and not marked["."]:
+        return ","
+    if not commas and (proofs["."] or not marked["."]):
+        return "."
+    doubtful = "." if not commas or (proofs[","] and not proofs["."]) else ","
+    cell = proofs[doubtful] or marked[doubtful][0]
+    raise InputError(
+        f"{table.where(*cell)}: it is unclear whether the {doubtful!r} in "
+        f"{shown(table.cells[cell])} is the decimal mark; pass --decimal , or --decimal ."
+    )
+
+
+def _cells_with(mark: str, table: Table, columns: Sequence[int]) -> list[tuple[int, int]]:
+    return [
+        (row, column)
+        for column in columns
+        if mark in "".join(table.cells[:, column])
+        for row, cell in enumerate(table.cells[:, column])
+        if mark in cell and is_number(cell)
+    ]
+
+
+def _first_proof(
+    mark: str, table: Table, cells: Iterable[tuple[int, int]]
+) -> tuple[int, int] | None:
+    """The first cell in which the mark cannot be grouping thousands."""
+    return next((cell for cell in cells if not GROUPED[mark].fullmatch(table.cells[cell])), None)

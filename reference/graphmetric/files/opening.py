@@ -1,0 +1,67 @@
+"""Opening a file, so that every failure names it."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from graphmetric.errors import InputError, TooLargeError
+
+FilePath = str | os.PathLike[str]
+
+MAX_TEXT_CHARACTERS = 1_000_000_000
+UNREAD_FORMATS = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "save the sheet as CSV"),
+    **dict.fromkeys([".pkl", ".pickle", ".gpickle"], "a pickle can run code; use CSV or .npz"),
+    **dict.fromkeys([".gml", ".gexf", ".dot", ".net"], "save the graph as GraphML"),
+    **dict.fromkeys([".mat", ".mtx", ".h5", ".parquet"], "save it as CSV, .npy or .npz"),
+    **dict.fromkeys([".zip", ".bz2", ".xz"], "unpack it first"),
+}
+
+
+def ending(path: FilePath) -> str:
+    """The file's ending in lower case, such as ".csv"."""
+    return Path(path).suffix.lower()
+
+
+@contextmanager
+def reading(path: FilePath, kind: str, *failures: type[Exception]) -> Iterator[None]:
+    """Turn a library's failure to read `path` as `kind` into an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, EOFError, zlib.error, *failures) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {path}: {cause}") from error
+        raise InputError(f"cannot read {path} as {kind}: {error}") from error
+
+
+def read_text(path: FilePath, encoding: str) -> str:
+    """The text of a file, which may be compressed as .gz. Every line ends in a line feed alone."""
+    if remedy := UNREAD_FORMATS.get(ending(path)):
+        raise InputError(f"cannot read {path}: {remedy}")
+    advice = "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
+    opener = gzip.open if ending(path) == ".gz" else open
+    with reading(path, "text", LookupError):
+        _check_length(path, os.path.getsize(path))
+        try:
+            with opener(path, "rt", encoding=encoding) as file:
+                text = file.read(MAX_TEXT_CHARACTERS + 1 if opener is gzip.open else -1)
+        except UnicodeError as error:
+            raise InputError(
+                f"{path} is not {encoding.removesuffix('-sig')} text: {advice}"
+            ) from error
+    _check_length(path, len(text))
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not plain text: {advice}")
+    return text
+
+
+def _check_length(path: FilePath, length: int) -> None:
+    if length > MAX_TEXT_CHARACTERS:
+        raise TooLargeError(
+            f"{path} is past the limit of {MAX_TEXT_CHARACTERS:,} characters for text: use .npy"
+        )

@@ -1,0 +1,44 @@
+"""Writing tables in which users' text stays text."""
+
+import re
+import sys
+from typing import TYPE_CHECKING
+
+from graphmetric.files.atomic import atomic_path
+from graphmetric.files.opening import FilePath, ending
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A plain number such as -7 is no formula. Leading apostrophes count, to keep guarding one-to-one.
+FORMULA = re.compile(r"(?![-+]?\d+(?:\.\d+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
+
+
+def guarded(cell: object) -> object:
+    """The cell, behind an apostrophe if a spreadsheet would run it."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    """The inverse of `guarded`."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
+
+
+def write_table(frame: "pd.DataFrame", path: FilePath | None = None) -> None:
+    """Write a frame's columns as CSV, or as TSV if the path ends so; by default to standard output.
+
+    Text that starts with =, +, - or @ gets a leading apostrophe, which our readers of pairs take
+    off again. Floats are written in full.
+    """
+    safe = frame.rename(columns=guarded)
+    for place, kind in enumerate(frame.dtypes):
+        if kind.kind not in "biuf":
+            cells = frame.iloc[:, place].astype(object)
+            safe.isetitem(place, cells.map({cell: guarded(cell) for cell in cells.unique()}.get))
+    if path is None:
+        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+        return
+    with atomic_path(path) as draft:
+        safe.to_csv(
+            draft, sep="\t" if ending(path) == ".tsv" else ",", index=False, lineterminator="\n"
+        )
