@@ -60,6 +60,13 @@ class ListedPairs:
     def edges(self) -> "ListedPairs":
         return self[self.linked]
 
+    def incidence(self, n_nodes: int) -> Any:
+        """The sparse (pairs, nodes) matrix that takes θ to s_k (θ_i + θ_j)."""
+        from scipy.sparse import csr_array
+
+        entries = np.repeat(self.signs, 2), self.nodes.ravel(), np.arange(0, 2 * len(self) + 1, 2)
+        return csr_array(entries, shape=(len(self), n_nodes))
+
     def listed(self) -> "ListedPairs":
         return self
 

@@ -7,35 +7,28 @@ could fit the rounding. So the program is defined on the columns that this rule 
     a column when its distance from the span of those kept is at most 1e-9 of its length.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.limits import RANK_TOLERANCE
 
 CLEARLY_INDEPENDENT = 1e-8
-QR_BLOCK_ENTRIES = 1 << 21
+QR_BLOCK_ENTRIES = 1 << 20
 
 
 def independent_columns(features: Floats, nodes: Ints) -> Ints:
     """The columns that the rule keeps, judged on these rows."""
     q = features.shape[1]
-    blocks = list(row_blocks(len(nodes), q, QR_BLOCK_ENTRIES))
     # Subtracting a row first is exact under a large offset, and makes constant columns 0.
     origin = features[nodes[0]]
+    blocks = row_blocks(len(nodes), q)
     mean = sum((features[nodes[rows]] - origin).sum(axis=0) for rows in blocks) / len(nodes)
-
-    def centred(rows: slice) -> Floats:
-        return features[nodes[rows]] - origin - mean
-
-    gram = sum((block.T @ block for block in map(centred, blocks)), np.zeros((q, q)))
-    lengths = np.sqrt(np.diag(gram))
-    lengths[lengths == 0] = 1
-    if np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0] > CLEARLY_INDEPENDENT:
+    triangle, _ = unit_triangle(lambda rows: features[nodes[rows]] - origin - mean, len(nodes), q)
+    if len(nodes) > q and np.abs(np.diag(triangle)).min() > RANK_TOLERANCE:
         return np.arange(q)
 
-    triangle = np.empty((0, q))
-    for rows in blocks:
-        triangle = np.linalg.qr(np.vstack([triangle, centred(rows) / lengths]), mode="r")
     kept: list[int] = []
     basis = np.zeros((len(triangle), len(triangle)))
     for column, rest in enumerate(triangle.T):
@@ -45,3 +38,22 @@ def independent_columns(features: Floats, nodes: Ints) -> Ints:
             basis[len(kept)] = rest / distance
             kept.append(column)
     return np.array(kept, dtype=np.int64)
+
+
+def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple[Floats, Floats]:
+    """R of the QR factorisation of a tall matrix with its columns normalised, and their lengths.
+
+    The matrix is read a block of rows at a time. Columns of zeros stay zero.
+    """
+    blocks = list(row_blocks(n_rows, q, max(QR_BLOCK_ENTRIES, 4 * q * q)))
+    gram = sum((block.T @ block for block in map(read, blocks)), np.zeros((q, q)))
+    lengths = np.sqrt(np.diag(gram))
+    divisors = np.where(lengths > 0, lengths, 1)
+    correlations = gram / np.outer(divisors, divisors)
+    # The Gram matrix is quicker, but squares the condition number.
+    if q and np.linalg.eigvalsh(correlations)[0] > CLEARLY_INDEPENDENT:
+        return np.linalg.cholesky(correlations).T, lengths
+    triangle = np.empty((0, q))
+    for rows in blocks:
+        triangle = np.linalg.qr(np.vstack([triangle, read(rows) / divisors]), mode="r")
+    return triangle, lengths

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linprog
-from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
-from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import Block, differences, quadratic_forms, scan
+from graphmetric.formulations.scan import differences, quadratic_forms, scan, worst_pairs
 
 HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 NEW_PAIRS_PER_NODE = 10
@@ -28,14 +26,6 @@ class Rival:
     pairs: ListedPairs
     flips: Floats
     thresholds: Floats
-
-
-def signed_incidence(pairs: ListedPairs, n_nodes: int) -> csr_array:
-    """The (pairs, nodes) matrix that takes θ to s_k (θ_i + θ_j)."""
-    starts = np.arange(0, 2 * len(pairs) + 1, 2)
-    return csr_array(
-        (np.repeat(pairs.signs, 2), pairs.nodes.ravel(), starts), (len(pairs), n_nodes)
-    )
 
 
 def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) -> Rival:
@@ -59,7 +49,7 @@ def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) 
         gains = 1 + pairs.signs * quadratic_forms(differences(points, pairs.nodes), metric)
         # HiGHS's tolerances are absolute, and it takes costs past 1e20 as infinite.
         scale = max(1.0, float(np.abs(gains[pairs.linked]).max()) / 1e3)
-        balance = signed_incidence(pairs, n).T
+        balance = pairs.incidence(n).T
         costs = np.minimum(-gains / scale, 1e15)
         result = linprog(
             costs, A_eq=balance, b_eq=np.zeros(n), bounds=(0, 1), options=HIGHS_OPTIONS
@@ -75,18 +65,5 @@ def _most_violated(
     problem: Problem, points: Floats, metric: Floats, thresholds: Floats, known: ListedPairs
 ) -> ListedPairs:
     """The pairs outside `known` with the largest positive residuals."""
-    ranks = np.sort(pair_ranks(known.nodes))
-    budget = NEW_PAIRS_PER_NODE * problem.n_nodes + len(known)
-
-    def violated(block: Block) -> tuple[ListedPairs, Floats]:
-        rows = np.flatnonzero(block.residuals > 0)
-        rows = rows[~contains(ranks, pair_ranks(block.pairs.nodes[rows]))]
-        return block.pairs[rows], block.residuals[rows]
-
-    best, residuals = ListedPairs.join([]), np.empty(0)
-    for pairs, values in scan(problem.pairs, points, metric, thresholds, 1.0, violated):
-        best, residuals = ListedPairs.join([best, pairs]), np.concatenate([residuals, values])
-        if len(best) > budget:
-            top = np.argpartition(-residuals, budget)[:budget]
-            best, residuals = best[top], residuals[top]
-    return best
+    blocks = scan(problem.pairs, points, metric, thresholds, 1.0, lambda block: block)
+    return worst_pairs(blocks, known, NEW_PAIRS_PER_NODE * problem.n_nodes + len(known))

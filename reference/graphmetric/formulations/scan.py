@@ -4,18 +4,18 @@ Pair k has the residual r_k = margin + s_k (D_k − θ_i − θ_j), and costs w_
 is computed over all pairs (objectives, gradients, bounds, working sets) is a sum over this pass.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import count_pairs
+from graphmetric.data.pairs import contains, count_pairs, pair_ranks
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.threads import one_blas_thread
 
@@ -32,6 +32,9 @@ class Block:
     pairs: ListedPairs
     deltas: Floats
     residuals: Floats
+
+    def __getitem__(self, rows: Any) -> "Block":
+        return Block(self.pairs[rows], self.deltas[rows], self.residuals[rows])
 
 
 def differences(points: Floats, nodes: Ints) -> Floats:
@@ -79,6 +82,24 @@ def scan(
         ]
     for results in _run(tasks, threaded=len(pairs) * width > THREADED_ENTRIES):
         yield from results
+
+
+def worst_pairs(
+    blocks: Iterable[Block], known: ListedPairs, count: int, above: float = 0.0
+) -> ListedPairs:
+    """Up to `count` pairs outside `known`: those with the largest residuals above a level."""
+    ranks = np.sort(pair_ranks(known.nodes))
+    worst, residuals = ListedPairs.join([]), np.empty(0)
+    for block in blocks:
+        rows = np.flatnonzero(block.residuals > above)
+        rows = rows[~contains(ranks, pair_ranks(block.pairs.nodes[rows]))]
+        worst = ListedPairs.join([worst, block.pairs[rows]])
+        residuals = np.concatenate([residuals, block.residuals[rows]])
+        if len(worst) > count:
+            top = np.argpartition(-residuals, count)[:count]
+            worst, residuals = worst[top], residuals[top]
+            above = residuals.min()
+    return worst
 
 
 class _Screen:

@@ -1,0 +1,50 @@
+"""Exact node balance, Σ s_k α_k = 0 at every node, for the multipliers of a matching problem.
+
+Give each node a left and a right copy. Let edges run from left to right and non-edges back, each
+carrying its α. Balance then says that the flow is a circulation, and any flow becomes one when
+its paths from surplus to deficit are removed. The mean of a pair's two arcs is balanced too.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_flow
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.formulations.pair_sets import ListedPairs
+
+GRID = 2**49
+# SciPy's maximum_flow silently cuts capacities to int32, so the paths go a few digits at a time.
+CAPACITY = 2**30
+MAX_IMBALANCE = 2**12
+MAX_ROUNDS = 30
+
+
+def balance(pairs: ListedPairs, fractions: Floats, n_nodes: int) -> Floats:
+    """Lower the α/w of these distinct pairs to balanced multiples of 2⁻⁵⁰."""
+    fractions = np.clip(np.nan_to_num(fractions), 0, 1)
+    rough = np.bincount(pairs.nodes.ravel(), np.repeat(pairs.signs * fractions, 2), n_nodes)
+    if np.abs(rough).max() > MAX_IMBALANCE:  # the integer sums would overflow
+        return np.zeros(len(pairs))
+    left, right = pairs.nodes.T.ravel(), pairs.nodes[:, ::-1].T.ravel() + n_nodes
+    forward = np.tile(pairs.linked, 2)
+    tails, heads = np.where(forward, left, right), np.where(forward, right, left)
+    flow = np.tile((fractions * GRID).astype(np.int64), 2)
+    for _ in range(MAX_ROUNDS):
+        surplus = np.zeros(2 * n_nodes, dtype=np.int64)
+        np.add.at(surplus, tails, flow)
+        np.subtract.at(surplus, heads, flow)
+        if not surplus.any():
+            return flow.reshape(2, -1).sum(axis=0) / (2 * GRID)
+        unit = 1 + int(np.abs(surplus).sum(dtype=np.float64) / CAPACITY)
+        flow -= unit * _paths(tails, heads, flow // unit, np.sign(surplus) * (abs(surplus) // unit))
+    return np.zeros(len(pairs))
+
+
+def _paths(tails: Ints, heads: Ints, capacities: Ints, surplus: Ints) -> Ints:
+    """On each arc, the largest flow that can go from the nodes in surplus to those in deficit."""
+    nodes, source, sink = np.arange(len(surplus)), len(surplus), len(surplus) + 1
+    starts = np.concatenate([tails, np.where(surplus > 0, source, nodes)]).astype(np.int32)
+    ends = np.concatenate([heads, np.where(surplus > 0, nodes, sink)]).astype(np.int32)
+    limits = np.minimum(np.concatenate([capacities, np.abs(surplus)]), CAPACITY).astype(np.int32)
+    network = csr_array((limits, (starts, ends)), shape=(sink + 1, sink + 1))
+    return maximum_flow(network, source, sink).flow[tails, heads].astype(np.int64)

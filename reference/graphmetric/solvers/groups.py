@@ -1,0 +1,71 @@
+"""Free directions: those in which no edge has any length.
+
+M can grow along them at no cost, so every non-edge that has some length there is satisfied for
+free, and its multiplier must be exactly 0. No solver returns exact zeros. So such pairs are set
+aside beforehand: the nodes fall into groups, and only pairs within a group are solved for.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.solvers.rounding import central_row, project
+
+SAME_PLACE = 1e-11
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Nodes that coincide along the free directions.
+
+    Attributes:
+        labels: Each node's group.
+        separator: Rows for L that put any two groups at least 1 apart.
+    """
+
+    labels: Ints
+    separator: Floats
+
+    def span_at_most(self, features: Floats, active: Ints, rank: int) -> bool:
+        """Whether, in exact arithmetic, differences within groups lie in the `active` columns
+        and span at most `rank` dimensions there."""
+        leaders = np.unique(self.labels, return_index=True)[1][self.labels]
+        varies = features != features[leaders]
+        if not np.isin(np.flatnonzero(varies.any(axis=0)), active).all():
+            return False
+        rows = np.flatnonzero(varies.any(axis=1))
+        if min(len(rows), len(active)) <= rank:
+            return True
+        from flint import fmpz_mat
+
+        mantissas, exponents = np.frexp(features[:, active])
+        shifts = (exponents - exponents.min(axis=0)).astype(object)
+        integers = (mantissas * 2.0**53).astype(np.int64).astype(object) << shifts
+        return bool(fmpz_mat((integers[rows] - integers[leaders[rows]]).tolist()).rank() <= rank)
+
+
+def find_groups(features: Floats, edges: Ints, directions: Floats) -> Groups:
+    """Group the nodes by their place along these (q, f) free directions."""
+    from scipy.spatial import KDTree
+
+    n = len(features)
+    links = coo_array((np.ones(len(edges), dtype=bool), tuple(edges.T)), shape=(n, n))
+    components = connected_components(links, directed=False)[1]
+    leaders = np.unique(components, return_index=True)[1]
+    places = project(features[leaders], central_row(features), directions)[0]
+    spreads = np.ptp(places, axis=0)
+    spreads[spreads == 0] = np.inf
+    places, directions = places / spreads, directions / spreads
+
+    # Places that differ also differ along a line of irrational slopes, where sorting finds them.
+    along = places @ np.sin(np.arange(1, places.shape[1] + 1))
+    order = np.argsort(along, kind="stable")
+    starts = np.diff(along[order], prepend=-np.inf) > SAME_PLACE
+    labels = np.empty(len(leaders), dtype=np.int64)
+    labels[order] = np.cumsum(starts) - 1
+    centres = places[order[starts]]
+    closest = KDTree(centres).query(centres, k=2)[0][:, 1].min()
+    return Groups(labels[components], directions.T / closest)

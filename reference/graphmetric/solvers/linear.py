@@ -1,0 +1,123 @@
+"""The residuals of some pairs as a linear map of the variables x = (packed M, extras)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
+
+from graphmetric.arrays import Floats, row_blocks
+from graphmetric.formulations.scan import quadratic_forms
+from graphmetric.threads import blas_threads_for
+
+NORMAL_BLOCK_ENTRIES = 1 << 22
+
+
+class Packing:
+    """The free entries of a symmetric or diagonal matrix as a vector, with inner products kept."""
+
+    def __init__(self, width: int, diagonal: bool) -> None:
+        self.width, self.diagonal = width, diagonal
+        self.rows, self.columns = np.diag_indices(width) if diagonal else np.triu_indices(width)
+        self.scales = np.where(self.rows == self.columns, 1.0, np.sqrt(2))
+        self.size = len(self.scales)
+
+    def entries(self, matrix: Floats) -> Floats:
+        return matrix[self.rows, self.columns]
+
+    def pack(self, matrix: Floats) -> Floats:
+        return self.entries(matrix) * self.scales
+
+    def unpack(self, vector: Floats) -> Floats:
+        """The matrix that the first entries of the vector stand for."""
+        matrix, values = np.zeros((self.width, self.width)), vector[: self.size] / self.scales
+        matrix[self.rows, self.columns] = matrix[self.columns, self.rows] = values
+        return matrix
+
+    def congruence(self, matrix: Floats) -> Floats:
+        """The packed form of X ↦ A X A, for a symmetric A."""
+        a, b = matrix[self.rows], matrix[self.columns]
+        products = a[:, self.rows] * b[:, self.columns] + a[:, self.columns] * b[:, self.rows]
+        return products * np.outer(self.scales, self.scales / 2)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The map A with (A x)_k = s_k δ_kᵀ M δ_k + (`extras` @ the rest of x)_k."""
+
+    packing: Packing
+    deltas: Floats
+    signs: Floats
+    extras: csr_array | None
+
+    @property
+    def size(self) -> int:
+        """The length of x."""
+        return self.packing.size + (0 if self.extras is None else self.extras.shape[1])
+
+    @cached_property
+    def dense(self) -> Floats:
+        """The columns of A that multiply M."""
+        packing = self.packing
+        products = self.deltas.take(packing.rows, axis=1)
+        for rows in row_blocks(len(products), packing.size):
+            products[rows] *= self.deltas[rows].take(packing.columns, axis=1) * packing.scales
+        products *= self.signs[:, None]
+        return products
+
+    @cached_property
+    def _extras_transposed(self) -> Any:
+        return None if self.extras is None else self.extras.T.tocsr()
+
+    def apply(self, x: Floats) -> Floats:
+        """A x."""
+        matrix = x[: self.packing.size] if self.packing.diagonal else self.packing.unpack(x)
+        values = self.signs * quadratic_forms(self.deltas, matrix.astype(self.deltas.dtype))
+        return values if self.extras is None else values + self.extras @ x[self.packing.size :]
+
+    def adjoint(self, values: Floats) -> Floats:
+        """Aᵀ v."""
+        weighted = self.deltas * (self.signs * values).astype(self.deltas.dtype)[:, None]
+        if self.packing.diagonal:
+            packed = np.einsum("kc,kc->c", weighted, self.deltas).astype(np.float64)
+        else:
+            packed = self.packing.pack(weighted.T @ self.deltas)
+        if self.extras is None:
+            return packed
+        return np.concatenate([packed, self._extras_transposed @ values])
+
+    def normal(self, weights: Floats) -> Floats:
+        """Aᵀ diag(weights) A."""
+        d, roots = self.packing.size, np.sqrt(weights)[:, None]
+        matrix = np.zeros((self.size, self.size))
+        with blas_threads_for(len(weights) * d * d):
+            for rows in row_blocks(len(weights), d, NORMAL_BLOCK_ENTRIES):
+                scaled = self.dense[rows] * roots[rows]
+                matrix[:d, :d] += scaled.T @ scaled
+        if (transposed := self._extras_transposed) is not None:
+            weighted = transposed.copy()
+            weighted.data *= weights[weighted.indices]
+            matrix[d:, :d] = weighted @ self.dense
+            matrix[:d, d:] = matrix[d:, :d].T
+            matrix[d:, d:] = (weighted @ self.extras).toarray()
+        return matrix
+
+
+class Cholesky:
+    """A factorisation of a semidefinite matrix, regularised no more than it needs."""
+
+    def __init__(self, matrix: Floats) -> None:
+        diagonal = np.diag(matrix).copy()
+        floor = np.where(diagonal > 0, diagonal, 1.0)
+        for ridge in (1e-15, 1e-13, 1e-10, 1e-6):
+            np.fill_diagonal(matrix, diagonal + ridge * floor)
+            with blas_threads_for(len(matrix) ** 3 / 30):
+                self.factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
+            if not failed:
+                return
+        raise np.linalg.LinAlgError("the Newton system is not positive definite")
+
+    def solve(self, right: Floats) -> Floats:
+        return lapack.dpotrs(self.factor, right, lower=True)[0]

@@ -1,0 +1,208 @@
+"""The matrix-free solver: Newton's method on a smoothed objective, as the smoothing narrows.
+
+It starts on samples of the pairs, moves to all of them, and ends on those near the kink. It is the
+working set's warm start, and followed further it is a solver of its own.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import eigh
+
+from graphmetric.arrays import Floats
+from graphmetric.formulations.pair_sets import ListedPairs, PairSet
+from graphmetric.solvers.budget import Budget
+from graphmetric.solvers.newton import NewtonSystem
+from graphmetric.solvers.record import Record
+from graphmetric.solvers.smoothing import Smoothed, smooth
+from graphmetric.solvers.split import Split, split_at
+from graphmetric.solvers.variables import Variables
+from graphmetric.solvers.whitening import Point
+
+NAME = "smoothed Newton"
+MAX_STEPS = 1000
+NARROWING = 0.3
+CENTRED = 0.1
+NARROWEST = 1e-11
+SAMPLE_GROWTH = 10
+SMALLEST_SAMPLE = 5000
+SPLIT_WIDTHS = 3
+MAX_NEAR_PAIRS = 4_000_000
+WORTH_SPLITTING = 200_000
+FRUITLESS_STEPS = 8
+
+
+def solve_matrix_free(record: Record, budget: Budget) -> None:
+    """Follow the path until the bounds meet."""
+    fruitless = 0
+    path = _Path(record, budget)
+    for state in path.centred_states():
+        _offer_multipliers(record, state)
+        allowance = record.allowance(state.objective)
+        if min(state.objective - record.dual.value, state.objective) <= 0.98 * allowance:
+            record.offer_point(state.point)
+            if record.is_met:
+                return
+        # Once the smoothing is narrow enough, what is left of the gap is the gradient's doing.
+        path.holding = state.gap <= 0.6 * allowance and fruitless < FRUITLESS_STEPS
+        fruitless = fruitless + 1 if path.holding else 0
+
+
+def warm_start(record: Record, budget: Budget, zone_size: int) -> Smoothed:
+    """Follow the path until about `zone_size` pairs are in doubt."""
+    path = _Path(record, budget)
+    for state in path.centred_states():
+        settled = state.zone_size <= zone_size and state.gap <= 0.02 * state.objective
+        if settled or state.gap <= 1e-7 * state.objective or state.objective <= record.allowance(0):
+            break
+    return path.state
+
+
+def _offer_multipliers(record: Record, state: Smoothed) -> None:
+    record.offer_multipliers(state.point, state.multipliers, state.sums)
+
+
+class _Path:
+    """The minima of ever narrower smoothings.
+
+    Attributes:
+        holding: Set by the caller, to refine the present minimum and not narrow further.
+    """
+
+    def __init__(self, record: Record, budget: Budget) -> None:
+        record.ran(NAME)
+        self.record, self.budget, self.space = record, budget, record.space
+        self.variables = Variables(self.space)
+        self.samples = _sample_sizes(self.variables)
+        self.over: PairSet | Split = self._next_pairs()
+        self.holding, self.damping = False, 1.0
+        first = smooth(self.space, self.over, self.space.start(), 1.0, 0.0)
+        barrier = 0.1 * max(first.value, 1e-3 * self.variables.typical_weight) / self.space.width
+        self.state = smooth(self.space, self.over, first.point, 1.0, barrier)
+        record.pending = self._offer_state
+
+    def centred_states(self) -> Iterator[Smoothed]:
+        """Yield each state, over all the pairs, that is close to its smoothing's minimum."""
+        for _ in self.budget.iterations(MAX_STEPS):
+            state = self.state
+            self.budget.status = f"objective {state.objective:.6g}, smoothing gap {state.gap:.1e}"
+            try:
+                system = NewtonSystem(self.variables, state, self.damping)
+            except np.linalg.LinAlgError:
+                return
+            step = system.solve(-system.gradient)
+            decrease = -float(system.gradient @ step)
+            centred = decrease <= CENTRED * state.gap
+            if centred and self._is_sample():
+                # Narrower than this, the smoothing would resolve only the sample's own noise.
+                if state.zone_size**2 <= 16 * self.variables.size * len(state.pairs) or (
+                    state.gap <= 1e-4 * state.objective
+                ):
+                    self.over = self._next_pairs()
+                    self._move(state.point, state.width, state.barrier)
+                    continue
+            elif centred:
+                yield state
+            if not centred or self.holding:
+                self._descend(system.x, step, decrease)
+            elif state.width < NARROWEST or state.gap < 1e-16 * state.objective + 1e-18:
+                return
+            else:
+                self._narrow(system)
+            self._keep_split()
+
+    def _offer_state(self) -> None:
+        self.record.offer_point(self.state.point)
+        if not self._is_sample():
+            _offer_multipliers(self.record, self.state)
+
+    def _is_sample(self) -> bool:
+        return not (isinstance(self.over, Split) or self.over is self.space.problem.pairs)
+
+    def _next_pairs(self) -> PairSet:
+        pairs = self.space.problem.pairs
+        return _stratified_sample(pairs, self.samples.pop()) if self.samples else pairs
+
+    def _move(self, point: Point, width: float, barrier: float) -> None:
+        self.state = smooth(self.space, self.over, point, width, barrier)
+
+    def _inside(self, step: Floats, share: float) -> float:
+        """The step length, at most 1, that goes at most this share of the way to the cone's edge."""
+        change = self.variables.packing.unpack(step)
+        fastest = -eigh(change, self.state.point.metric, eigvals_only=True, check_finite=False)[0]
+        return share / max(fastest, share)
+
+    def _descend(self, x: Floats, step: Floats, decrease: float) -> None:
+        """A backtracking line search. Steps that had to be cut raise the damping."""
+        old, length = self.state, self._inside(step, 0.9)
+        noise = 1e-14 * old.sums.masses.sum()
+        for attempt in range(20):
+            point = self.variables.unpack(x + length * step)
+            trial = smooth(self.space, self.over, point, old.width, old.barrier)
+            gained = old.value - trial.value
+            if gained >= 1e-3 * length * decrease - noise:
+                self.state = trial
+                self.damping = max(self.damping * (2.0**attempt if attempt else 0.25), 1e-12)
+                return
+            length *= max(0.1, length * decrease / (2 * (length * decrease - gained)))
+        self.damping *= 1e3
+
+    def _narrow(self, system: NewtonSystem) -> None:
+        """Reduce μ, and ν so that it adds about as much to the gap."""
+        state = self.state
+        wall = state.barrier * self.space.width
+        width = state.width * (NARROWING if state.slack >= 0.03 * wall else 1.0)
+        barrier = state.barrier * np.clip(0.1 * state.slack / wall, NARROWING**2, 1.0)
+        step = system.tangent(width, barrier)
+        self._move(
+            self.variables.unpack(system.x + self._inside(step, 0.95) * step), width, barrier
+        )
+
+    def _keep_split(self) -> None:
+        """Visit only the pairs near the kink, when they are few and the point stays near."""
+        state, pairs = self.state, self.space.problem.pairs
+        if self._is_sample() or len(pairs) * self.space.width < WORTH_SPLITTING:
+            return
+        expected = 2 * SPLIT_WIDTHS * state.zone_size
+        worthwhile = expected < min(len(state.pairs) / 4, MAX_NEAR_PAIRS)
+        if state.split is not None:
+            if self._has_left(state.split):
+                worthwhile = expected < min(len(pairs) / 4, MAX_NEAR_PAIRS)
+            elif not worthwhile or len(state.pairs) < len(pairs) / 16:
+                return
+        elif not worthwhile:
+            return
+        band = SPLIT_WIDTHS * state.width
+        self.over = split_at(self.space, state.point, band) if worthwhile else pairs
+        self._move(state.point, state.width, state.barrier)
+
+    def _has_left(self, split: Split) -> bool:
+        """Whether residuals have moved so far that folded pairs may have reached the zone."""
+        change = self.variables.pack(self.state.point) - self.variables.pack(split.anchor)
+        probes = split.near[:: 1 + len(split.near) // (1000 + 20 * self.space.n_thresholds)]
+        moved = np.abs(self.variables.rows(probes).apply(change)).max(initial=0)
+        return not len(probes) or moved > split.band - self.state.width / 2
+
+
+def _sample_sizes(variables: Variables) -> list[int]:
+    """The samples to start on, largest first. A node's threshold needs all of its pairs."""
+    sizes: list[int] = []
+    size = variables.space.problem.n_pairs // SAMPLE_GROWTH
+    while size >= max(SMALLEST_SAMPLE, 15 * variables.size) and not variables.space.n_thresholds:
+        sizes.append(size)
+        size //= SAMPLE_GROWTH
+    return sizes
+
+
+def _stratified_sample(pairs: PairSet, size: int) -> ListedPairs:
+    """About `size` pairs, up to half of them edges, counting for as much as all the pairs."""
+    rng, edges = np.random.default_rng(0), pairs.edges
+    n_edges = min(len(edges), size // 2)
+    drawn = pairs[np.sort(rng.integers(len(pairs), size=size - n_edges))]
+    parts = [
+        (edges[np.arange(n_edges) * len(edges) // max(n_edges, 1)], len(edges)),
+        (drawn[~drawn.linked], len(pairs) - len(edges)),
+    ]
+    return ListedPairs.join(
+        [ListedPairs(p.nodes, p.linked, p.counts * total / max(len(p), 1)) for p, total in parts]
+    )

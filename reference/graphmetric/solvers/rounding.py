@@ -1,0 +1,84 @@
+"""Floating-point steps that come with a bound on their own error.
+
+The bounds follow the standard model (Higham, Accuracy and Stability of Numerical Algorithms): each
+operation is off by at most EPSILON of its result, so they hold in whatever order BLAS adds.
+"""
+
+import math
+
+import numpy as np
+
+from graphmetric.arrays import Floats, row_blocks
+from graphmetric.formulations.scan import EPSILON
+
+
+def roundings(count: float) -> float:
+    """The relative error that this many successive roundings can build up."""
+    return 1.01 * count * EPSILON
+
+
+def row_norms(matrix: Floats) -> Floats:
+    return np.sqrt(np.einsum("kc,kc->k", matrix, matrix))
+
+
+def project(rows: Floats, origin: Floats | float, matrix: Floats) -> tuple[Floats, Floats]:
+    """(rows − origin) @ matrix, and a bound on the length of each row's error.
+
+    Nearly dependent columns make this product cancel. So both factors are split into a short head,
+    whose product is exact, and a small tail, which gains about 23 bits.
+    """
+    q = rows.shape[1]
+    bits = (52 - math.ceil(math.log2(max(q, 1)))) // 2
+    images, errors = np.empty((len(rows), matrix.shape[1])), np.empty(len(rows))
+    for block in row_blocks(len(rows), q):
+        centred = rows[block] - origin
+        restored = centred - rows[block]
+        lost = (rows[block] - (centred - restored)) - (origin + restored)  # Knuth's two-sum
+        scales = _power_of_two_above(centred)
+        right = matrix * scales[:, None]
+        head, right_head = (
+            _head(centred, scales, bits),
+            _head(right, _power_of_two_above(right), bits),
+        )
+        tail, right_tail = (centred - head + lost) / scales, right - right_head
+        head /= scales
+        images[block] = head @ right_head + (head @ right_tail + tail @ right)
+        inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
+        errors[block] = roundings(1) * row_norms(images[block]) + roundings(q + 4) * inexact
+    return images, errors
+
+
+def central_row(features: Floats) -> Floats:
+    """A point amid the rows, whatever outliers there are."""
+    sample = features[:: max(1, len(features) // 1000)]
+    return np.sort(sample, axis=0)[len(sample) // 2]
+
+
+def is_definite(matrix: Floats, error: float) -> bool:
+    """Whether every symmetric matrix within `error` of this one is surely positive definite."""
+    shift = error + roundings(2 * len(matrix) + 4) * np.abs(np.diag(matrix)).sum()
+    try:
+        factor = np.linalg.cholesky(matrix - shift * np.eye(len(matrix)))
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.isfinite(factor).all())
+
+
+def gram_norm_interval(factor: Floats) -> tuple[float, float]:
+    """Bounds on ‖FᵀF‖²_F."""
+    gram = factor.T @ factor
+    value = float(np.sum(gram * gram))
+    error = roundings(4 * len(factor) * math.sqrt(len(gram)) + gram.size + 8)
+    underflow = 1e-300 if factor.any() else 0.0
+    return max(0.0, value * (1 - error) - underflow), value * (1 + error) + underflow
+
+
+def _power_of_two_above(matrix: Floats) -> Floats:
+    """For each column, a power of two that no entry exceeds."""
+    return np.ldexp(1.0, np.frexp(np.abs(matrix).max(axis=0, initial=0))[1])
+
+
+def _head(matrix: Floats, scales: Floats, bits: int) -> Floats:
+    """The entries rounded to multiples of their column's scale / 2^bits."""
+    shift = scales * (1.5 * 2.0 ** (52 - bits))
+    return (matrix + shift) - shift

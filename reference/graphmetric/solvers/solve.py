@@ -1,0 +1,191 @@
+"""`solve`: choose a route, run it, and report what the bounds prove."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from graphmetric.arrays import as_count, as_number, frozen
+from graphmetric.errors import InputError, TooLargeError
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.problem import Problem
+from graphmetric.limits import ATOL, RTOL
+from graphmetric.solvers.budget import Budget
+from graphmetric.solvers.margin import widen_margin
+from graphmetric.solvers.matrix_free import solve_matrix_free
+from graphmetric.solvers.record import Record
+from graphmetric.solvers.solution import Solution
+from graphmetric.solvers.whitening import Whitened, whiten
+from graphmetric.solvers.working_set import (
+    ReducedSolver,
+    solve_by_interior_point,
+    solve_working_set,
+)
+from graphmetric.threads import one_blas_thread
+
+ROUTES = ("auto", "cvxpy", "interior-point", "matrix-free")
+SOLVERS = ("scs", "clarabel")
+
+CVXPY_VARIABLES = 100
+DENSE_VARIABLES = 3500
+MAX_DENSE_VARIABLES = 6000
+LOOSE_RTOL = 1e-3
+SCS_ITERATIONS = 100_000
+SCS_ITERATIONS_BEFORE_HANDOVER = 2500
+
+
+def solve(
+    problem: Problem,
+    rtol: float = RTOL,
+    *,
+    solver: str | None = None,
+    route: str = "auto",
+    time_limit: float | None = None,
+    max_iterations: int | None = None,
+    progress: bool | None = None,
+) -> Solution:
+    """Minimise a problem, and return a metric with bounds on the optimum that hold.
+
+    A limit, Ctrl-C or a solver's failure ends the search early with the best answer so far.
+
+    Args:
+        problem: From `complete_erm`, `incomplete_erm` or `max_margin_matching`.
+        rtol: The bounds meet when upper − lower ≤ rtol · upper + 1e-12.
+        solver: "scs" (the default) or "clarabel". Naming one selects the cvxpy route.
+        route: "cvxpy", "interior-point" or "matrix-free". "auto" chooses by size, and lets the
+            interior-point method finish what a cvxpy solver could not.
+        time_limit: Seconds of search. The step under way and the final bounds may run past it.
+        max_iterations: A limit on each solver's iterations.
+        progress: Whether to show a line of progress after two seconds. The default is to do so
+            when standard error is a terminal.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"solve needs a problem, such as complete_erm(graph); got {problem!r:.60}")
+    rtol = as_number(rtol, "rtol", high=1)
+    solver = _check_choices(solver, route)
+    budget = Budget(
+        None if time_limit is None else as_number(time_limit, "time_limit"),
+        None if max_iterations is None else as_count(max_iterations, "max_iterations"),
+        progress,
+    )
+    # Overflow in a wild iterate is harmless: it only loses to a better one.
+    with one_blas_thread(), np.errstate(all="ignore"):
+        record = Record(whiten(_without_unused_nodes(problem)), rtol)
+        taken = _choose_route(record.space, rtol, solver) if route == "auto" else route
+        notes = []
+        try:
+            _search(record, budget, taken, solver or "scs", hand_over=route == "auto")
+            notes += _choose_among_optima(record, budget, taken)
+        except KeyboardInterrupt:
+            budget.stopped = "interrupted"
+        except np.linalg.LinAlgError:
+            budget.stopped = "solver failure"
+        finally:
+            budget.close()
+        record.settle()
+        notes += _caveats(record)
+    return _solution(problem, record, budget, taken, notes)
+
+
+def _check_choices(solver: str | None, route: str) -> str | None:
+    if route not in ROUTES:
+        raise InputError(f"route must be one of {', '.join(ROUTES)}; got {route!r}")
+    if solver is None:
+        return None
+    if str(solver).lower() not in SOLVERS:
+        raise InputError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
+    if route not in ("auto", "cvxpy"):
+        raise InputError(f"the {route} route does not use {solver}: leave out one of the two")
+    return solver.lower()
+
+
+def _choose_route(space: Whitened, rtol: float, solver: str | None) -> str:
+    if solver is not None or space.n_variables <= CVXPY_VARIABLES:
+        return "cvxpy"
+    if space.n_variables > DENSE_VARIABLES or rtol >= LOOSE_RTOL:
+        return "matrix-free"
+    return "interior-point"
+
+
+def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: bool) -> None:
+    space = record.space
+    if route == "matrix-free":
+        solve_matrix_free(record, budget)
+        return
+    dense = space.n_variables if route == "interior-point" else space.n_entries
+    if dense > MAX_DENSE_VARIABLES:
+        raise TooLargeError(
+            f"{dense:,} variables are past the {route} route's limit of "
+            f"{MAX_DENSE_VARIABLES:,}: use the matrix-free route"
+        )
+    solvers: list[tuple[str, ReducedSolver]] = [("interior point", solve_by_interior_point)]
+    # cvxpy has no empty variables, so it cannot take a problem with nothing left to learn.
+    if route == "cvxpy" and space.rank:
+        from graphmetric.solvers.conic import solve_by_cvxpy
+
+        hand_over &= space.n_variables <= DENSE_VARIABLES
+        iterations = SCS_ITERATIONS_BEFORE_HANDOVER if hand_over else SCS_ITERATIONS
+        name = {"scs": "SCS", "clarabel": "Clarabel"}[solver]
+        first = (name, partial(solve_by_cvxpy, solver.upper(), iterations))
+        solvers = [first, *solvers] if hand_over else [first]
+    solve_working_set(record, budget, solvers)
+
+
+def _choose_among_optima(record: Record, budget: Budget, route: str) -> list[str]:
+    if record.upper > ATOL or record.space.problem.l2 or not len(record.space.problem.pairs.edges):
+        return []
+    margin = None if route == "matrix-free" else widen_margin(record, budget)
+    if margin is None:
+        return ["The optimum is 0, and other matrices may reach it with a larger margin."]
+    return [
+        f"The optimum is 0. Of the matrices that reach it, this has the largest margin, {margin:.6g}."
+    ]
+
+
+def _caveats(record: Record) -> list[str]:
+    problem, notes = record.space.problem, []
+    if len(dropped := problem.dropped_columns):
+        listed = ", ".join(map(str, dropped[:10])) + (", ..." if len(dropped) > 10 else "")
+        notes.append(f"Dropped as constant or dependent on earlier columns (from 0): {listed}.")
+    if not (record.space.provable or record.is_met):
+        notes.append(
+            "In some direction the edges have no length except for rounding. An enormous M could "
+            "fit that rounding, so no lower bound above 0 was proved."
+        )
+    return notes
+
+
+def _without_unused_nodes(problem: Problem) -> Problem:
+    """A small sample of a large graph should cost no more than its own nodes."""
+    used, pairs = problem.used_nodes, problem.pairs
+    if not isinstance(pairs, ListedPairs) or len(used) > problem.n_nodes / 2:
+        return problem
+    renumbered = replace(pairs, nodes=np.searchsorted(used, pairs.nodes))
+    return replace(problem, features=problem.features[used], pairs=renumbered)
+
+
+def _solution(
+    problem: Problem, record: Record, budget: Budget, route: str, notes: list[str]
+) -> Solution:
+    """The record in terms of the caller's own node numbers."""
+    dual, thresholds = record.dual, np.array(record.point.thresholds)
+    if record.space.problem is not problem:
+        used, solved = problem.used_nodes, dual.multipliers
+        dual = replace(
+            dual, multipliers=lambda: ((replace(p, nodes=used[p.nodes]), f) for p, f in solved())
+        )
+        thresholds = np.zeros(problem.n_nodes)
+        thresholds[used] = record.point.thresholds
+    return Solution(
+        problem=problem,
+        factor=frozen(record.factor),
+        thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
+        upper=float(record.upper),
+        dual=dual,
+        rtol=record.rtol,
+        route=route,
+        solver=", then ".join(record.solvers),
+        stopped="gap met" if record.is_met else budget.stopped or "no progress",
+        notes=tuple(notes),
+        seconds=budget.elapsed,
+    )

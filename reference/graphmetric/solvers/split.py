@@ -1,0 +1,72 @@
+"""Near the optimum almost every hinge is plainly off or plainly linear.
+
+A split keeps the pairs near the kink, and folds the linear ones into a single term ⟨G, M⟩.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphmetric.arrays import Floats
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.scan import Block
+from graphmetric.solvers.sums import Sums
+from graphmetric.solvers.whitening import Point, Whitened
+
+
+@dataclass(frozen=True)
+class Split:
+    """The pairs whose residual at `anchor` is within ±band, and the sums of those above it."""
+
+    space: Whitened
+    anchor: Point
+    band: float
+    near: ListedPairs
+    folded: Sums
+
+    def linear_pairs(self) -> Iterator[tuple[ListedPairs, Floats]]:
+        """The folded pairs, found again by the same scan, with their α/w of 1."""
+        if self.folded.masses.any():
+            for pairs in self.space.scan(
+                self.space.problem.pairs,
+                self.anchor,
+                lambda block: block.pairs[block.residuals > self.band],
+                self.band,
+            ):
+                yield pairs, np.ones(len(pairs))
+
+
+def split_at(space: Whitened, anchor: Point, band: float) -> Split:
+    """Split the problem's pairs in one pass. An infinite band keeps them all."""
+
+    def divide(block: Block) -> tuple[ListedPairs, Sums]:
+        linear = (block.residuals > band).astype(np.float64)
+        sums = Sums.of_block(space, block.pairs, block.deltas, linear)
+        return block.pairs[np.abs(block.residuals) <= band], sums
+
+    pairs = space.problem.pairs.listed() if band == np.inf else space.problem.pairs
+    near, folded = [], Sums.zero(space)
+    for part, sums in space.scan(pairs, anchor, divide, band):
+        near.append(part)
+        folded += sums
+    return Split(space, anchor, band, ListedPairs.join(near), folded)
+
+
+def band_holding(space: Whitened, anchor: Point, size: int, guess: float) -> float:
+    """The narrowest band that holds `size` pairs, or infinity if that is about all of them."""
+
+    def nearest(distances: Floats) -> Floats:
+        return np.partition(distances, size)[: size + 1] if len(distances) > size else distances
+
+    if space.problem.n_pairs > size:
+        for reach in (guess, 30 * guess, 1e3 * guess, 1e30):
+            found = np.empty(0)
+            for part in space.scan(
+                space.problem.pairs, anchor, lambda block: nearest(np.abs(block.residuals)), reach
+            ):
+                found = nearest(np.concatenate([found, part[part <= reach]]))
+            if len(found) > size:
+                # Tied pairs differ by rounding, and must not be parted.
+                return float(found.max()) * (1 + 1e-6) + 1e-12
+    return np.inf

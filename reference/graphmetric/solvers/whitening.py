@@ -1,0 +1,184 @@
+"""Coordinates in which the edges' differences have unit variance, so that units cannot matter.
+
+With y = Tᵀx and M = T M′ Tᵀ, distances are unchanged. T is chosen with orthogonal columns when
+there is a penalty, which then becomes (l2/2) Σ p_a p_b M′_ab².
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.formulations.pair_sets import PairSet
+from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.rank import unit_triangle
+from graphmetric.formulations.scan import Block, differences, scan
+from graphmetric.limits import ATOL
+from graphmetric.solvers.groups import Groups, find_groups
+from graphmetric.solvers.rounding import central_row, project
+
+T = TypeVar("T")
+NO_LENGTH = 1e-13
+
+
+@dataclass(frozen=True)
+class Point:
+    """A positive semidefinite M′ in whitened coordinates, and each node's θ."""
+
+    metric: Floats
+    thresholds: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened:
+    """A problem in the coordinates that the solvers see.
+
+    Attributes:
+        basis: T, of shape (q, rank).
+        inverse: Its left inverse.
+        points: The nodes' coordinates. A rank of 0 gets one idle axis.
+        errors: A bound on the rounding error of each row of `points`.
+        groups: Set when there are free directions; pairs across groups are left out of scans.
+        provable: Whether a lower bound proved in these coordinates holds for the problem.
+    """
+
+    problem: Problem
+    basis: Floats
+    inverse: Floats
+    points: Floats
+    errors: Floats
+    groups: Groups | None
+    provable: bool
+
+    @property
+    def rank(self) -> int:
+        return self.basis.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def n_thresholds(self) -> int:
+        """How many thresholds are variables."""
+        return self.problem.n_nodes if self.problem.has_node_thresholds else 0
+
+    @property
+    def n_entries(self) -> int:
+        """How many entries of M′ are variables."""
+        return self.width if self.problem.diagonal else self.width * (self.width + 1) // 2
+
+    @property
+    def n_variables(self) -> int:
+        return self.n_entries + self.n_thresholds
+
+    @cached_property
+    def axis_scales(self) -> Floats:
+        """p."""
+        return np.sum(self.basis**2, axis=0)
+
+    @cached_property
+    def curvature(self) -> Floats:
+        """C, such that the penalty is ½ Σ C_ab M′_ab². It also holds an idle axis in place."""
+        if not self.rank:
+            return np.ones((1, 1))
+        return self.problem.l2 * np.outer(self.axis_scales, self.axis_scales)
+
+    def start(self) -> Point:
+        """The whitened Euclidean metric, at which an average edge has D ≤ 1."""
+        return Point(np.eye(self.width) / self.width, np.full(self.problem.n_nodes, 0.5))
+
+    def scan(
+        self, pairs: PairSet, point: Point, visit: Callable[[Block], T], reach: float = 0.0
+    ) -> Iterator[T]:
+        """`scan` at a point, over the pairs that the free directions do not settle."""
+
+        def within_groups(block: Block) -> T:
+            if self.groups is None:
+                return visit(block)
+            ends = self.groups.labels[block.pairs.nodes]
+            return visit(block[ends[:, 0] == ends[:, 1]])
+
+        metric = np.diag(point.metric) if self.problem.diagonal else point.metric
+        margin = self.problem.margin
+        return scan(pairs, self.points, metric, point.thresholds, margin, within_groups, reach)
+
+    def root(self, matrix: Floats) -> Floats:
+        """F such that FᵀF is the positive part of the matrix, or of its diagonal if M is diagonal."""
+        if self.problem.diagonal:
+            return np.diag(np.sqrt(np.maximum(np.diag(matrix), 0)))
+        values, vectors = np.linalg.eigh(matrix)
+        return (vectors * np.sqrt(np.maximum(values, 0))).T[::-1]
+
+    def factor(self, point: Point) -> Floats:
+        """L in the user's units, of shape (q, q)."""
+        rows = [self.root(point.metric)[: self.rank, : self.rank] @ self.basis.T]
+        if self.groups is not None:
+            needed = self.problem.margin + 2 * max(point.thresholds.max(), 0.5)
+            rows.append(np.sqrt(2 * needed) * self.groups.separator)
+        stacked, q = np.vstack(rows), self.problem.n_features
+        if self.problem.diagonal:
+            return np.diag(np.abs(stacked).sum(axis=0))
+        return np.vstack([stacked, np.zeros((q - len(stacked), q))])
+
+
+def whiten(problem: Problem) -> Whitened:
+    """Choose the coordinates for a problem."""
+    features, kept, edges = problem.features, problem.kept_columns, problem.pairs.edges
+    q, share = problem.n_features, max(len(edges), 1) ** -0.5
+    triangle, lengths = unit_triangle(
+        lambda rows: differences(features, edges.nodes[rows])[:, kept], len(edges), len(kept)
+    )
+    flat = lengths == 0
+    free = flat & _cheap_to_stretch(problem, kept, flat)
+    active = kept[~free]
+    spreads = triangle[:, ~free] * lengths[~free] * share
+    if problem.l2:
+        # The penalty bounds M where the edges do not. A flat column is scaled by its range.
+        ridge = np.sqrt(problem.l2 / (problem.weights(edges).sum() or 1.0))
+        ranges = np.where(flat[~free], np.ptp(features, axis=0)[active], 0) if flat.any() else 0
+        spreads = np.vstack([spreads, np.diag(np.sqrt(ridge + ranges**2 * np.ones(len(active))))])
+    small_basis, small_inverse, small_null = _normalise(spreads, problem)
+
+    embed = np.eye(q)[:, active]
+    basis, inverse = embed @ small_basis, small_inverse @ embed.T
+    directions = np.hstack([np.eye(q)[:, kept[free]], embed @ small_null])
+    groups, provable = None, True
+    if directions.size:
+        groups = find_groups(features, edges.nodes, directions)
+        columns = np.flatnonzero(~free)
+        provable = groups.span_at_most(features[:, kept], columns, basis.shape[1])
+    axes = basis if basis.size else np.zeros((q, 1))
+    points, errors = project(features, central_row(features), axes)
+    return Whitened(problem, basis, inverse, points, errors, groups, provable)
+
+
+def _cheap_to_stretch(problem: Problem, kept: Ints, flat: np.ndarray) -> np.ndarray:
+    """Which flat columns can separate their values at a penalty too small to matter."""
+    cheap = np.ones(len(kept), dtype=bool)
+    if problem.l2:
+        for place in np.flatnonzero(flat):
+            step = np.diff(np.unique(problem.features[:, kept[place]])).min(initial=np.inf)
+            cheap[place] = np.sqrt(problem.l2) / step**2 < np.sqrt(ATOL) / 100
+    return cheap
+
+
+def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Floats]:
+    """T such that `spreads` @ T has orthonormal columns, its inverse, and the null directions."""
+    scales = np.linalg.norm(spreads, axis=0)
+    none = np.empty((len(scales), 0))
+    if problem.diagonal or not len(scales):
+        return np.diag(1 / scales), np.diag(scales), none
+    _, values, axes = np.linalg.svd(spreads / scales)
+    if not problem.l2:
+        rank = np.count_nonzero(values > NO_LENGTH)
+        span, null = axes[:rank], axes[rank:]
+        stretch = values[:rank, None]
+        return (span / stretch / scales).T, span * stretch * scales, (null / scales).T
+    stretch = np.maximum(values, NO_LENGTH)[:, None]
+    basis, inverse = (axes / stretch / scales).T, axes * stretch * scales
+    rotation = np.linalg.svd(basis)[2]
+    return basis @ rotation.T, rotation @ inverse, none
