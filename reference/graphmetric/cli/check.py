@@ -1,0 +1,57 @@
+"""`graphmetric check`: say whether a candidate matrix is optimal."""
+
+import argparse
+import json
+
+from graphmetric.cli import status
+from graphmetric.cli.options import (
+    add_graph_arguments,
+    add_problem_arguments,
+    build_problem,
+    load_graph,
+    read_options,
+)
+from graphmetric.cli.paths import InputPath
+
+EXIT = {
+    "optimal": status.PROVED,
+    "suboptimal": status.REFUTED,
+    "infeasible": status.REFUTED,
+    "undecided": status.UNDECIDED,
+}
+REPORTED = ("status", "objective", "lower", "upper", "excess", "gap", "hints", "message")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_graph_arguments(parser)
+    add = parser.add_argument
+    add("metric", metavar="METRIC", type=InputPath, help="M, as CSV, plain text, .npy or JSON")
+    add("--factor", action="store_true", help="METRIC holds a factor L, and M is L^T L")
+    add("--objective", type=float, metavar="X", help="the objective that your solver claims")
+    add("--rtol", type=float, metavar="X", default=1e-6, help="of the objective (default: 1e-6)")
+    add("--atol", type=float, metavar="X", help="(default: 1e-12, or rtol/100 at an optimum of 0)")
+    add("--psd-tol", type=float, metavar="X", help="of a negative eigenvalue (default: rtol)")
+    add("--time-limit", type=float, metavar="SECONDS", help="for solving the problem")
+    proof = "take the bounds from this certificate of the same problem, and solve nothing"
+    add("--bounds-from", type=InputPath, metavar="CERTIFICATE", help=proof)
+    add("--json", action="store_true", help="print one JSON object")
+    add_problem_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from graphmetric.files.matrices import read_matrix
+    from graphmetric.oracle.check import check
+
+    problem, bounds = build_problem(args, load_graph(args)), None
+    candidate = {
+        "factor" if args.factor else "metric": read_matrix(args.metric, read_options(args))
+    }
+    if args.bounds_from is not None:
+        from graphmetric.verifier import verify
+
+        bounds = verify(args.bounds_from, problem)
+    names = ("rtol", "atol", "psd_tol", "objective", "time_limit")
+    options = {name: getattr(args, name) for name in names}
+    verdict = check(problem, bounds=bounds, **candidate, **options)
+    print(json.dumps({name: getattr(verdict, name) for name in REPORTED}) if args.json else verdict)
+    return EXIT[verdict.status]

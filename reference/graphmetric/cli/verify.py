@@ -1,0 +1,81 @@
+"""`graphmetric verify`: recheck a certificate in exact arithmetic."""
+
+import argparse
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+from graphmetric.cli import status
+from graphmetric.cli.options import (
+    add_problem_arguments,
+    add_reading_arguments,
+    build_problem,
+    load_graph,
+)
+from graphmetric.cli.paths import InputPath
+from graphmetric.errors import InputError
+
+if TYPE_CHECKING:
+    from graphmetric.verifier import Verification
+
+EXIT = {"proved": status.PROVED, "refuted": status.REFUTED, "undecided": status.UNDECIDED}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("certificate", metavar="CERTIFICATE", type=InputPath, help="from solve --certificate")
+    same = "with the options given to solve, to confirm that the certificate is about your problem"
+    add("nodes", metavar="NODES", type=InputPath, nargs="?", help=same)
+    add("edges", metavar="EDGES", type=InputPath, nargs="?", help="as for solve")
+    add("--rtol", type=float, metavar="X", help="the relative gap to meet (default: the file's)")
+    add("--json", action="store_true", help="print one JSON object")
+    add_reading_arguments(parser)
+    add_problem_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from graphmetric.verifier.report import OtherProblemError, verify
+
+    if args.nodes is None:
+        _refuse_problem_options(args)
+    problem = None if args.nodes is None else build_problem(args, load_graph(args))
+    try:
+        result = verify(args.certificate, problem, rtol=args.rtol)
+    except OtherProblemError as error:
+        report = {"status": "refuted", "certified": False, "same_problem": False}
+        message = f"Refuted: {error}."
+        print(json.dumps({**report, "message": message}) if args.json else message)
+        return status.REFUTED
+    print(json.dumps(_as_json(result)) if args.json else result)
+    return EXIT[result.status]
+
+
+def _refuse_problem_options(args: argparse.Namespace) -> None:
+    """Without data they would be ignored, and the user would think that they had been checked."""
+    parser = argparse.ArgumentParser()
+    add_problem_arguments(parser)
+    for name, default in vars(parser.parse_args([])).items():
+        if getattr(args, name) != default:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(
+                f"{flag} describes a problem to compare with: give NODES and EDGES too"
+            )
+
+
+def _as_json(result: "Verification") -> dict[str, Any]:
+    from flint import fmpq  # Python refuses to print integers of more than 4,300 digits
+
+    return {
+        "status": result.status,
+        "lower": result.lower,
+        "upper": result.upper if math.isfinite(result.upper) else None,
+        "exact_lower": str(fmpq(*result.exact_lower.as_integer_ratio())),
+        "exact_upper": str(fmpq(*result.exact_upper.as_integer_ratio())),
+        "confirmed": result.confirmed,
+        "certified": result.certified,
+        "rtol": result.rtol,
+        "problem": result.problem,
+        "same_problem": result.same_problem or None,
+        "dropped": [{"column": column, "distance": away} for column, away in result.dropped],
+        "message": str(result),
+    }

@@ -1,0 +1,1 @@
+"""Certificates, verdicts on anyone's answer, and export to other solvers."""

@@ -1,0 +1,86 @@
+"""The usual slips behind a failed check. These are hints, and no verdict rests on them."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from graphmetric.arrays import Floats
+from graphmetric.formulations.problem import Problem
+from graphmetric.oracle.candidate import Candidate
+from graphmetric.oracle.scores import Form, Score, score
+
+MAX_SCALINGS = 30
+MAX_SCALE = 1e30
+SAME = 1e-4
+"""Numbers that differ by less than this share are taken to be the same quantity."""
+
+
+def misreadings(candidate: Candidate, passes: Callable[[Floats, bool], bool]) -> Iterator[str]:
+    """The first other reading of the array that passes."""
+    array = candidate.array
+    if array.shape[0] != array.shape[1]:
+        return
+    symmetric = np.array_equal(array, array.T)
+    if candidate.is_factor:
+        if passes(array, False):
+            yield "This array is optimal as M itself, but was given as a factor L."
+        elif not symmetric and passes(array.T, True):
+            yield "Its transpose is an optimal factor: M is LᵀL here, and not LLᵀ."
+    elif passes(array, True):
+        yield "L was given for M: this array is an optimal factor, so return LᵀL."
+    elif not symmetric and passes(array.T, True):
+        yield "L was given for M: this array is an optimal factor, so return LLᵀ."
+    elif not symmetric and passes(array + array.T - np.diag(array.diagonal()), False):
+        yield "Only one triangle is filled in: mirrored, it is optimal."
+
+
+def wrong_scale(problem: Problem, form: Form, target: float) -> Iterator[str]:
+    """Look for t with objective(t M) ≤ target, by cutting planes on the convex loss.
+
+    The planes bound the loss from below, so a few of them rule out most candidates.
+    """
+    t, falling, rising, curvature = 1.0, None, (0.0, 0.0), 0.0
+    for step in range(MAX_SCALINGS):
+        scaled = Form(form.factor * math.sqrt(t), form.rest * t, form.matrix * t, form.size * t)
+        found = score(problem, scaled)
+        if found.value <= target:
+            if abs(t - 1) > SAME:
+                yield f"It is right up to scale: {t:.6g} times this matrix is optimal."
+            return
+        curvature = found.penalty if step == 0 else curvature
+        plane = (found.value - found.penalty - found.slope, found.slope / t)
+        if plane[1] + 2 * curvature * t < 0:
+            falling = plane
+        else:
+            rising = plane
+        if falling is None:  # the best scale lies below every one tried
+            if plane[0] > target:
+                return
+            t /= 2**2 ** min(step, 4)
+            continue
+        (a, b), (c, d) = falling, rising
+        t = (a - c) / (d - b) if d > b else math.inf
+        if curvature:
+            t = min(max(t, -d / (2 * curvature)), -b / (2 * curvature))
+        if not 0 < t < MAX_SCALE or max(a + b * t, c + d * t) + curvature * t**2 > target:
+            return
+
+
+def wrong_claim(problem: Problem, own: Score, claimed: float) -> Iterator[str]:
+    """What the claimed objective may be instead."""
+    loss, count = own.value - own.penalty, 1 / float(problem.edge_weight)
+    total = f"the loss times {count:.6g}: a sum was taken for a mean"
+    readings = [
+        (loss * count + own.penalty, total),
+        (own.value * count, total),
+        (own.value * problem.n_pairs, "the objective times the pairs: a sum was taken for a mean"),
+        (2 * loss + own.penalty, "twice the loss: each pair counts once, not in both orders"),
+        (loss / 2 + own.penalty, "half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"),
+        (loss, "the loss alone, without the penalty"),
+        (loss + 2 * own.penalty, "the loss plus l2 ‖M‖², but the penalty is (l2/2) ‖M‖²"),
+    ]
+    for value, words in readings:
+        if math.isclose(value, claimed, rel_tol=SAME) and abs(value - own.value) > SAME * value:
+            yield f"The claimed objective is {words}."
+            return

@@ -1,0 +1,9 @@
+"""The exact verifier. It uses nothing of graphmetric but its errors and limits.
+
+Read it in this order: `reader` (what a file may say), `exact` (the arithmetic), `proof` (the
+bounds), `rank` (the dropped columns) and `report` (what the user is told).
+"""
+
+from graphmetric.verifier.report import Verification, verify
+
+__all__ = ["Verification", "verify"]

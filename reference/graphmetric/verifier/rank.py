@@ -1,0 +1,57 @@
+"""The rank rule, which says on which columns a program with a full M and l2 = 0 is defined.
+
+    From left to right, drop a centred column when its distance from the span of those kept is at
+    most 1e-9 of its length.
+
+Both directions matter: a column wrongly dropped could raise the lower bound past the optimum, and
+one wrongly kept could take the upper bound below it. A writer applies the rule in floats, so within
+a factor of LEEWAY of the tolerance either choice is accepted.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpz_mat
+
+from graphmetric.limits import RANK_TOLERANCE
+from graphmetric.verifier.exact import Array, Exact, blocks, inner, is_semidefinite
+from graphmetric.verifier.reader import Certificate, require
+
+LEEWAY = Fraction(101, 100)
+
+
+def check_columns(c: Certificate, x: Exact) -> dict[int, float]:
+    """Raise unless the file follows the rule; return each dropped column's relative distance."""
+    if c.diagonal or c.l2:
+        return {}
+    m, q = c.features.shape
+    parts = [Exact(x.digits[:, rows], 0) for rows in blocks(m, 2**13)]
+    sums = Exact(x.digits.sum(axis=1, dtype=np.int64), 0).integers()
+    gram = m * sum(inner(part, part).integers() for part in parts) - np.outer(sums, sums)
+    low, high = (Fraction(RANK_TOLERANCE) / LEEWAY) ** 2, (Fraction(RANK_TOLERANCE) * LEEWAY) ** 2
+
+    # Usually one test shows that every kept column is far from all the others.
+    kept, lengths = gram[c.kept][:, c.kept], gram.diagonal()[c.kept]
+    plain = lengths.all() and is_semidefinite(kept * (1 // low) - np.diag(lengths))
+    distances = {}
+    for column in c.dropped.tolist() if plain else range(q):
+        before = c.kept[c.kept < column]
+        # The columns before have passed, so they are independent, and m − 1 of them span all.
+        square = Fraction(0) if len(before) == m - 1 else _squared_distance(gram, before, column)
+        away = f"its relative distance from the kept columns before it is {math.sqrt(square):.2g}"
+        if column in c.dropped:
+            require(square <= high, f"column {column} may not be dropped: {away}")
+            distances[column] = math.sqrt(square)
+        else:
+            require(square >= low, f"column {column} must be dropped: {away}")
+    return distances
+
+
+def _squared_distance(gram: Array, others: Array, column: int) -> Fraction:
+    """From a column to the span of others, over its squared length. A constant column has 0."""
+    if gram[column, column] == 0 or len(others) == 0:
+        return Fraction(gram[column, column] != 0)
+    overlaps = fmpz_mat(gram[others, column, None].tolist())
+    projected = overlaps.transpose() * fmpz_mat(gram[others][:, others].tolist()).solve(overlaps)
+    return 1 - Fraction(int(projected[0, 0].p), int(projected[0, 0].q) * gram[column, column])

@@ -1,0 +1,72 @@
+"""The verifier's bounds equal, as fractions, those computed from the definitions."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import graphmetric as gm
+from graphmetric.verifier import exact
+from tests.oracle import naive
+
+FEATURES = {
+    "plain": lambda x: x,
+    "grid": lambda x: np.round(x),  # puts pairs exactly on the kink
+    "tenths": lambda x: np.round(x) + 0.1,  # and these within rounding of it
+    "units": lambda x: x * [1e-30, 1, 1e30],
+    "offset": lambda x: x + 1e12,
+    "outlier": lambda x: np.vstack([x[:-1], x[-1] * 1e20]),
+    "subnormal": lambda x: np.where(x > 1, 5e-324, x),
+    "collinear": lambda x: np.column_stack([x[:, :2], x[:, 0] / 3 + x[:, 1]]),
+}
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("second-opinion") / "proof.gmc"
+
+
+def arbitrary_solution(kind, features, seed):
+    """Any factor and thresholds, and multipliers that meet the conditions about half the time."""
+    rng = np.random.default_rng(seed)
+    points = FEATURES[features](rng.normal(size=(9, 3)))
+    problem = naive.KINDS[kind](naive.random_graph(rng, features=points))
+    units = np.array([1e-30, 1, 1e30]) if features == "units" else np.ones(3)
+    factor = rng.normal(size=(3, 3)) if rng.random() < 0.5 else np.eye(3)
+    lift = rng.normal(size=(3, 3)) * 10.0 ** rng.integers(-3, 0) * units
+    if problem.diagonal:
+        factor, lift = np.diag(factor.diagonal()), np.diag(lift.diagonal())
+    factor[:, problem.dropped_columns] = 0
+    pairs = problem.pairs.listed()
+    shares = np.where(pairs.linked, 1, rng.choice([1e-3, 0.3, 1])) * rng.random(len(pairs))
+    thresholds = None
+    if problem.has_node_thresholds:
+        thresholds = rng.integers(-2, 5, problem.n_nodes) * rng.choice([0.5, 0.1, 1e-200, 1e30])
+    return shares, naive.made_up(
+        problem,
+        factor / units,
+        thresholds=thresholds,
+        shares=shares,
+        lift=lift if problem.l2 else None,
+    )
+
+
+def assert_same_bounds(shares, solution, path):
+    gm.write_certificate(solution, path)
+    problem, result = solution.problem, gm.verify(path, solution.problem)
+    metric = naive.square(solution.factor)
+    assert result.exact_upper == naive.objective(problem, metric, solution.thresholds)
+    assert result.exact_lower == naive.dual_bound(problem, shares, solution.dual.lift)
+
+
+@pytest.mark.parametrize("kind", naive.KINDS)
+@given(features=st.sampled_from(list(FEATURES)), seed=st.integers(0, 10**6))
+@settings(max_examples=15)
+def test_arbitrary_numbers(path, kind, features, seed):
+    assert_same_bounds(*arbitrary_solution(kind, features, seed), path)
+
+
+@pytest.mark.parametrize("kind", naive.KINDS)
+def test_many_blocks(path, monkeypatch, kind):
+    monkeypatch.setattr(exact, "MAX_TERMS", 4)
+    assert_same_bounds(*arbitrary_solution(kind, "grid", seed=0), path)
