@@ -1,0 +1,137 @@
+"""`graphmetric solve`: learn a metric from a graph, with bounds on the optimum."""
+
+import argparse
+import json
+import logging
+from typing import TYPE_CHECKING
+
+from graphmetric.cli import status
+from graphmetric.cli.options import (
+    add_graph_arguments,
+    add_problem_arguments,
+    build_problem,
+    load_graph,
+)
+from graphmetric.cli.paths import OutputPath, check_outputs
+from graphmetric.errors import InputError
+from graphmetric.limits import RTOL
+
+if TYPE_CHECKING:
+    from graphmetric.data.graph import Graph
+    from graphmetric.plots.scores import Score
+    from graphmetric.solvers.solution import Solution
+
+PICTURE = "graphmetric-solve.png"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--json", action="store_true", help="print one JSON object, and draw only if asked")
+    add("--metric", type=OutputPath, metavar="FILE", help="save M as .csv, .tsv, .json or .npy")
+    add("--certificate", type=OutputPath, metavar="FILE", help="save a proof for `verify`")
+    add_picture_arguments(parser, PICTURE)
+    add("--no-score", action="store_true", help="skip the errors before and after, and the picture")
+    add_problem_arguments(parser)
+
+    add = parser.add_argument_group("the solver").add_argument
+    add("--rtol", type=float, default=RTOL, metavar="X", help="relative gap (default: %(default)g)")
+    add("--solver", type=str.lower, metavar="NAME", help="scs (the default) or clarabel")
+    add("--route", default="auto", help="auto (the default), cvxpy, interior-point or matrix-free")
+    add("--time-limit", type=float, metavar="SECONDS", help="stop with the bounds so far")
+    add("--max-iterations", type=int, metavar="N", help="the same, for each solver's iterations")
+    add_graph_arguments(parser)
+
+
+def add_picture_arguments(parser: argparse.ArgumentParser, default: str) -> None:
+    """Where to draw, or not to."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--picture",
+        type=OutputPath,
+        metavar="FILE",
+        help=f".png, .svg or .pdf (default: {default})",
+    )
+    add("--no-picture", action="store_true", help="draw nothing")
+
+
+def picture_path(args: argparse.Namespace, default: str | None) -> str | None:
+    """The file to draw in. A default that cannot be written is given up, as nobody asked for it."""
+    if args.picture is not None:
+        from graphmetric.plots.style import picture_format
+
+        picture_format(args.picture)
+        return str(args.picture)
+    if args.no_picture or default is None:
+        return None
+    try:
+        check_outputs(argparse.Namespace(**vars(args), default=OutputPath(default)))
+    except InputError as error:
+        logging.getLogger(__name__).warning("no picture: %s", error)
+        return None
+    return default
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.no_score and args.picture:
+        raise InputError("--picture shows the scores, so it cannot go with --no-score")
+    picture = picture_path(args, None if args.json or args.no_score else PICTURE)
+    graph = load_graph(args)
+    problem = build_problem(args, graph)
+
+    from graphmetric.cli import report
+    from graphmetric.solvers.solve import solve
+
+    solution = solve(
+        problem,
+        args.rtol,
+        solver=args.solver,
+        route=args.route,
+        time_limit=args.time_limit,
+        max_iterations=args.max_iterations,
+    )
+    scores: dict[str, Score] = {}
+    saved: list[str] = []
+    try:
+        _save(args, solution, graph, saved)
+        if not args.no_score and solution.stopped != "interrupted":
+            scores = _score(args, solution, graph)
+        if picture and scores:
+            from graphmetric.plots.before_after import before_after
+
+            titles = ("Before: Euclidean", f"After: {report.TITLES[problem.formulation]}")
+            before_after(graph, dict(zip(titles, scores.values(), strict=True)), picture)
+            saved.append(f"the picture in {picture}")
+    finally:  # the bounds may have taken hours, so they are printed whatever else fails
+        if args.json:
+            print(json.dumps(report.as_json(solution, graph, scores)))
+        else:
+            print(f"Read {report.describe_graph(graph)}.")
+            print(report.describe_solution(solution, graph, scores))
+            for what in saved:
+                print(f"Saved {what}.")
+    return status.PROVED if solution.certified else status.UNDECIDED
+
+
+def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved: list[str]) -> None:
+    if args.metric:
+        from graphmetric.files.matrices import write_matrix
+
+        write_matrix(solution.metric, args.metric, graph.feature_names)
+        saved.append(f"the metric in {args.metric}")
+    if args.certificate:
+        from graphmetric.oracle.certificate import write_certificate
+
+        write_certificate(solution, args.certificate)
+        saved.append(f"the certificate in {args.certificate}")
+
+
+def _score(args: argparse.Namespace, solution: "Solution", graph: "Graph") -> "dict[str, Score]":
+    from graphmetric.plots.scores import MATCHING_SECONDS, score_after, score_before
+
+    seconds = (
+        MATCHING_SECONDS if args.time_limit is None else min(MATCHING_SECONDS, args.time_limit)
+    )
+    return {
+        "before": score_before(graph, solution, seconds),
+        "after": score_after(graph, solution, seconds),
+    }

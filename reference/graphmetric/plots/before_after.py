@@ -1,0 +1,128 @@
+"""A graph under several metrics: where its nodes lie, and how long its pairs are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.data.graph import Graph
+from graphmetric.files.opening import FilePath
+from graphmetric.plots.scores import Score
+from graphmetric.plots.style import BLUE, GREY, INK, ORANGE, VERMILION, figure, plain
+
+MOST_NODES = 3_000
+MOST_LINES = 3_000
+MOST_LABELS = 40
+BINS = 40
+FLAT = 1e-6
+"""A second axis with less of the variance than this is not drawn."""
+
+# By (is an edge, is predicted): the name, colour and dashes of a pair's line.
+LINES = {
+    (True, True): ("edge found", BLUE, "solid"),
+    (False, True): ("false edge", ORANGE, "dashed"),
+    (True, False): ("edge missed", VERMILION, "solid"),
+}
+
+
+def before_after(
+    graph: Graph,
+    scores: Mapping[str, Score],
+    path: FilePath | None = None,
+    *,
+    groups: Ints | None = None,
+) -> Figure:
+    """Draw one column for each score, and save the picture if a path is given.
+
+    Args:
+        graph: The graph that was scored.
+        scores: By title, from `score_before` and `score_after`.
+        path: A .png, .svg or .pdf file.
+        groups: A class from 0 for each node, shown by its marker.
+    """
+    with figure(path, size=(4.6 * len(scores), 7.0)) as drawing:
+        panels = drawing.subplots(2, len(scores), height_ratios=[2.2, 1], squeeze=False)
+        previous = None
+        for (title, score), (above, below) in zip(scores.items(), panels.T, strict=True):
+            plane, labels = _plane(score.points)
+            if previous is not None:  # an axis has no sign of its own, so follow the last panel
+                plane *= np.where(np.sum(plane * previous, axis=0) < 0, -1, 1)
+            previous = plane
+            above.set(title=f"{plain(title)}\n{score}", xlabel=labels[0], ylabel=labels[1])
+            above.title.set_fontsize(10)
+            _draw_network(above, plane, score, graph, groups)
+            _draw_distances(below, score)
+        keys = [Line2D([], [], label=name, color=c, linestyle=d) for name, c, d in LINES.values()]
+        drawing.legend(handles=keys, loc="outside upper center", ncols=len(keys))
+    return drawing
+
+
+def _plane(points: Floats) -> tuple[Floats, list[str]]:
+    """The two principal components, with their axes' labels."""
+    sample = points[_some(len(points), MOST_NODES)]
+    _, spreads, axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
+    shares = spreads**2 / (np.sum(spreads**2) or 1)
+    labels = [f"axis {k + 1} ({100 * s:.3g}% of the variance)" for k, s in enumerate(shares[:2])]
+    if len(shares) > 1 and shares[1] > FLAT:
+        return points @ axes[:2].T, labels
+    heights = np.random.default_rng(0).permutation(len(points)) - len(points) / 2
+    return np.column_stack([points @ axes[0], heights]), [labels[0], "spread out only to be seen"]
+
+
+def _draw_network(
+    axes: Axes, plane: Floats, score: Score, graph: Graph, groups: Ints | None
+) -> None:
+    pairs = score.pairs
+    # Lines are drawn in proportion to the pairs that they stand for.
+    shown = np.flatnonzero(pairs.linked | score.predicted)
+    counts = pairs.counts[shown]
+    kept = np.random.default_rng(0).random(len(shown)) * counts.sum() < counts * MOST_LINES
+    if not kept.all():
+        axes.text(
+            1, 0, "a sample of the lines", transform=axes.transAxes, ha="right", va="bottom", size=8
+        )
+    shown = shown[kept]
+    weight = float(np.clip(12 / np.sqrt(len(shown) + 1), 0.3, 0.9))
+    for (linked, predicted), (_, colour, dashes) in LINES.items():
+        chosen = shown[(pairs.linked[shown] == linked) & (score.predicted[shown] == predicted)]
+        segments = list(plane[pairs.nodes[chosen]])
+        style = {"linestyles": dashes, "linewidths": 1.3 * weight, "alpha": weight}
+        axes.add_collection(LineCollection(segments, colors=colour, **style))
+    nodes = _some(len(plane), MOST_NODES)
+    kinds = np.zeros(len(nodes), int) if groups is None else groups[nodes]
+    size = float(np.clip(3000 / len(nodes), 1, 20))
+    for kind in np.unique(kinds):
+        face = (INK, "white", GREY)[kind % 3]
+        look = {"marker": "o^sDv"[kind % 5], "edgecolors": INK, "linewidths": size / 30}
+        axes.scatter(*plane[nodes[kinds == kind]].T, s=size, c=face, zorder=3, **look)
+    if graph.n_nodes <= MOST_LABELS:
+        for name, point in zip(graph.ids, plane, strict=True):
+            axes.annotate(plain(name, 12), point, (3, 3), textcoords="offset points", size=7)
+    axes.set(xticks=[], yticks=[])
+    axes.margins(0.07)
+
+
+def _draw_distances(axes: Axes, score: Score) -> None:
+    longest = max(float(np.quantile(score.distances, 0.99)), 1.05 * (score.threshold or 0)) or 1
+    bins = np.linspace(0, longest, 1 + int(np.clip(np.sqrt(len(score.pairs)), 5, BINS)))
+    for name, colour, chosen in [
+        ("non-edges", GREY, ~score.pairs.linked),
+        ("edges", BLUE, score.pairs.linked),
+    ]:
+        if chosen.any():
+            shares = np.histogram(score.distances[chosen], bins)[0] / chosen.sum()
+            axes.stairs(shares, bins, fill=True, alpha=0.6, color=colour, label=name)
+    if score.threshold is not None:
+        axes.axvline(score.threshold, color=INK, linestyle="dotted", label="threshold")
+    axes.set(xlabel=f"distance\nRule: {score.rule}", ylabel="share of the class")
+    axes.legend(fontsize=8)
+
+
+def _some(count: int, most: int) -> Ints:
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

@@ -1,0 +1,142 @@
+"""How well a metric reconstructs a graph: the numbers behind the before-and-after picture."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.sampling import sample_poisson
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.scan import differences
+from graphmetric.solvers.solution import Solution
+
+PAIRS_PER_CLASS = 500_000
+ENTRIES_PER_CLASS = 50_000_000
+"""With more edges or non-edges than these allow, a sample stands for them."""
+
+MAX_MATCHED_NODES = 1_000
+MATCHING_SECONDS = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One metric's predictions on labelled pairs.
+
+    Attributes:
+        rule: How the edges were predicted, in plain words.
+        points: The nodes, placed so that the metric is the Euclidean distance.
+        pairs: The scored pairs. Each counts for 1/π, where π was its chance of being drawn.
+        distances: Their distances, not squared.
+        predicted: Which of them are predicted to be edges.
+        threshold: The distance up to which they are, if there is a single one.
+    """
+
+    rule: str
+    points: Floats
+    pairs: ListedPairs
+    distances: Floats
+    predicted: Bools
+    threshold: float | None = None
+
+    @property
+    def estimated(self) -> bool:
+        return bool((self.pairs.counts != 1).any())
+
+    @property
+    def error(self) -> float:
+        """The share of the pairs that are predicted wrongly."""
+        return float(np.average(self.predicted != self.pairs.linked, weights=self.pairs.counts))
+
+    @property
+    def recall(self) -> float | None:
+        """The share of the edges that are predicted, if there are any."""
+        return float(self.predicted[self.pairs.linked].mean()) if self.pairs.linked.any() else None
+
+    def __str__(self) -> str:
+        about = "about " * self.estimated
+        found = "" if self.recall is None else f", {about}{_percent(self.recall)} of edges found"
+        return f"{about}{_percent(self.error)} of pairs wrong{found}"
+
+
+def score_before(graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS) -> Score:
+    """The Euclidean distance, under the solution's kind of rule and at its best."""
+    score = _at_best_threshold(_measured(graph, solution, None))
+    return _matched(score, graph, seconds) if solution.thresholds is not None else score
+
+
+def score_after(graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS) -> Score:
+    """The learned metric. A b-matching that is too large or too slow gives way to thresholds."""
+    score = _measured(graph, solution, solution.factor)
+    if solution.thresholds is None:
+        return score
+    reach = solution.thresholds[score.pairs.nodes].sum(axis=1)
+    rule = "an edge within the two nodes' thresholds"
+    score = replace(score, rule=rule, predicted=score.distances**2 <= reach, threshold=None)
+    return _matched(score, graph, seconds)
+
+
+def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Score:
+    points = graph.features - graph.features.mean(axis=0)
+    if factor is not None:
+        points = points @ factor.T
+    pairs = _scored_pairs(graph, solution)
+    distances = np.empty(len(pairs))
+    for rows in row_blocks(len(pairs), graph.n_features):
+        distances[rows] = np.linalg.norm(differences(points, pairs.nodes[rows]), axis=1)
+    return Score("an edge up to distance 1", points, pairs, distances, distances <= 1, 1.0)
+
+
+def _scored_pairs(graph: Graph, solution: Solution) -> ListedPairs:
+    posed = solution.problem.pairs
+    if solution.thresholds is not None and isinstance(posed, ListedPairs):
+        # Only the observed pairs have labels. Those of the first network come first.
+        return posed[posed.nodes[:, 1] < graph.n_nodes]
+    most = min(PAIRS_PER_CLASS, ENTRIES_PER_CLASS // graph.n_features)
+    sample = sample_poisson(
+        graph,
+        edge_rate=most / max(most, graph.n_edges),
+        non_edge_rate=most / max(most, graph.n_pairs - graph.n_edges),
+    )
+    return ListedPairs(
+        sample.pairs, graph.linked(sample.pairs), 1 / np.asarray(sample.probabilities)
+    )
+
+
+def _at_best_threshold(score: Score) -> Score:
+    order = np.argsort(score.distances)
+    lengths = score.distances[order]
+    gains = np.cumsum((score.pairs.signs * score.pairs.counts)[order])
+    gains[:-1][lengths[:-1] == lengths[1:]] = -np.inf  # no threshold parts equal distances
+    if gains.max() <= 0:
+        rule = "no threshold beats predicting no edge"
+        return replace(score, rule=rule, predicted=np.zeros(len(order), bool), threshold=None)
+    best = float(lengths[gains.argmax()])
+    rule = "an edge up to its best threshold"
+    return replace(score, rule=rule, predicted=score.distances <= best, threshold=best)
+
+
+def _matched(score: Score, graph: Graph, seconds: float) -> Score:
+    """The score of the shortest network that has the true degrees."""
+    if graph.n_nodes > MAX_MATCHED_NODES or score.estimated:
+        return score
+    from graphmetric.inference.b_matching import b_matching
+    from graphmetric.inference.network import UndecidedError
+
+    (i, j), n = score.pairs.nodes.T, graph.n_nodes
+    costs = np.full((n, n), np.inf)
+    costs[i, j] = costs[j, i] = score.distances**2
+    degrees: Ints = np.bincount(score.pairs.edges.nodes.ravel(), minlength=n)
+    try:
+        network = b_matching(costs, degrees, time_limit=seconds)
+    except UndecidedError:
+        return score
+    predicted = contains(pair_ranks(network.edges), pair_ranks(score.pairs.nodes))
+    rule = f"{'the shortest' if network.optimal else 'a short'} network with the true degrees"
+    return replace(score, rule=rule, predicted=predicted, threshold=None)
+
+
+def _percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    return "over 99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
