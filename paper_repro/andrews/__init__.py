@@ -1,0 +1,1 @@
+"""Andrews and Jebara, "Learning a Distance Metric for Structured Network Prediction"."""

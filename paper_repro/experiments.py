@@ -1,0 +1,43 @@
+"""The list of experiments, and how one is run and drawn.
+
+An experiment is a module with settings `SMALL` and `FULL`, and three functions:
+`measure(run, **settings)` computes the numbers, and `draw(record)` and `findings(record)` read
+nothing else. A module that reproduces a table also has `table(record)`.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from paper_repro.record import Record, Run
+
+EXPERIMENTS = {
+    "figure1": ("papa", "Figure 1, and its spread over seeds"),
+    "rates": ("papa", "excess risk of exact 0-1 minimisers against n"),
+    "hinge_rates": ("papa", "the SDP's excess hinge risk and 0-1 error against n and B"),
+    "pairs_or_nodes": ("papa", "sampling pairs or sampling nodes, at equal budget"),
+    "designs": ("papa", "the sampling designs side by side"),
+    "theory": ("papa", "the variance identity, Lemma 2, equation 5 and Theorem 4"),
+    "cora": ("papa", "error and time against B on a citation network (needs data)"),
+    "matchings": ("andrews", "1- to 4-matchings of one point set"),
+    "toy": ("andrews", "the 300-node 1-matching, before and after learning"),
+    "olivetti": ("andrews", "the equivalence network of faces (needs data)"),
+    "social": ("andrews", "a partly observed social network (needs data)"),
+    "table1": ("papa", "Table 1: a million nodes and up to ten million pairs"),
+}
+
+
+def load(name: str) -> ModuleType:
+    return import_module(f"paper_repro.{EXPERIMENTS[name][0]}.{name}")
+
+
+def start(name: str, mode: str, seed: int = 0, progress_file: Path | None = None) -> Run:
+    """A run of an experiment in "small" or "full" mode, with nothing measured yet."""
+    settings = load(name).FULL if mode == "full" else load(name).SMALL
+    return Run(Record(name, mode, seed, settings), progress_file)
+
+
+def finish(run: Run) -> Record:
+    """Measure whatever the run has not kept from before."""
+    load(run.record.experiment).measure(run, **run.record.settings)
+    return run.record

@@ -1,0 +1,65 @@
+"""What an experiment concludes, and the statistics that it is stated in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphmetric.arrays import Floats
+
+Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A claim, the source's value, ours with its spread, and whether the claim holds."""
+
+    claim: str
+    source: str
+    ours: str
+    holds: bool
+
+
+def findings_table(findings: Iterable[Finding]) -> str:
+    """The findings as a Markdown table."""
+    rows = [
+        f"| {found.claim} | {found.source} | {found.ours} | {'yes' if found.holds else '**no**'} |"
+        for found in findings
+    ]
+    return "\n".join(["| Claim | Source | Ours | Holds |", "|---|---|---|---|", *rows])
+
+
+def standard_error(values: ArrayLike, axis: int = 0) -> Floats:
+    """Of the mean along an axis."""
+    values = np.asarray(values)
+    return values.std(axis=axis, ddof=1) / np.sqrt(values.shape[axis])
+
+
+def mean_and_spread(values: ArrayLike, digits: int = 3) -> str:
+    """The mean ± the standard deviation, or the only value."""
+    values = np.asarray(values)
+    spread = f" ± {values.std(ddof=1):.{digits}f}" if values.size > 1 else ""
+    return f"{values.mean():.{digits}f}{spread}"
+
+
+def median_and_range(values: ArrayLike, digits: int = 3) -> str:
+    """The median, and the range that holds the middle 90%."""
+    low, median, high = np.quantile(np.asarray(values), [0.05, 0.5, 0.95])
+    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def log_slope(sizes: ArrayLike, values: ArrayLike) -> float:
+    """The slope of the least-squares line on log-log axes."""
+    return float(np.polyfit(np.log(sizes), np.log(values), 1)[0])
+
+
+def log_slope_error(sizes: ArrayLike, values: ArrayLike, errors: ArrayLike) -> float:
+    """That slope's standard error, from those of independent values."""
+    centred = np.log(sizes) - np.log(sizes).mean()
+    return float(np.linalg.norm(centred * np.divide(errors, values)) / (centred @ centred))
+
+
+def signed(value: float) -> str:
+    """Two decimals, with a true minus sign."""
+    return f"{value:.2f}".replace("-", "−")

@@ -1,0 +1,1 @@
+"""Papa, Clémençon and Bellet, "On Graph Reconstruction via Empirical Risk Minimization"."""

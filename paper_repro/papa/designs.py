@@ -1,0 +1,92 @@
+"""Sections 4 and 6: the sampling designs side by side, at the same expected number of pairs."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from graphmetric.data.pairs import count_pairs
+from paper_repro.drawing import panels
+from paper_repro.findings import Finding
+from paper_repro.papa.sampling_study import DESIGNS, NODES, PAIRS, estimates, learned_errors
+from paper_repro.record import Record, Run
+
+SMALL = {"n": 120, "q": 3, "samples": 150, "solves": 4}
+FULL = {"n": 400, "q": 5, "samples": 1000, "solves": 60}
+
+UNIFORM = [PAIRS, "without replacement", "Bernoulli"]
+
+
+def budgets(n: int) -> tuple[int, int]:
+    """What data splitting uses, and half of all pairs."""
+    return n // 2, count_pairs(n) // 2
+
+
+def measure(run: Run, n: int, q: int, samples: int, solves: int) -> None:
+    few, many = budgets(n)
+    sparse = [{"design": design, "B": few} for design in DESIGNS]
+    dense = [{"design": design, "B": many} for design in DESIGNS if design != "data splitting"]
+    run.each(estimates, sparse + dense, n=n, q=q, trials=samples, seed=run.seed)
+    run.each(learned_errors, sparse, n=n, q=q, trials=solves, seed=run.seed)
+
+
+def draw(record: Record) -> Figure:
+    figure, axes = panels(1, 3, height=3.3, sharey=True)
+    few, many = budgets(record.settings["n"])
+    for ax, B, title in zip(axes, (few, many), ("B = n/2", "B = half of all pairs"), strict=False):
+        ax.axvline(0, color="k", linewidth=0.8)
+        _boxes(ax, record.column("estimates", "quantiles", B=B))
+        ax.set(title=f"Estimating, {title}", xlabel="sampled − complete risk")
+    errors = record.column("learned_errors", "errors")
+    _boxes(axes[2], np.quantile(errors, [0.05, 0.25, 0.5, 0.75, 0.95], axis=1).T)
+    axes[2].set(title="Learning, B = n/2", xlabel="test error", xlim=(0, None))
+    axes[0].set_yticks(range(len(DESIGNS)), list(DESIGNS))
+    axes[0].set_ylim(len(DESIGNS) - 0.5, -0.5)
+    figure.supxlabel("Boxes: median and quartiles. Whiskers: 5 to 95%.", fontsize="small")
+    return figure
+
+
+def _boxes(ax: Axes, quantiles: np.ndarray) -> None:
+    keys = ("whislo", "q1", "med", "q3", "whishi")
+    ax.bxp(
+        [dict(zip(keys, row, strict=True)) for row in quantiles],
+        positions=range(len(quantiles)),
+        widths=0.55,
+        orientation="horizontal",
+        manage_ticks=False,
+        showfliers=False,
+        patch_artist=True,
+        boxprops={"facecolor": "0.85"},
+        medianprops={"color": "C0", "linewidth": 2},
+    )
+    ax.locator_params(axis="x", nbins=4)
+
+
+def findings(record: Record) -> list[Finding]:
+    bias, deviation, trials = record.columns("estimates", "bias", "deviation", "trials")
+    scores = np.abs(bias) / (deviation / np.sqrt(trials))
+    _, many = budgets(record.settings["n"])
+    variance = {row["design"]: row["deviation"] ** 2 for row in record.rows("estimates", B=many)}
+    ratio = variance["without replacement"] / variance[PAIRS]
+    medians = {row["design"]: np.median(row["errors"]) for row in record.rows("learned_errors")}
+    uniform = [medians[design] for design in UNIFORM]
+    return [
+        Finding(
+            "Every design estimates the complete risk without bias",
+            "no bias (section 4)",
+            f"within {scores.max():.1f} standard errors of 0, in {len(scores)} cases",
+            bool(scores.max() < 4),
+        ),
+        Finding(
+            "Variance without replacement over with, at half of all pairs",
+            "0.50 (finite-population correction)",
+            f"{ratio:.2f} ± {1.96 * ratio * np.sqrt(4 / trials[0]):.2f}",
+            bool(abs(np.log(ratio / 0.5)) < 4 * np.sqrt(4 / trials[0])),
+        ),
+        Finding(
+            "The results extend to Bernoulli sampling and sampling without replacement",
+            "section 4",
+            f"median test errors {', '.join(f'{value:.3f}' for value in uniform[1:])} against "
+            f"{uniform[0]:.3f} with replacement and {medians[NODES]:.3f} for nodes",
+            bool(max(uniform) < 1.5 * min(uniform)),
+        ),
+    ]

@@ -1,0 +1,10 @@
+"""How the experiments solve their many small programs."""
+
+import graphmetric as gm
+
+RTOL = 1e-6
+
+
+def solve(problem: gm.Problem) -> gm.Solution:
+    """By the route that is quickest on small problems, to a gap far below the sampling error."""
+    return gm.solve(problem, RTOL, route="interior-point", progress=False)
