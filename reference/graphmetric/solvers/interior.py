@@ -16,8 +16,9 @@ from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.linear import Cholesky, Rows
 
 MAX_STEPS = 100
-STALLED_STEPS = 6
-TO_BOUNDARY = 0.99
+STALLED_STEPS = 20
+STRIDE = 10.0
+MAX_QR_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,17 @@ class _Iterate:
         )
 
 
+@dataclass(frozen=True)
+class _Direction:
+    """A step, its scaled changes of M and Z, and the length at which it reaches a boundary."""
+
+    change: _Iterate
+    primal: Floats
+    dual: Floats
+    longest: float
+    unsolved: float
+
+
 def interior_point(
     program: HingeProgram, start: Floats, spread: float, tolerance: float, budget: Budget
 ) -> tuple[Floats, Floats]:
@@ -67,17 +79,23 @@ def interior_point(
     multipliers = weights * slacks[::-1] / slacks.sum(axis=0)
     here = _Iterate(x, slacks, multipliers, centre * np.linalg.inv(packing.unpack(x)))
 
-    best, least, stalled = here, np.inf, 0
+    stride = STRIDE * (1 + np.abs(start).max())
+    affordable = (len(weights) + 2 * len(x)) * len(x) <= MAX_QR_ENTRIES
+    best, least, stalled, careful = here, np.inf, 0, False
     for _ in budget.iterations(MAX_STEPS):
         try:
-            newton = _Newton(program, here)
-            error = newton.gap + np.linalg.norm(newton.infeasibility) * (1 + np.linalg.norm(here.x))
+            newton = _Newton(program, here, stride)
+            size = 1 + np.linalg.norm(here.x)
+            error = newton.gap + np.linalg.norm(newton.infeasibility) * size
             stalled = 0 if error < 0.99 * least else stalled + 1
             if error < least:
                 best, least = here, error
-            if least <= tolerance or stalled > STALLED_STEPS or not np.isfinite(error):
+            if least <= tolerance or stalled > STALLED_STEPS or not newton.gap > 1e-4 * tolerance:
                 break
-            here = newton.next_iterate()
+            here, unsolved = newton.next_iterate(careful)
+            if unsolved * size > 0.01 * max(error, tolerance) and not careful and affordable:
+                careful = True
+                here, _ = newton.next_iterate(careful)
         except np.linalg.LinAlgError:
             break
     return best.x, np.clip(best.multipliers[1] / weights, 0, 1)
@@ -86,11 +104,12 @@ def interior_point(
 class _Newton:
     """The optimality conditions, linearised at one iterate."""
 
-    def __init__(self, program: HingeProgram, here: _Iterate) -> None:
+    def __init__(self, program: HingeProgram, here: _Iterate, stride: float) -> None:
         self.program, self.here = program, here
         rows, packing = program.rows, program.rows.packing
         metric = packing.unpack(here.x)
         self.gap = np.vdot(here.slacks, here.multipliers) + np.vdot(metric, here.cone)
+        self.centre = self.gap / (here.slacks.size + packing.width)
         self.infeasibility = program.slope + program.curvature * here.x
         self.infeasibility += rows.adjoint(here.multipliers[1])
         self.infeasibility[: packing.size] -= packing.pack(here.cone)
@@ -99,40 +118,61 @@ class _Newton:
         left, self.spectrum, _ = np.linalg.svd(dual_root.T @ primal_root)
         self.scaling = (dual_root @ left / np.sqrt(self.spectrum)).T
         self.stiffness = 1 / (here.slacks / here.multipliers).sum(axis=0)
+        # The added term keeps x from running off where the optimal set is unbounded.
+        self.diagonal = program.curvature + self.centre / stride**2
 
-    def next_iterate(self) -> _Iterate:
-        here, packing = self.here, self.program.rows.packing
+    def next_iterate(self, careful: bool) -> tuple[_Iterate, float]:
+        """The next iterate, and how far rounding left the linear system unsolved."""
+        here, identity = self.here, np.eye(len(self.spectrum))
+        system = self._orthogonal_system() if careful else self._normal_system()
+        products, squares = here.slacks * here.multipliers, identity * self.spectrum**2
+        guess = self._direction(system, -products, -squares, rounds=1 + careful)
+        reached = min(1.0, guess.longest)
+        target = max((1 - reached) ** 3, 1e-3) * self.centre
+        cross = guess.primal @ guess.dual
+        # A predictor that could hardly move says little about the second-order terms.
+        trust = min(1.0, 3 * reached)
+        step = self._direction(
+            system,
+            target - products - trust * guess.change.slacks * guess.change.multipliers,
+            target * identity - squares - trust * (cross + cross.T) / 2,
+            rounds=2 + careful,
+        )
+        length = min(1.0, (0.9 + 0.09 * min(reached, step.longest)) * step.longest)
+        return here.moved(step.change, length), step.unsolved
+
+    def _normal_system(self) -> Cholesky:
+        packing = self.program.rows.packing
         matrix = self.program.rows.normal(self.stiffness)
         matrix[: packing.size, : packing.size] += packing.congruence(self.scaling.T @ self.scaling)
-        matrix.flat[:: len(matrix) + 1] += self.program.curvature
-        system = Cholesky(matrix)
+        matrix.flat[:: len(matrix) + 1] += self.diagonal
+        return Cholesky.of(matrix)
 
-        products, squares = here.slacks * here.multipliers, np.diag(self.spectrum**2)
-        step, primal, dual = self._direction(system, -products, -squares, refine=False)
-        reached = min(1.0, self._longest(step, primal, dual))
-        target = (1 - reached) ** 3 * self.gap / (products.size + packing.width)
-        cross = primal @ dual
-        step, primal, dual = self._direction(
-            system,
-            target - products - step.slacks * step.multipliers,
-            target * np.eye(packing.width) - squares - (cross + cross.T) / 2,
-            refine=True,
+    def _orthogonal_system(self) -> Cholesky:
+        """The same factor by QR, which is slower but does not square the condition number."""
+        rows, packing = self.program.rows, self.program.rows.packing
+        _, values, axes = np.linalg.svd(self.scaling)
+        cone = np.zeros((packing.size, rows.size))
+        cone[:, : packing.size] = packing.congruence((axes.T * values) @ axes)
+        hinges = (
+            rows.dense if rows.extras is None else np.hstack([rows.dense, rows.extras.toarray()])
         )
-        return here.moved(step, min(1.0, TO_BOUNDARY * self._longest(step, primal, dual)))
+        stack = [hinges * np.sqrt(self.stiffness)[:, None], cone, np.diag(np.sqrt(self.diagonal))]
+        return Cholesky(np.linalg.qr(np.vstack(stack), mode="r").T)
 
     def _direction(
-        self, system: Cholesky, products: Floats, cone_products: Floats, refine: bool
-    ) -> tuple[_Iterate, Floats, Floats]:
-        """The step that changes the complementary products by these amounts, and its scaled M and Z."""
+        self, system: Cholesky, products: Floats, cone_products: Floats, rounds: int
+    ) -> _Direction:
+        """The step that changes the complementary products by these amounts."""
         here, rows, scaling = self.here, self.program.rows, self.scaling
         packing = rows.packing
         shifts = products / here.multipliers
         alphas = self.stiffness * (shifts[1] - shifts[0])
         both = 2 * cone_products / np.add.outer(self.spectrum, self.spectrum)
         x, dual = np.zeros(rows.size), both
-        # A second round removes what the ill-conditioned system left of the infeasibility.
-        for _ in range(1 + refine):
-            left = self.infeasibility + self.program.curvature * x + rows.adjoint(alphas)
+        # Later rounds remove what the ill-conditioned system left of the infeasibility.
+        for _ in range(rounds):
+            left = self.infeasibility + self.diagonal * x + rows.adjoint(alphas)
             left[: packing.size] -= packing.pack(scaling.T @ dual @ scaling)
             change = system.solve(-left)
             x = x + change
@@ -141,14 +181,11 @@ class _Newton:
         multipliers = np.array([-alphas, alphas])
         slacks = shifts - here.slacks * multipliers / here.multipliers
         cone = packing.unpack(packing.pack(scaling.T @ dual @ scaling))
-        return _Iterate(x, slacks, multipliers, cone), both - dual, dual
-
-    def _longest(self, step: _Iterate, primal: Floats, dual: Floats) -> float:
-        """The step length at which something reaches its boundary."""
         sizes = np.sqrt(np.outer(self.spectrum, self.spectrum))
         fastest = min(
-            np.linalg.eigvalsh(np.array([primal, dual]) / sizes).min(),
-            (step.slacks / self.here.slacks).min(initial=0),
-            (step.multipliers / self.here.multipliers).min(initial=0),
+            np.linalg.eigvalsh(np.array([both - dual, dual]) / sizes).min(),
+            (slacks / here.slacks).min(initial=-1e-9),
+            (multipliers / here.multipliers).min(initial=0),
         )
-        return -1 / min(fastest, -1e-9)
+        step = _Iterate(x, slacks, multipliers, cone)
+        return _Direction(step, both - dual, dual, -1 / fastest, float(np.linalg.norm(left)))

@@ -105,18 +105,23 @@ class Rows:
         return matrix
 
 
+@dataclass(frozen=True)
 class Cholesky:
-    """A factorisation of a semidefinite matrix, regularised no more than it needs."""
+    """A lower triangular factor of a positive definite matrix."""
 
-    def __init__(self, matrix: Floats) -> None:
+    factor: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Cholesky":
+        """Factorise a semidefinite matrix, regularised no more than it needs."""
         diagonal = np.diag(matrix).copy()
         floor = np.where(diagonal > 0, diagonal, 1.0)
         for ridge in (1e-15, 1e-13, 1e-10, 1e-6):
             np.fill_diagonal(matrix, diagonal + ridge * floor)
             with blas_threads_for(len(matrix) ** 3 / 30):
-                self.factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
+                factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
             if not failed:
-                return
+                return cls(factor)
         raise np.linalg.LinAlgError("the Newton system is not positive definite")
 
     def solve(self, right: Floats) -> Floats:

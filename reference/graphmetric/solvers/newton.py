@@ -44,7 +44,7 @@ class NewtonSystem:
             matrix[: packing.size, : packing.size] += state.barrier * packing.congruence(
                 self.inverse
             )
-            self.solve = Cholesky(matrix).solve
+            self.solve = Cholesky.of(matrix).solve
 
     def tangent(self, width: float, barrier: float) -> Floats:
         """The step along the path of minima to a narrower smoothing."""

@@ -22,7 +22,9 @@ from graphmetric.solvers.whitening import Point
 PAIRS_PER_VARIABLE = 4
 SMALLEST_SET = 100
 ALL_AT_ONCE = 300
-MAX_ROUNDS = 12
+MAX_ROUNDS = 16
+SHORTEST_LEASH = 1e-3
+TILTS = (1.0, 0.0, 0.01, 1.0)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Reduced:
     @property
     def leash(self) -> float:
         """How far a θ may move: one that no near pair holds would wander past the others."""
-        return self.split.band
+        return max(self.split.band, SHORTEST_LEASH)
 
 
 ReducedSolver = Callable[[Reduced, Budget], tuple[Point, Floats] | None]
@@ -76,7 +78,7 @@ def solve_working_set(
         budget.status = f"{name} on {len(split.near):,} pairs near the kink"
         # Without an estimate of the optimum, assume a small one.
         allowance = record.allowance(0.01 if objective is None else objective)
-        tilt = 0.1 * allowance / max(np.trace(anchor.metric), 1.0) / 30**setbacks
+        tilt = 0.1 * allowance / max(np.trace(anchor.metric), 1.0) * TILTS[setbacks]
         answer = solver(Reduced(split, 0.01 * allowance, tilt), budget)
         held = answer is not None and _offer(record, split, *answer)
         if objective is None or record.upper < objective:
@@ -86,7 +88,7 @@ def solve_working_set(
             setbacks += answer is None
         else:
             setbacks += 1
-        if setbacks >= (1 if len(remaining) > 1 else 3):
+        if setbacks >= (1 if len(remaining) > 1 else len(TILTS)):
             remaining, setbacks = remaining[1:], 0
             if answer is None and not remaining:
                 budget.stopped = budget.stopped or "solver failure"
@@ -109,7 +111,9 @@ def _offer(record: Record, split: Split, point: Point, fractions: Floats) -> boo
     )
     penalty = np.vdot(space.curvature, point.metric**2) / 2
     modelled = sum(losses) + split.folded.value(space, point) + penalty
-    leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * split.band
+    leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * max(
+        split.band, SHORTEST_LEASH
+    )
     return bool(upper - modelled <= 0.5 * record.allowance(upper) and not leashed)
 
 
@@ -134,5 +138,7 @@ def solve_by_interior_point(reduced: Reduced, budget: Budget) -> tuple[Point, Fl
     slope = variables.slope(split.folded) - reduced.tilt * variables.extend(np.eye(space.width))
     program = HingeProgram(rows, offsets, weights, slope, variables.curvature)
     start, spread = variables.pack(split.anchor), min(split.band, 1.0)
-    x, fractions = interior_point(program, start, spread, reduced.tolerance, budget)
+    # The leash's multipliers, about gap / leash, are lost to the node balance.
+    tolerance = reduced.tolerance * (min(1.0, 10 * reduced.leash) if n else 1.0)
+    x, fractions = interior_point(program, start, spread, tolerance, budget)
     return variables.unpack(x), fractions[: len(split.near)]
