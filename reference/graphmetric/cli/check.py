@@ -42,10 +42,10 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.files.matrices import read_matrix
     from graphmetric.oracle.check import check
 
-    problem, bounds = build_problem(args, load_graph(args)), None
-    candidate = {
-        "factor" if args.factor else "metric": read_matrix(args.metric, read_options(args))
-    }
+    graph = load_graph(args)
+    problem, bounds = build_problem(args, graph), None
+    array = read_matrix(args.metric, read_options(args), names=graph.feature_names)
+    candidate = {"factor" if args.factor else "metric": array}
     if args.bounds_from is not None:
         from graphmetric.verifier import verify
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, is_sparse, row_blocks
+from graphmetric.arrays import Floats, is_sparse
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.rank import unit_triangle
 from graphmetric.formulations.scan import EPSILON
 from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.oracle.scores import Form
@@ -61,13 +62,11 @@ class Frame:
         points -= points.mean(axis=0)
         spreads = np.sqrt(2 * np.mean(points**2, axis=0))
         self.scales = np.where(spreads > 0, spreads, min(spreads[spreads > 0], default=1.0))
-        axes, self.varies = np.eye(len(spreads)), spreads > 0
-        lengths = np.ones(len(spreads))
+        axes, lengths, self.varies = np.eye(len(spreads)), np.ones(len(spreads)), spreads > 0
         if not problem.diagonal:
-            triangle = np.zeros_like(axes)
-            for rows in row_blocks(len(points), len(spreads), 1 << 21):
-                triangle = np.linalg.qr(np.vstack([triangle, points[rows] / self.scales]), mode="r")
-            _, lengths, axes = np.linalg.svd(triangle * np.sqrt(2 / len(points)))
+            triangle, _ = unit_triangle(points.__getitem__, *points.shape)
+            _, values, axes = np.linalg.svd(triangle)
+            lengths = np.pad(values, (0, len(axes) - len(values)))
             self.varies = lengths > RANK_TOLERANCE
             lengths[~self.varies] = 1
         self.whiten = lengths[:, None] * axes * self.scales

@@ -31,7 +31,9 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
     support, multipliers = _multipliers(solution)
     factor, lift = solution.factor, solution.dual.lift
     if problem.diagonal:
-        factor, lift = factor.sum(axis=0), lift.sum(axis=0)
+        # Only each column's length matters, so its entries can be packed into a few rows.
+        factor, lift = factor.sum(axis=0), np.sort(np.abs(lift), axis=0)
+        lift = lift[lift.any(axis=1)]
     fields.update(
         lower=float(solution.lower),
         upper=float(solution.upper),

@@ -91,20 +91,25 @@ def score(problem: Problem, form: Form) -> Score:
                 alphas @ (block.pairs.signs * distances),
                 live @ quadratic_forms(np.abs(block.deltas), np.abs(form.matrix)) * EPSILON,
                 alphas @ np.abs(residuals - errors),
+                len(residuals),
             ]
         )
 
-    passes = scan(problem.pairs, problem.features, form.matrix, thresholds, problem.margin, sums)
-    low, high, slope, blur, mass = sum(passes, np.zeros(5))
+    parts = list(
+        scan(problem.pairs, problem.features, form.matrix, thresholds, problem.margin, sums)
+    )
+    low, high, slope, blur, mass, _ = sum(parts, np.zeros(6))
+    depth = len(parts) + max((part[-1] for part in parts), default=0)
     if rival is not None:
         from graphmetric.solvers.balance import balance
 
         shares = balance(rival.pairs, rival.flips, problem.n_nodes)
         flipped = Block(rival.pairs, differences(problem.features, rival.pairs.nodes), shares)
-        low, _, slope, _, mass = sums(flipped, shares)
+        low, _, slope, _, mass, length = sums(flipped, shares)
+        depth += length
 
     # A sum of n terms errs by under n roundings of their total size, in any order.
-    drift = 2 * EPSILON * (min(problem.n_pairs, 1 << 24) + form.matrix.size + 16)
+    drift = 2 * EPSILON * (depth + form.matrix.size + 16)
     small, large = np.abs(form.matrix) - 2 * EPSILON * form.size, np.abs(form.matrix)
     large = large + 2 * EPSILON * form.size
     least, most = (problem.l2 / 2 * np.sum(np.maximum(m, 0) ** 2) for m in (small, large))

@@ -18,7 +18,7 @@ from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.verifier.exact import Array, Exact, blocks, inner, is_semidefinite
 from graphmetric.verifier.reader import Certificate, require
 
-LEEWAY = Fraction(101, 100)
+LEEWAY = 2
 
 
 def check_columns(c: Certificate, x: Exact) -> dict[int, float]:

@@ -101,7 +101,7 @@ def interpret(fields: dict[str, Any]) -> Certificate:
         "factor": q if c.diagonal else q * q,
         "thresholds": m if c.node_thresholds else 0,
         "multipliers": len(c.support),
-        "lift": 0 if c.l2 == 0 else q if c.diagonal else min(len(c.lift) // q, 4 * q) * q,
+        "lift": min(len(c.lift) // q, 4 * q) * q if c.l2 else 0,
         "dropped": 0 if c.diagonal or c.l2 else len(c.dropped),
     }
     for name, length in lengths.items():
@@ -131,8 +131,7 @@ def interpret(fields: dict[str, Any]) -> Certificate:
     c.features = c.features.reshape(m, q)
     c.thresholds = c.thresholds if c.node_thresholds else np.full(m, 0.5)
     c.kept = np.setdiff1d(np.arange(q), c.dropped)
-    if not c.diagonal:
-        c.factor, c.lift = c.factor.reshape(q, q), c.lift.reshape(-1, q)
+    c.factor, c.lift = c.factor if c.diagonal else c.factor.reshape(q, q), c.lift.reshape(-1, q)
     require(not c.factor[..., c.dropped].any(), "the factor uses a dropped column")
     return c
 

@@ -1,0 +1,52 @@
+"""Time verifying a certificate, and checking a candidate, against solving the same problem."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import graphmetric as gm
+from benchmarks.timing import print_table, timed
+
+
+def graph(n: int, q: int) -> gm.ImplicitGraph:
+    return gm.synthetic_graph(n, q, noise=0.05, seed=0)
+
+
+CASES: dict[str, Callable[[], gm.Problem]] = {
+    "complete, n = 2,001, q = 10": lambda: gm.complete_erm(graph(2001, 10)),
+    "complete, n = 5,000, q = 5": lambda: gm.complete_erm(graph(5000, 5)),
+    "complete, n = 300, q = 30": lambda: gm.complete_erm(graph(300, 30)),
+    "complete, n = 300, q = 50": lambda: gm.complete_erm(graph(300, 50)),
+    "balanced, l2, n = 1,500, q = 15": lambda: gm.complete_erm(
+        graph(1500, 15), 0.2, "balanced", 1e-3
+    ),
+    "diagonal, n = 1,000, q = 100": lambda: gm.complete_erm(graph(1000, 100), diagonal=True),
+    "incomplete, n = 10⁵, q = 20, B = 10⁶": lambda: gm.incomplete_erm(graph(10**5, 20), 10**6),
+    "incomplete, n = 10⁶, q = 20, B = 10⁵": lambda: gm.incomplete_erm(graph(10**6, 20), 10**5),
+    "matching, n = 300, q = 10": lambda: gm.max_margin_matching(graph(300, 10)),
+}
+
+
+def measure(name: str, path: Path) -> list[object]:
+    problem = CASES[name]()
+    solution, solving = timed(lambda: gm.solve(problem, progress=False))
+    _, writing = timed(lambda: gm.write_certificate(solution, path))
+    result, verifying = timed(lambda: gm.verify(path, problem))
+    verdict, checking = timed(lambda: gm.check(problem, solution.metric, bounds=solution))
+    times = [solving, writing, verifying, verifying / solving, checking]
+    return [name, *times, path.stat().st_size / 1e6, f"{result.status}, {verdict.status}"]
+
+
+def rows() -> Iterator[list[object]]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "proof.gmc")
+        # A small problem first, so that no time below includes an import.
+        warm_up = gm.solve(gm.max_margin_matching(graph(20, 2)))
+        gm.write_certificate(warm_up, path)
+        gm.check(warm_up.problem, warm_up.metric, bounds=gm.verify(path))
+        yield from (measure(name, path) for name in CASES)
+
+
+if __name__ == "__main__":
+    times = ["Solve (s)", "Write (s)", "Verify (s)", "Verify / solve", "Check (s)"]
+    print_table(["Problem", *times, "File (MB)", "Outcome"], rows())
