@@ -1,0 +1,140 @@
+"""A problem of the battery with its proved bounds, and the ways to choose some."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Floats
+from graphmetric.battery.catalogue import FULL_ONLY, QUICK
+from graphmetric.battery.draws import Draws
+from graphmetric.battery.recipes import Recipe
+from graphmetric.errors import GraphMetricError, InputError
+from graphmetric.formulations.problem import Problem
+from graphmetric.verifier.reader import read_fields, state
+
+TIERS = ("quick", "full")
+Words = str | Iterable[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A named problem whose optimum is known: `lower` ≤ optimum ≤ `upper`.
+
+    Attributes:
+        kinds: Its formulation, what is special about its data, and its options.
+        tier: "quick", or "full" if only the full tier holds it.
+    """
+
+    name: str
+    kinds: tuple[str, ...]
+    tier: str
+    _recipe: Recipe = field(repr=False)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self._recipe.build(Draws(self.name))
+
+    @property
+    def certificate(self) -> Path:
+        """The proof of the bounds, for `verify`."""
+        return Path(__file__).with_name("proofs") / f"{self.name}.gmc"
+
+    @property
+    def lower(self) -> float:
+        return float(self._proof["lower"])
+
+    @property
+    def upper(self) -> float:
+        return float(self._proof["upper"])
+
+    @property
+    def factor(self) -> Floats:
+        """L of one optimal M = LᵀL. There may be others."""
+        entries, q = self._proof["factor"], self.problem.n_features
+        return np.diag(entries) if self.problem.diagonal else entries.reshape(q, q).copy()
+
+    @cached_property
+    def _proof(self) -> dict[str, Any]:
+        fields = read_fields(self.certificate)
+        for name, value in state(self.problem).items():
+            if not np.array_equal(value, fields[name]):
+                raise GraphMetricError(f"{self.name} and its certificate differ in their {name}")
+        return fields
+
+
+CASES = {
+    recipe.name: Case(recipe.name, recipe.kinds, tier, recipe)
+    for tier, recipes in zip(TIERS, (QUICK, FULL_ONLY), strict=True)
+    for recipe in recipes
+}
+KINDS = tuple(sorted({kind for each in CASES.values() for kind in each.kinds}))
+
+
+def case(name: str) -> Case:
+    """The problem of this name."""
+    if name not in CASES:
+        raise _unknown(name)
+    return CASES[name]
+
+
+def cases(tier: str = "quick", select: Words = (), exclude: Words = ()) -> list[Case]:
+    """The problems of a tier that match some term of `select`, and none of `exclude`.
+
+    A term is a kind, a name, or a name with `*` in it. Join terms with `+` to ask for all of them,
+    as in "complete+diagonal".
+
+    Args:
+        tier: "quick", or "full", which includes the quick tier.
+        select: A term or several. The default is every problem.
+        exclude: A term or several.
+
+    Raises:
+        InputError: If a term is unknown, or a selected one or the whole selection finds nothing.
+    """
+    if tier not in TIERS:
+        raise InputError(f"the tier must be 'quick' or 'full'; got {tier!r}")
+    offered = {name for name, each in CASES.items() if tier in (each.tier, "full")}
+    wanted: set[str] = set()
+    for term in as_terms(select) or ["*"]:
+        if not (found := matching(term) & offered):
+            raise InputError(
+                f"no problem of the quick tier matches {term!r}: ask for the full tier"
+            )
+        wanted |= found
+    wanted = wanted.difference(*map(matching, as_terms(exclude)))
+    if not wanted:
+        raise InputError("every selected problem is excluded, so nothing would be tested")
+    return [each for name, each in CASES.items() if name in wanted]
+
+
+def as_terms(words: Words) -> list[str]:
+    """One term, or several, which may also be joined by commas."""
+    groups = [words] if isinstance(words, str) else words
+    return [term.strip() for group in groups for term in str(group).split(",")]
+
+
+def matching(term: str) -> set[str]:
+    """The names, in any tier, that a term matches. There is at least one."""
+    names = set(CASES)
+    for word in term.split("+"):
+        found = {n for n, each in CASES.items() if word in each.kinds or fnmatchcase(n, word)}
+        if not found:
+            raise _unknown(word)
+        names &= found
+    if not names:
+        raise InputError(f"no problem of the battery is all of {term!r}")
+    return names
+
+
+def _unknown(word: str) -> InputError:
+    close = get_close_matches(word, [*KINDS, *CASES], 1)
+    hint = (
+        f"did you mean {close[0]!r}?" if close else "see `graphmetric battery --list --tier full`"
+    )
+    return InputError(f"the battery has no problem or kind {word!r}: {hint}")
