@@ -7,7 +7,7 @@ ATOL = 1e-12
 """Added to every allowed gap, so that an optimum of 0 can be certified."""
 
 RANK_TOLERANCE = 1e-9
-"""A centred column this close to the span of those before it, relative to its length, is dropped."""
+"""A centred column is dropped if this close, for its length, to the span of those before it."""
 
 MAX_FEATURE_ENTRIES = 2_000_000_000
 MAX_FEATURES = 2_000

@@ -4,14 +4,22 @@ NumPy and SciPy each bring a pool, and the two fight over small matrices. So the
 to one thread, run their own threads over blocks of pairs, and release a pool for large products.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import islice
+from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+S = TypeVar("S")
+T = TypeVar("T")
 LARGE_PRODUCT_FLOPS = 2e8
+THREADED_ENTRIES = 4_000_000
+BLOCKS_IN_FLIGHT = 64
 
 _allowed: ContextVar[int] = ContextVar("allowed", default=0)
 
@@ -43,3 +51,19 @@ def blas_threads_for(flops: float) -> Iterator[None]:
         return
     with _pools().limit(limits=_allowed.get()):
         yield
+
+
+def map_blocks(work: Callable[[S], T], blocks: Iterable[S], entries: int) -> Iterator[T]:
+    """`map`, in order, on several threads if the blocks hold enough numbers to be worth it."""
+    if entries < THREADED_ENTRIES:
+        yield from map(work, blocks)
+        return
+    waiting, on_errors = iter(blocks), np.geterr()
+    while batch := list(islice(waiting, BLOCKS_IN_FLIGHT)):
+        # Nothing is held across a yield, so a caller may stop at any point.
+        with (
+            one_blas_thread() as n_threads,
+            ThreadPoolExecutor(n_threads, initializer=lambda: np.seterr(**on_errors)) as pool,
+        ):
+            results = list(pool.map(work, batch))
+        yield from results

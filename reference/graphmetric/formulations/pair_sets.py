@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,12 @@ class ListedPairs:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return ListedPairs(self.nodes.take(rows, axis=0), self.linked[rows], self.counts[rows])
 
-    @property
+    @cached_property
     def signs(self) -> Floats:
         """s: +1 for an edge and −1 otherwise."""
         return 2.0 * self.linked - 1.0
 
-    @property
+    @cached_property
     def edges(self) -> "ListedPairs":
         return self[self.linked]
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.limits import RANK_TOLERANCE
+from graphmetric.threads import map_blocks
 
 CLEARLY_INDEPENDENT = 1e-8
-QR_BLOCK_ENTRIES = 1 << 20
+QR_BLOCK_ENTRIES = 1 << 18
 
 
 def independent_columns(features: Floats, nodes: Ints) -> Ints:
@@ -23,8 +24,12 @@ def independent_columns(features: Floats, nodes: Ints) -> Ints:
     q = features.shape[1]
     # Subtracting a row first is exact under a large offset, and makes constant columns 0.
     origin = features[nodes[0]]
-    blocks = row_blocks(len(nodes), q)
-    mean = sum((features[nodes[rows]] - origin).sum(axis=0) for rows in blocks) / len(nodes)
+    sums = map_blocks(
+        lambda rows: (features[nodes[rows]] - origin).sum(axis=0),
+        row_blocks(len(nodes), q),
+        len(nodes) * q,
+    )
+    mean = sum(sums) / len(nodes)
     triangle, _ = unit_triangle(lambda rows: features[nodes[rows]] - origin - mean, len(nodes), q)
     if len(nodes) > q and np.abs(np.diag(triangle)).min() > RANK_TOLERANCE:
         return np.arange(q)
@@ -46,7 +51,12 @@ def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple
     The matrix is read a block of rows at a time. Columns of zeros stay zero.
     """
     blocks = list(row_blocks(n_rows, q, max(QR_BLOCK_ENTRIES, 4 * q * q)))
-    gram = sum((block.T @ block for block in map(read, blocks)), np.zeros((q, q)))
+
+    def block_gram(rows: slice) -> Floats:
+        block = read(rows)
+        return block.T @ block
+
+    gram = sum(map_blocks(block_gram, blocks, n_rows * q), np.zeros((q, q)))
     lengths = np.sqrt(np.diag(gram))
     divisors = np.where(lengths > 0, lengths, 1)
     correlations = gram / np.outer(divisors, divisors)

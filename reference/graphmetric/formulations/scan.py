@@ -5,10 +5,7 @@ is computed over all pairs (objectives, gradients, bounds, working sets) is a su
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,12 +14,10 @@ from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, count_pairs, pair_ranks
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
-from graphmetric.threads import one_blas_thread
+from graphmetric.threads import map_blocks
 
 T = TypeVar("T")
 EPSILON = 2.0**-53
-THREADED_ENTRIES = 4_000_000
-BLOCKS_IN_FLIGHT = 64
 
 
 @dataclass(frozen=True)
@@ -70,18 +65,19 @@ def scan(
         excess -= thresholds.take(part.nodes[:, 0]) + thresholds.take(part.nodes[:, 1])
         return visit(Block(part, deltas, margin + part.signs * excess))
 
+    entries = len(pairs) * width
     listed = pairs.edges if isinstance(pairs, AllPairs) else pairs
-    tasks: list[Callable[[], list[T]]] = [
-        partial(lambda part: [measure(part)], part) for part in listed.blocks(width)
-    ]
+    yield from map_blocks(measure, listed.blocks(width), len(listed) * width)
     if isinstance(pairs, AllPairs):
         screen = _Screen(pairs.graph, points, metric, thresholds + (margin + reach) / 2)
-        tasks += [
-            partial(lambda rows: [measure(part) for part in screen.close(rows).blocks(width)], rows)
-            for rows in row_blocks(len(points), len(points) // 4)
-        ]
-    for results in _run(tasks, threaded=len(pairs) * width > THREADED_ENTRIES):
-        yield from results
+
+        def measure_close(rows: slice) -> list[T]:
+            return [measure(part) for part in screen.close(rows).blocks(width)]
+
+        for results in map_blocks(
+            measure_close, row_blocks(len(points), len(points) // 2), entries
+        ):
+            yield from results
 
 
 def worst_pairs(
@@ -130,13 +126,3 @@ class _Screen:
         close[edges[:, 1] - rows.start, edges[:, 0]] = False
         high, low = np.divmod(np.flatnonzero(close), rows.stop)
         return ListedPairs.once(np.column_stack([low, high + rows.start]), False)
-
-
-def _run(tasks: list[Callable[[], T]], threaded: bool) -> Iterator[T]:
-    if not threaded:
-        yield from (task() for task in tasks)
-        return
-    waiting = iter(tasks)
-    with one_blas_thread() as n_threads, ThreadPoolExecutor(n_threads) as pool:
-        while batch := list(islice(waiting, BLOCKS_IN_FLIGHT)):
-            yield from pool.map(lambda task: task(), batch)

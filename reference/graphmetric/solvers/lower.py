@@ -34,7 +34,7 @@ def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: S
     if not (space.provable and np.isfinite(sums.scatters).all()):
         return best
     if space.n_thresholds:
-        # Balance will leave no more weight on non-edges than on edges: far more is not worth listing.
+        # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
         if not 0 < sums.masses[0] <= 4 * sums.masses[1]:
             return best
         multipliers, sums = _balanced(space, multipliers)

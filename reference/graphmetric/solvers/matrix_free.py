@@ -5,6 +5,7 @@ working set's warm start, and followed further it is a solver of its own.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -77,8 +78,8 @@ class _Path:
         self.over: PairSet | Split = self._next_pairs()
         self.holding, self.damping = False, 1.0
         first = smooth(self.space, self.over, self.space.start(), 1.0, 0.0)
-        barrier = 0.1 * max(first.value, 1e-3 * self.variables.typical_weight) / self.space.width
-        self.state = smooth(self.space, self.over, first.point, 1.0, barrier)
+        size = max(first.rounded, 1e-3 * self.variables.typical_weight)
+        self.state = replace(first, barrier=0.1 * size / self.space.width)
         record.pending = self._offer_state
 
     def centred_states(self) -> Iterator[Smoothed]:
@@ -95,7 +96,7 @@ class _Path:
             centred = decrease <= CENTRED * state.gap
             if centred and self._is_sample():
                 # Narrower than this, the smoothing would resolve only the sample's own noise.
-                if state.zone_size**2 <= 16 * self.variables.size * len(state.pairs) or (
+                if state.zone_size**2 <= 3 * self.variables.size * len(state.pairs) or (
                     state.gap <= 1e-4 * state.objective
                 ):
                     self.over = self._next_pairs()
@@ -109,7 +110,6 @@ class _Path:
                 return
             else:
                 self._narrow(system)
-            self._keep_split()
 
     def _offer_state(self) -> None:
         self.record.offer_point(self.state.point)
@@ -124,10 +124,16 @@ class _Path:
         return _stratified_sample(pairs, self.samples.pop()) if self.samples else pairs
 
     def _move(self, point: Point, width: float, barrier: float) -> None:
-        self.state = smooth(self.space, self.over, point, width, barrier)
+        self.state = self._evaluate(point, width, barrier)
+
+    def _evaluate(self, point: Point, width: float, barrier: float) -> Smoothed:
+        over = self.over
+        if isinstance(over, Split) and self._has_left(over, point, width):
+            over = self.space.problem.pairs
+        return smooth(self.space, over, point, width, barrier)
 
     def _inside(self, step: Floats, share: float) -> float:
-        """The step length, at most 1, that goes at most this share of the way to the cone's edge."""
+        """The step length, up to 1, that goes at most this share of the way to the cone's edge."""
         change = self.variables.packing.unpack(step)
         fastest = -eigh(change, self.state.point.metric, eigvals_only=True, check_finite=False)[0]
         return share / max(fastest, share)
@@ -138,10 +144,12 @@ class _Path:
         noise = 1e-14 * old.sums.masses.sum()
         for attempt in range(20):
             point = self.variables.unpack(x + length * step)
-            trial = smooth(self.space, self.over, point, old.width, old.barrier)
+            trial = self._evaluate(point, old.width, old.barrier)
             gained = old.value - trial.value
             if gained >= 1e-3 * length * decrease - noise:
-                self.state = trial
+                # The barrier should stay small beside an objective that may still be falling fast.
+                ceiling = max(0.1 * trial.rounded / self.space.width, 0.3 * old.barrier)
+                self.state = replace(trial, barrier=min(old.barrier, ceiling))
                 self.damping = max(self.damping * (2.0**attempt if attempt else 0.25), 1e-12)
                 return
             length *= max(0.1, length * decrease / (2 * (length * decrease - gained)))
@@ -154,34 +162,31 @@ class _Path:
         width = state.width * (NARROWING if state.slack >= 0.03 * wall else 1.0)
         barrier = state.barrier * np.clip(0.1 * state.slack / wall, NARROWING**2, 1.0)
         step = system.tangent(width, barrier)
-        self._move(
-            self.variables.unpack(system.x + self._inside(step, 0.95) * step), width, barrier
-        )
+        point = self.variables.unpack(system.x + self._inside(step, 0.95) * step)
+        if self._gains_by_splitting(point, width):
+            self.over = split_at(self.space, point, SPLIT_WIDTHS * width)
+        self._move(point, width, barrier)
 
-    def _keep_split(self) -> None:
-        """Visit only the pairs near the kink, when they are few and the point stays near."""
-        state, pairs = self.state, self.space.problem.pairs
-        if self._is_sample() or len(pairs) * self.space.width < WORTH_SPLITTING:
-            return
-        expected = 2 * SPLIT_WIDTHS * state.zone_size
-        worthwhile = expected < min(len(state.pairs) / 4, MAX_NEAR_PAIRS)
-        if state.split is not None:
-            if self._has_left(state.split):
-                worthwhile = expected < min(len(pairs) / 4, MAX_NEAR_PAIRS)
-            elif not worthwhile or len(state.pairs) < len(pairs) / 16:
-                return
-        elif not worthwhile:
-            return
-        band = SPLIT_WIDTHS * state.width
-        self.over = split_at(self.space, state.point, band) if worthwhile else pairs
-        self._move(state.point, state.width, state.barrier)
+    def _gains_by_splitting(self, point: Point, width: float) -> bool:
+        """Whether visiting only the pairs near the kink would save much."""
+        total = visited = self.space.problem.n_pairs
+        if self._is_sample() or total * self.space.width < WORTH_SPLITTING:
+            return False
+        if isinstance(self.over, Split) and not self._has_left(self.over, point, width):
+            visited = len(self.over.near)
+        expected = 2 * SPLIT_WIDTHS * self.state.zone_size * width / self.state.width
+        return visited > total / 16 and expected < min(visited / 3, MAX_NEAR_PAIRS)
 
-    def _has_left(self, split: Split) -> bool:
-        """Whether residuals have moved so far that folded pairs may have reached the zone."""
-        change = self.variables.pack(self.state.point) - self.variables.pack(split.anchor)
-        probes = split.near[:: 1 + len(split.near) // (1000 + 20 * self.space.n_thresholds)]
+    def _has_left(self, split: Split, point: Point, width: float) -> bool:
+        """Whether residuals have moved so far that folded pairs may have reached the zone.
+
+        This is judged on some of the near pairs. The bounds do not depend on it.
+        """
+        change = self.variables.pack(point) - self.variables.pack(split.anchor)
+        probes = split.near[:: 1 + len(split.near) // 1000]
         moved = np.abs(self.variables.rows(probes).apply(change)).max(initial=0)
-        return not len(probes) or moved > split.band - self.state.width / 2
+        shifted = np.abs(change[self.space.n_entries :]).max(initial=0)
+        return not len(probes) or max(moved, shifted) > split.band - width / 2
 
 
 def _sample_sizes(variables: Variables) -> list[int]:

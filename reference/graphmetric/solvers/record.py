@@ -45,7 +45,7 @@ class Record:
         if not np.isfinite(point.metric).all():
             return np.inf
         factor = self.space.factor(point)
-        upper = hinge_interval(self.space.problem, factor, point.thresholds)[1]
+        upper = hinge_interval(self.space.problem, factor, point.thresholds, self.rtol)[1]
         if upper < self.upper or (wins_ties and upper <= max(self.upper, ATOL)):
             self.point, self.factor, self.upper = point, factor, upper
         return upper

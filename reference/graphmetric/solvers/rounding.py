@@ -10,6 +10,9 @@ import numpy as np
 
 from graphmetric.arrays import Floats, row_blocks
 from graphmetric.formulations.scan import EPSILON
+from graphmetric.threads import map_blocks
+
+HEADROOM = 1e-6
 
 
 def roundings(count: float) -> float:
@@ -21,31 +24,44 @@ def row_norms(matrix: Floats) -> Floats:
     return np.sqrt(np.einsum("kc,kc->k", matrix, matrix))
 
 
-def project(rows: Floats, origin: Floats | float, matrix: Floats) -> tuple[Floats, Floats]:
+def project(
+    rows: Floats, origin: Floats | float, matrix: Floats, rtol: float = 0.0
+) -> tuple[Floats, Floats]:
     """(rows − origin) @ matrix, and a bound on the length of each row's error.
 
-    Nearly dependent columns make this product cancel. So both factors are split into a short head,
-    whose product is exact, and a small tail, which gains about 23 bits.
+    The plain product serves where its error is far below `rtol`, the gap that is being sought.
     """
+    q, weights = rows.shape[1], row_norms(matrix)
+    images, errors = np.empty((len(rows), matrix.shape[1])), np.empty(len(rows))
+
+    def fill(block: slice) -> None:
+        centred = rows[block] - origin
+        np.matmul(centred, matrix, out=images[block])
+        errors[block] = roundings(q + 2) * (np.abs(centred) @ weights)
+        if errors[block].max() > HEADROOM * rtol:
+            images[block], errors[block] = _split_product(rows[block], origin, matrix)
+
+    for _ in map_blocks(fill, row_blocks(len(rows), q), rows.size):
+        pass
+    return images, errors
+
+
+def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tuple[Floats, Floats]:
+    """Nearly dependent columns make the product cancel. So each factor is split into a short head
+    and a small tail. The heads' product is exact, which gains about 23 bits."""
     q = rows.shape[1]
     bits = (52 - math.ceil(math.log2(max(q, 1)))) // 2
-    images, errors = np.empty((len(rows), matrix.shape[1])), np.empty(len(rows))
-    for block in row_blocks(len(rows), q):
-        centred = rows[block] - origin
-        restored = centred - rows[block]
-        lost = (rows[block] - (centred - restored)) - (origin + restored)  # Knuth's two-sum
-        scales = _power_of_two_above(centred)
-        right = matrix * scales[:, None]
-        head, right_head = (
-            _head(centred, scales, bits),
-            _head(right, _power_of_two_above(right), bits),
-        )
-        tail, right_tail = (centred - head + lost) / scales, right - right_head
-        head /= scales
-        images[block] = head @ right_head + (head @ right_tail + tail @ right)
-        inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
-        errors[block] = roundings(1) * row_norms(images[block]) + roundings(q + 4) * inexact
-    return images, errors
+    centred = rows - origin
+    restored = centred - rows
+    lost = (rows - (centred - restored)) - (origin + restored)  # Knuth's two-sum
+    scales = _power_of_two_above(centred)
+    right = matrix * scales[:, None]
+    head, right_head = _head(centred, scales, bits), _head(right, _power_of_two_above(right), bits)
+    tail, right_tail = (centred - head + lost) / scales, right - right_head
+    head /= scales
+    images = head @ right_head + (head @ right_tail + tail @ right)
+    inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
+    return images, roundings(1) * row_norms(images) + roundings(q + 4) * inexact
 
 
 def central_row(features: Floats) -> Floats:

@@ -36,7 +36,8 @@ class Smoothed:
         zone_size: How many there are in all.
         objective: The true objective, if the split still holds.
         slack: What the smoothing adds to the duality gap.
-        value: The smoothed objective.
+        rounded: The objective with its kinks rounded off.
+        wall: What ν multiplies.
     """
 
     space: Whitened
@@ -50,7 +51,13 @@ class Smoothed:
     zone_size: int
     objective: float
     slack: float
-    value: float
+    rounded: float
+    wall: float
+
+    @property
+    def value(self) -> float:
+        """What is minimised."""
+        return self.rounded + self.barrier * self.wall
 
     @property
     def gap(self) -> float:
@@ -103,7 +110,8 @@ def smooth(
         zone_size=zone.seen,
         objective=float(base + excess[0]),
         slack=float(excess[0]),
-        value=float(base + excess[1] + barrier * wall),
+        rounded=float(base + excess[1]),
+        wall=float(wall),
     )
 
 

@@ -70,7 +70,7 @@ def solve(
     )
     # Overflow in a wild iterate is harmless: it only loses to a better one.
     with one_blas_thread(), np.errstate(all="ignore"):
-        record = Record(whiten(_without_unused_nodes(problem)), rtol)
+        record = Record(whiten(_without_unused_nodes(problem), rtol), rtol)
         taken = _choose_route(record.space, rtol, solver) if route == "auto" else route
         notes = []
         try:
@@ -137,9 +137,7 @@ def _choose_among_optima(record: Record, budget: Budget, route: str) -> list[str
     margin = None if route == "matrix-free" else widen_margin(record, budget)
     if margin is None:
         return ["The optimum is 0, and other matrices may reach it with a larger margin."]
-    return [
-        f"The optimum is 0. Of the matrices that reach it, this has the largest margin, {margin:.6g}."
-    ]
+    return [f"The optimum is 0. This is the optimal matrix of largest margin, {margin:.6g}."]
 
 
 def _caveats(record: Record) -> list[str]:

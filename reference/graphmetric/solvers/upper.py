@@ -17,17 +17,20 @@ from graphmetric.solvers.rounding import (
 
 
 def hinge_interval(
-    problem: Problem, factor: Floats, thresholds: Floats | None = None
+    problem: Problem, factor: Floats, thresholds: Floats | None = None, rtol: float = 0.0
 ) -> tuple[float, float]:
-    """Bounds on the exact objective at M = LᵀL and, for matching, at these thresholds θ."""
+    """Bounds on the exact objective at M = LᵀL and, for matching, at these thresholds θ.
+
+    A loose `rtol` allows quicker arithmetic, and bounds that are further apart.
+    """
     theta = np.full(problem.n_nodes, 0.5) if thresholds is None else thresholds
     used = factor[factor.any(axis=1)]
-    points, errors = project(problem.features, central_row(problem.features), used.T)
+    points, errors = project(problem.features, central_row(problem.features), used.T, rtol)
     if not (np.isfinite(errors).all() and np.isfinite(theta).all()):
         return 0.0, math.inf
 
     def slack(length: Floats | float, drift: Floats | float, size: Floats | float) -> Floats:
-        """The error of a residual, from its pair's length, that length's error, and |θ_i| + |θ_j|."""
+        """A residual's error, from its pair's length, that length's error, and |θ_i| + |θ_j|."""
         arithmetic = roundings(len(used) + 8) * (np.square(length) + size + problem.margin)
         return 1.01 * drift * (2 * length + drift) + arithmetic
 

@@ -107,7 +107,7 @@ class Whitened:
         return scan(pairs, self.points, metric, point.thresholds, margin, within_groups, reach)
 
     def root(self, matrix: Floats) -> Floats:
-        """F such that FᵀF is the positive part of the matrix, or of its diagonal if M is diagonal."""
+        """F with FᵀF the positive part of the matrix, or of its diagonal if M is diagonal."""
         if self.problem.diagonal:
             return np.diag(np.sqrt(np.maximum(np.diag(matrix), 0)))
         values, vectors = np.linalg.eigh(matrix)
@@ -125,12 +125,13 @@ class Whitened:
         return np.vstack([stacked, np.zeros((q - len(stacked), q))])
 
 
-def whiten(problem: Problem) -> Whitened:
-    """Choose the coordinates for a problem."""
+def whiten(problem: Problem, rtol: float = 0.0) -> Whitened:
+    """Choose the coordinates for a problem, as accurately as a gap of `rtol` needs."""
     features, kept, edges = problem.features, problem.kept_columns, problem.pairs.edges
     q, share = problem.n_features, max(len(edges), 1) ** -0.5
+    columns = slice(None) if len(kept) == q else kept
     triangle, lengths = unit_triangle(
-        lambda rows: differences(features, edges.nodes[rows])[:, kept], len(edges), len(kept)
+        lambda rows: differences(features, edges.nodes[rows])[:, columns], len(edges), len(kept)
     )
     flat = lengths == 0
     free = flat & _cheap_to_stretch(problem, kept, flat)
@@ -149,10 +150,9 @@ def whiten(problem: Problem) -> Whitened:
     groups, provable = None, True
     if directions.size:
         groups = find_groups(features, edges.nodes, directions)
-        columns = np.flatnonzero(~free)
-        provable = groups.span_at_most(features[:, kept], columns, basis.shape[1])
+        provable = groups.span_at_most(features[:, kept], np.flatnonzero(~free), basis.shape[1])
     axes = basis if basis.size else np.zeros((q, 1))
-    points, errors = project(features, central_row(features), axes)
+    points, errors = project(features, central_row(features), axes, rtol)
     return Whitened(problem, basis, inverse, points, errors, groups, provable)
 
 
