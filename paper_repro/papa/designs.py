@@ -32,10 +32,12 @@ def measure(run: Run, n: int, q: int, samples: int, solves: int) -> None:
 def draw(record: Record) -> Figure:
     figure, axes = panels(1, 3, height=3.3, sharey=True)
     few, many = budgets(record.settings["n"])
-    for ax, B, title in zip(axes, (few, many), ("B = n/2", "B = half of all pairs"), strict=False):
+    for ax, B, title in zip(axes, (few, many), ("B = n/2", "B = n(n − 1)/4"), strict=False):
         ax.axvline(0, color="k", linewidth=0.8)
         _boxes(ax, record.column("estimates", "quantiles", B=B))
         ax.set(title=f"Estimating, {title}", xlabel="sampled − complete risk")
+    note = {"ha": "center", "va": "center", "fontsize": "small", "backgroundcolor": "white"}
+    axes[1].text(0, len(DESIGNS) - 1, "has only n/2 pairs", note)
     errors = record.column("learned_errors", "errors")
     _boxes(axes[2], np.quantile(errors, [0.05, 0.25, 0.5, 0.75, 0.95], axis=1).T)
     axes[2].set(title="Learning, B = n/2", xlabel="test error", xlim=(0, None))

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import graphmetric as gm
+from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import log_axes, panels, quartile_band
 from paper_repro.findings import Finding, log_slope, median_and_range, signed
 from paper_repro.papa.methods import COMPLETE, METHODS, SPLITTING, method_sample
@@ -94,6 +95,11 @@ def excess_hinge(record: Record, step: str, **wanted: Any) -> np.ndarray:
     return record.column(step, "hinge", **wanted) - least
 
 
+def late_slope(sizes: list[int], excess: np.ndarray) -> float:
+    """Over the last three sizes: the smallest samples are often separable, and M is then huge."""
+    return log_slope(sizes[-3:], np.median(excess[-3:], axis=1))
+
+
 def draw(record: Record) -> Figure:
     figure, axes = panels(2, 2, height=7.0)
     sizes, budgets = record.settings["sizes"], record.settings["budgets"]
@@ -103,7 +109,7 @@ def draw(record: Record) -> Figure:
     ]
     for place, (step, x, label, wanted, row) in enumerate(series):
         excess = excess_hinge(record, step, **wanted)
-        slope = signed(log_slope(x, np.median(excess, axis=1)))
+        slope = signed(late_slope(x, excess))
         quartile_band(axes[2 * row], x, excess, place % 5, f"{label}: {slope}")
         quartile_band(axes[2 * row + 1], x, record.column(step, "error", **wanted), place % 5)
     for ax, against_nodes in zip(axes, [True, True, False, False], strict=True):
@@ -111,8 +117,8 @@ def draw(record: Record) -> Figure:
         ax.set_xlabel("nodes n" if against_nodes else f"pairs B, among {LARGE_GRAPH:,} nodes")
     for ax in axes[::2]:
         ax.set_ylabel("excess hinge risk (median, quartiles)")
-        ax.set_ylim(bottom=ax.get_ylim()[0] / 6)
-        ax.legend(title="fitted slopes", loc="lower left")
+        ax.set_ylim(top=ax.get_ylim()[1] * 4)
+        ax.legend(title="slope over the last three", loc="upper right")
     for ax in axes[1::2]:
         _mark_limits(ax, record)
     return figure
@@ -127,13 +133,9 @@ def _mark_limits(ax: Axes, record: Record) -> None:
 
 
 def findings(record: Record) -> list[Finding]:
-    slopes = {
-        method: log_slope(
-            record.settings["sizes"],
-            np.median(excess_hinge(record, "against_n", method=method), axis=1),
-        )
-        for method in (COMPLETE, SPLITTING)
-    }
+    sizes, budgets = record.settings["sizes"], record.settings["budgets"]
+    complete, split = (excess_hinge(record, "against_n", method=m) for m in (COMPLETE, SPLITTING))
+    sampled = excess_hinge(record, "against_budget", margin=0.0)[-1]
     plain, with_margin = (
         record.column("against_budget", "error", margin=margin)[-1] for margin in (0.0, MARGIN)
     )
@@ -142,8 +144,17 @@ def findings(record: Record) -> list[Finding]:
         Finding(
             "The fast rate extends to the hinge: slope of complete ERM's excess hinge risk",
             "−1.00 or steeper (Remark 2)",
-            f"{signed(slopes[COMPLETE])}; data splitting {signed(slopes[SPLITTING])}",
-            slopes[COMPLETE] <= -0.85,
+            f"{signed(late_slope(sizes, complete))}; data splitting has "
+            f"{signed(late_slope(sizes, split))}, and "
+            f"{np.median(split[-1]) / np.median(complete[-1]):.0f} times the risk",
+            late_slope(sizes, complete) <= -0.85,
+        ),
+        Finding(
+            f"With noise, {budgets[-1]:,} sampled pairs beat all {count_pairs(sizes[-1]):,} pairs "
+            f"of {sizes[-1]} nodes: excess hinge risk × 10⁴",
+            "section 4 suggests it",
+            " against ".join(median_and_range(1e4 * risks, 1) for risks in (sampled, complete[-1])),
+            bool(np.median(sampled) < np.median(complete[-1])),
         ),
         Finding(
             "The hinge's minimiser nears the Bayes risk",

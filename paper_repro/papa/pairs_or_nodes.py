@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import line, log_axes, panels, quartile_band
-from paper_repro.findings import Finding, log_slope, median_and_range, signed
+from paper_repro.findings import Z_95, Finding, log_slope, mean_and_spread, signed, standard_error
 from paper_repro.papa.sampling_study import NODES, PAIRS, estimates, learned_errors
 from paper_repro.record import Record, Run
 
@@ -42,7 +41,9 @@ def draw(record: Record) -> Figure:
 def findings(record: Record) -> list[Finding]:
     B, by_pairs = record.columns("estimates", "B", "deviation", design=PAIRS)
     ratios = (record.column("estimates", "deviation", design=NODES) / by_pairs) ** 2
-    pairs, nodes = (record.column("learned_errors", "errors", design=d)[-1] for d in LABELS)
+    pairs, nodes = (record.column("learned_errors", "errors", design=d) for d in LABELS)
+    gains = nodes - pairs  # on the same graphs, trial by trial
+    clear = gains.mean(axis=1) > Z_95 * standard_error(gains, axis=1)
     return [
         Finding(
             "Sampling nodes has more variance than sampling pairs",
@@ -51,9 +52,10 @@ def findings(record: Record) -> list[Finding]:
             bool((ratios > 1).all()),
         ),
         Finding(
-            f"Sampling pairs learns a better rule: test error at B = {B[-1]:,}",
+            "Without noise, sampling pairs also learns a better rule",
             "in the supplement",
-            f"pairs {median_and_range(pairs, 4)}, nodes {median_and_range(nodes, 4)}",
-            bool(np.median(pairs) < np.median(nodes)),
+            f"clearly so at {clear.sum()} of {len(B)} budgets; test error at B = {B[-1]:,} is "
+            f"{mean_and_spread(pairs[-1], 4)} against {mean_and_spread(nodes[-1], 4)}",
+            bool(clear.all()),
         ),
     ]

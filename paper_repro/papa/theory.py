@@ -65,9 +65,7 @@ def _draw_lemma(ax: Axes, record: Record) -> None:
         excess, exact = record.columns("lemma_2", "excess", "exact", h=h)
         line(ax, excess, exact, place, f"exact, h = {h:g}", linestyle="")
     excess, seen, error = record.columns("lemma_2", "excess", "observed", "error")
-    clear = (
-        seen > STANDARD_ERRORS * error
-    )  # a log axis cannot show what may be 0
+    clear = seen > STANDARD_ERRORS * error  # a log axis cannot show what may be 0
     ax.plot(excess[clear], seen[clear], "k+", label="simulated")
     ax.plot(*[[excess.min(), excess.max()]] * 2, "k--", linewidth=1, label="the bound Λ(g)")
     log_axes(ax)

@@ -1,0 +1,140 @@
+import json
+import signal
+
+import pytest
+
+import graphmetric as gm
+from paper_repro import command, drawing
+from paper_repro.andrews import matchings
+from paper_repro.papa import cora
+from paper_repro.record import Record
+
+
+@pytest.fixture
+def figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "FIGURES", tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr(drawing, "save", lambda draw, stem: None)
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """Each b that is solved. Ctrl-C comes once, during b = 3, inside code that would swallow it."""
+    calls, step = [], matchings.matching
+
+    def matching(n, b, seed):
+        calls.append(b)
+        if calls == [1, 2, 3]:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                return {"cut short": True}
+        return step(n, b, seed)
+
+    monkeypatch.setattr(matchings, "matching", matching)
+    return calls
+
+
+def test_the_small_mode_stays_out_of_the_full_figures_and_redraws_the_same(figures, monkeypatch):
+    assert command.main(["matchings"]) == 0
+    assert [path.name for path in figures.iterdir()] == ["small"]
+    pictures = [figures / "small" / f"matchings.{kind}" for kind in ("png", "pdf")]
+    drawn = [path.read_bytes() for path in pictures]
+    assert [content[:4] for content in drawn] == [b"\x89PNG", b"%PDF"]
+    for path in pictures:
+        path.unlink()
+    monkeypatch.delattr(matchings, "measure")
+    assert command.main(["matchings", "--redraw"]) == 0
+    assert [path.read_bytes() for path in pictures] == drawn
+
+
+def test_the_numbers_carry_their_seed_settings_and_versions(figures, undrawn):
+    assert command.main(["--full", "matchings", "--seed", "7"]) == 0
+    stored = json.loads((figures / "matchings.json").read_text())
+    assert (stored["format"], stored["mode"], stored["seed"]) == (1, "full", 7)
+    assert stored["settings"] == matchings.FULL
+    assert {"python", "numpy", "graphmetric"} <= set(stored["versions"])
+    assert [row["seed"] for row in stored["steps"]["matching"]] == [7] * 4
+
+
+def test_an_interrupted_run_resumes_and_a_finished_one_starts_anew(
+    figures, undrawn, solved, capsys
+):
+    numbers = figures / "small" / "matchings.json"
+    assert command.main(["matchings"]) == 130
+    assert "Run the same command again to resume" in capsys.readouterr().err
+    assert not numbers.exists()
+    assert command.main(["matchings"]) == 0
+    assert solved == [1, 2, 3, 3, 4]
+    resumed = numbers.read_text()
+    assert command.main(["matchings"]) == 0
+    assert solved[5:] == [1, 2, 3, 4]
+    assert numbers.read_text() == resumed
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("change", ["--restart", "--seed=1", "--full", "versions"])
+def test_steps_of_another_run_are_not_reused(figures, undrawn, solved, change):
+    command.main(["matchings", "--out", str(figures)])
+    if change == "versions":
+        progress = figures / ".progress" / "matchings-small.json"
+        progress.write_text(progress.read_text().replace('"numpy": "', '"numpy": "0.'))
+    options = [change] if change.startswith("--") else []
+    assert command.main(["matchings", "--out", str(figures), *options]) == 0
+    assert solved[3:] == [1, 2, 3, 4]
+
+
+def test_missing_data_stops_only_its_own_experiment(figures, undrawn, monkeypatch, capsys):
+    def offline():
+        raise gm.InputError("could not download it: save it as FOLDER/cora/cora.npz")
+
+    monkeypatch.setattr(cora, "load_cora", offline)
+    cora._split.cache_clear()
+    assert command.main(["cora", "matchings"]) == 2
+    said = capsys.readouterr().err
+    assert "cora: not run: could not download it: save it as FOLDER/cora/cora.npz" in said
+    assert Record.read(figures / "small" / "matchings.json").experiment == "matchings"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "does not exist: leave out --redraw"),
+        ('{"format": 1, "experi', "is not a file of numbers"),
+        ("[]", "is not a file of numbers"),
+        ('{"format": 2}', "it has format 2, and this version reads 1"),
+        (
+            '{"format": 1, "experiment": "toy", "mode": "full", "seed": 0, "settings": {}}',
+            "holds the numbers of 'toy'",
+        ),
+    ],
+)
+def test_redrawing_names_what_is_wrong_with_the_numbers(tmp_path, capsys, content, message):
+    if content is not None:
+        (tmp_path / "matchings.json").write_text(content)
+    assert command.main(["matchings", "--redraw", "--out", str(tmp_path)]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_file_is_no_output_folder(tmp_path, capsys):
+    (tmp_path / "taken").touch()
+    assert command.main(["matchings", "--out", str(tmp_path / "taken")]) == 2
+    assert "cannot write to" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("figure9", "no experiment is named 'figure9'; choose from figure1"),
+        ("--seed=-1", "--seed must be at least 0"),
+        ("--jobs=0", "--jobs must be at least 1"),
+    ],
+)
+def test_bad_arguments_are_named(capsys, argument, message):
+    with pytest.raises(SystemExit, match="2"):
+        command.main([argument])
+    assert message in capsys.readouterr().err
