@@ -89,4 +89,4 @@ def _heaviest(solution: Solution, graph: Graph) -> str:
     shares = (
         f"{name} {weights[c] / weights.sum():.0%}" for name, c in zip(names, order, strict=True)
     )
-    return ", ".join(shares) + ", ..." * (graph.n_features > MOST_FEATURES)
+    return ", ".join(shares) + " and others" * (graph.n_features > MOST_FEATURES)

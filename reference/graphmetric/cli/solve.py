@@ -77,6 +77,10 @@ def run(args: argparse.Namespace) -> int:
     picture = picture_path(args, None if args.json or args.no_score else PICTURE)
     graph = load_graph(args)
     problem = build_problem(args, graph)
+    if args.certificate:
+        from graphmetric.oracle.certificate import check_certifiable
+
+        check_certifiable(problem)
 
     from graphmetric.cli import report
     from graphmetric.solvers.solve import solve

@@ -44,7 +44,7 @@ def table_edges(table: Table, ids: NodeIds, options: ReadOptions) -> Ints | None
     n, cells = len(ids), table.cells
     top, left = len(table) - n, table.width - n
     if top not in (0, 1) or left not in (0, 1) or table.width < 3:
-        _refuse_wrong_size(table, n)
+        _refuse_wrong_size(table, ids)
         return None
     rows = _order(cells[top:, 0], ids) if left else np.arange(n)
     columns = _order(cells[0, left:], ids) if top else rows
@@ -54,8 +54,8 @@ def table_edges(table: Table, ids: NodeIds, options: ReadOptions) -> Ints | None
         and not (top and left)
         and not set(cells[top:, left:].flat) <= {"0", "1", "0.0", "1.0"}
     )
-    if rows is None or columns is None or short or any(map(is_word, cells[top, left:])):
-        _refuse_wrong_size(table, n)
+    if rows is None or columns is None or short or all(map(is_word, cells[top, left : left + 2])):
+        _refuse_wrong_size(table, ids)
         return None
     body = table.with_header() if top else table
     body.pass_titles(lambda row: False)
@@ -72,16 +72,18 @@ def _order(labels: Cells, ids: NodeIds) -> Ints | None:
     return rows if np.array_equal(np.sort(rows), np.arange(len(ids))) else None
 
 
-def _refuse_wrong_size(table: Table, n: int) -> None:
-    inner = table.cells[1:, 1:]
-    if (
-        min(inner.shape) >= 3
-        and abs(len(table) - table.width) <= 1
-        and set(inner.flat) <= {"0", "1"}
-    ):
+def _refuse_wrong_size(table: Table, ids: NodeIds) -> None:
+    """A table that is nearly square, and nearly all 0 and 1, is no list of edges."""
+    inner, n = table.cells[1:, 1:], len(ids)
+    if min(inner.shape) < 3 or abs(len(table) - table.width) > 2:
+        return
+    if np.mean((inner == "0") | (inner == "1")) > 0.9:
+        labels = (cell for cell in (*table.cells[0, 1:], *table.cells[1:, 0]) if is_word(cell))
+        stranger = next((cell for cell in labels if cell not in ids.texts), None)
         raise InputError(
             f"{table.path} looks like an adjacency matrix with {len(table)} rows and {table.width} "
             f"columns; it must be {n} × {n}, with no labels or with the nodes' ids as labels"
+            + (f", and {shown(stranger)} is no node" if stranger else "")
         )
 
 

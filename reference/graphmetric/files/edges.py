@@ -66,11 +66,13 @@ def _table(path: FilePath, ids: NodeIds, options: ReadOptions) -> Table:
 def _with_ends(table: Table, ids: NodeIds, options: ReadOptions) -> tuple[Table, list[int]]:
     """The table with any header taken off, and the two columns that hold ids."""
     if table.width == 0:
-        return Table(table.path, np.empty((0, 2), dtype=object), table.places), [0, 1]
+        raise InputError(
+            f"{table.path} is empty; if there are no edges, write the line source,target"
+        )
     if table.width == 1:
         raise InputError(f"{table.where(0)}: a pair needs two ids; got {listed(table.cells[0])}")
     # pandas and R write their row numbers first, under no name.
-    default = [1, 2] if table.width > 2 and not table.cells[0, 0] and not table.names else [0, 1]
+    default = [1, 2] if table.width > 2 and not table.names and not table.cells[0, 0] else [0, 1]
     chosen = options.edge_columns
     if table.names is None:
         header = options.edges_header
@@ -155,7 +157,9 @@ def _array_edges(path: FilePath, ids: NodeIds, options: ReadOptions) -> Ints:
         )
     if array.shape == (n, n) and (n > 2 or is_sparse(array) or array.dtype.kind in "bf"):
         return adjacency.matrix_edges(array, path, ids, options)
-    return _array_pairs(array, path, ids)
+    # Only its name tells which way round a list of two edges lies.
+    by_columns = array.shape == (2, 2) and binary.find_array(path, ["edge_index"]) is not None
+    return _array_pairs(array.T if by_columns else array, path, ids)
 
 
 def _array_pairs(array: Any, path: FilePath, ids: NodeIds) -> Ints:
@@ -175,10 +179,8 @@ def _array_pairs(array: Any, path: FilePath, ids: NodeIds) -> Ints:
         )
     pairs = array if array.shape[1] == 2 else array.T
     if array.dtype.kind != "U":
-        by_row = isinstance(ids.ids, range | pd.RangeIndex) or not all(
-            map(str.isdecimal, ids.texts)
-        )
-        if by_row or ids.texts.equals(NodeIds(range(len(ids))).texts):
+        numbered = not ids.are_rows and all(map(str.isdecimal, ids.texts))
+        if not numbered or ids.texts.equals(NodeIds(range(len(ids))).texts):
             return as_pairs(pairs, len(ids), str(path))
         return _numbers_as_ids(pairs, path, ids)
     return _resolved(pairs, path, ids)

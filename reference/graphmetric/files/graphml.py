@@ -53,7 +53,10 @@ def _table(
     ]
     # networkx declares an attribute once for each type that its values have.
     name_of = {key.get("id"): key.get("attr.name", "") for key in keys}
-    defaults = {name_of[key.get("id")]: key.findtext("{*}default", "") for key in keys}
+    # The columns follow the data, because networkx declares its keys backwards.
+    used = (name_of.get(data.get("key")) for data in graphs[0].iterfind(f"{{*}}{kind}/{{*}}data"))
+    defaults = {name: "" for name in used if name is not None}
+    defaults |= {name_of[key.get("id")]: key.findtext("{*}default", "") for key in keys}
     rows = []
     for element in graphs[0].findall("{*}" + kind):
         given = {

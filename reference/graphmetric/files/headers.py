@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from graphmetric.errors import InputError
 from graphmetric.files.ids import NodeIds
-from graphmetric.files.numbers import holds_numbers, is_number, is_word
+from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_number, is_word
 from graphmetric.files.tables import Table, listed, note
 
 ID_NAME = re.compile(
@@ -19,7 +19,6 @@ END_NAMES = re.compile(
     r"|sender (receiver|recipient)|citing cited|cited citing|(.+)[1a] \2[2b]",
     re.I,
 )
-SAMPLE_ROWS = 1000
 
 
 def has_node_header(table: Table, id_column: int | None) -> bool:
@@ -32,6 +31,8 @@ def has_node_header(table: Table, id_column: int | None) -> bool:
     named_id = name is not None and ID_NAME.fullmatch(name) is not None
     like_an_id = name is None or _shape(name) in _shapes(body[:, id_column])
     if named_id and (name or words or _counts_up(first[features])):
+        if numeric and not words and not _counts_up(numeric):
+            note("%s: read %s as a header", table.where(0), listed(first))
         return True
     if words:
         # One word among numbers, after what could be an id, may be a slip in a row of data.
@@ -66,7 +67,9 @@ def has_edge_header(table: Table, ends: Sequence[int], ids: NodeIds) -> bool:
             is_word(first[c]) and holds_numbers(table.cells[1:, c]) for c in _others(table, ends)
         ):
             return usual and len(table) > 1
-        if table.separator in (",", ";") and re.fullmatch("0 1|a b|u v|i j|x y", " ".join(pair)):
+        if table.separator in (",", ";") and re.fullmatch(
+            "0 1|a b|u v|i j|x y|node1 node2", " ".join(pair)
+        ):
             note(
                 "%s: read %s as a pair; if it is a header, pass --edges-header",
                 table.where(0),

@@ -40,7 +40,7 @@ def read_matrix(
 def write_matrix(matrix: Floats, path: FilePath, names: Sequence[str] | None = None) -> None:
     """Write a matrix as .npy, .npz, .json, .tsv or else CSV. Only a table carries the names."""
     if ending(path) not in (*binary.ENDINGS, ".json"):
-        write_table(pd.DataFrame(matrix, columns=names), path)
+        write_table(pd.DataFrame(matrix, columns=names), path, missing="nan")
         return
     with atomic_path(path) as draft, draft.open("wb") as file:
         if ending(path) == ".npy":
@@ -70,23 +70,26 @@ def _from_json(path: FilePath, options: ReadOptions) -> Floats:
 def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None) -> Floats:
     if len(table) == 0:
         raise InputError(f"{table.path} holds no matrix")
-    first = table.cells[0].tolist()
-    labelled = len(table) == table.width > 1 and (not first[0] or all(map(is_word, first)))
-    labelled = labelled and [unguarded(c) for c in first[1:]] == [
-        unguarded(c) for c in table.cells[1:, 0]
-    ]
-    # A metric is square, so one row too many is a header, if it is words or numbers the columns.
-    header = len(table) == table.width + 1 and (
-        any(map(is_word, first)) or first in (list(map(str, range(table.width))), list(names or ()))
+    top, side = (
+        [unguarded(cell) for cell in cells] for cells in (table.cells[0], table.cells[:, 0])
     )
-    table = table.with_header() if header or labelled else table
+    labelled = len(top) > 1 and top[1:] == side[1:] and (not top[0] or is_word(top[0]))
+    # A metric is square, so one row too many is a header if it numbers or names the columns.
+    numbered = top in (list(map(str, range(table.width))), list(names or ()))
+    if labelled or all(map(is_word, top)) or (numbered and len(table) == table.width + 1):
+        table = table.with_header()
     table.pass_titles(lambda row: all(map(is_number, row)))
     if (table.cells == "").any():
         row, column = np.argwhere(table.cells == "")[0]
         raise InputError(f"{table.where(row, column)}: the cell is empty")
     matrix = to_numbers(table, range(labelled, table.width), options.decimal)
-    given = [unguarded(name) for name in (table.names or ())[labelled:]]
-    if names is not None and sorted(given) == sorted(names):
-        order = [given.index(name) for name in names]
-        return matrix[np.ix_(order, order)]
-    return matrix
+    given = top[labelled:] if table.names else []
+    if names is None or given == list(names) or sorted(given) != sorted(names):
+        return matrix
+    if not (labelled or (len(matrix) == len(given) and np.allclose(matrix, matrix.T, atol=0))):
+        raise InputError(
+            f"{table.path}: the columns are not in the features' order, and the rows' order is "
+            "unclear; label the rows too"
+        )
+    order = [given.index(name) for name in names]
+    return matrix[np.ix_(order, order)]

@@ -11,11 +11,12 @@ import pandas as pd
 from graphmetric.errors import InputError
 from graphmetric.files import binary, graphml
 from graphmetric.files.headers import ID_NAME, has_node_header
+from graphmetric.files.ids import composed, loosely
 from graphmetric.files.layout import WHITESPACE
 from graphmetric.files.numbers import holds_numbers, is_number, is_word, to_numbers
 from graphmetric.files.opening import FilePath, ending
 from graphmetric.files.options import DEFAULTS, ReadOptions
-from graphmetric.files.tables import Table, listed, note, read_table, shown
+from graphmetric.files.tables import Cells, Table, listed, note, read_table, shown
 
 NO_IDS = "none"
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.I)
@@ -107,10 +108,11 @@ def _ids(table: Table, column: int) -> pd.Index:
             f"{table.where(row)}: node id {shown(ids[row])} is repeated "
             f"from {table.unit} {first}{hint}"
         )
-    if table.separator and SUMMARY.fullmatch(ids[-1]):
+    bare = table.width > 2 and np.count_nonzero(table.cells[-1]) == 1
+    if table.separator and (bare or SUMMARY.fullmatch(ids[-1])):
         raise InputError(
-            f"{table.where(len(ids) - 1)}: {shown(ids[-1])} looks like a summary row; "
-            "delete it, or move it up if it is a node"
+            f"{table.where(len(ids) - 1)}: {shown(ids[-1])} looks like a footnote or a total; "
+            "delete the row, or move it up if it is a node"
         )
     return ids
 
@@ -152,9 +154,9 @@ def _values(
     if numeric and text:
         row = next((r for r, cell in enumerate(table.cells[:, text[0]]) if is_word(cell)), 0)
         raise InputError(
-            f"{table.where(row, text[0])}: {shown(table.cells[row, text[0]])} is text, and features "
-            "must be numbers; leave the column out with --ignore-column, or use `graphmetric fit`, "
-            "which encodes categories"
+            f"{table.where(row, text[0])}: {shown(table.cells[row, text[0]])} is text, not a "
+            "number; leave the column out with --ignore-column, or use `graphmetric fit`, which "
+            "encodes categories"
         )
     columns = [column for column in features.values() if column not in text]
     advice = "" if numeric else "; if the column holds categories, say so with --category"
@@ -165,9 +167,18 @@ def _values(
         fault = f"{shown(cell)} is not a finite number" if cell else "the cell is empty"
         raise InputError(f"{table.where(row, columns[place])}: {fault}")
     values: dict[int, Any] = dict(zip(columns, numbers.T, strict=True))
-    for column in text:
-        values[column] = np.where(table.cells[:, column] == "", np.nan, table.cells[:, column])
+    values |= {column: _categories(table, column) for column in text}
     return {name: values[column] for name, column in features.items()}
+
+
+def _categories(table: Table, column: int) -> Cells:
+    codes, spellings = pd.factorize(table.cells[:, column])
+    names = [composed(cell) for cell in spellings]
+    seen: dict[str, str] = {}
+    if twin := next((name for name in names if seen.setdefault(loosely(name), name) != name), None):
+        both = listed([seen[loosely(twin)], twin])
+        note("%s, %s: %s count as different categories", table.path, table.label(column), both)
+    return np.array([name or np.nan for name in names], dtype=object)[codes]
 
 
 def _chosen(

@@ -11,6 +11,7 @@ from graphmetric.arrays import Floats
 from graphmetric.errors import InputError
 from graphmetric.files.tables import Cells, Table, shown
 
+SAMPLE_ROWS = 1000
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "."})
 WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, np.nan)
 # Wider than what can be read, so that "12%" or "1 200" is refused and not taken for a category.
@@ -35,8 +36,8 @@ def is_word(cell: str) -> bool:
 
 
 def holds_numbers(column: Cells) -> bool:
-    """Whether at least half of a column's cells, missing ones aside, are meant as numbers."""
-    if _plain(column) is not None:
+    """Whether a column opens with many numbers, or holds at least as many numbers as words."""
+    if _plain(column[:SAMPLE_ROWS]) is not None:
         return True
     counts = pd.Series(column, dtype=object).value_counts(sort=False).items()
     return sum(n * (is_number(cell) - is_word(cell)) for cell, n in counts) >= 0
@@ -92,15 +93,20 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
         return "."
     marked = {",": commas, ".": _cells_with(".", table, columns)}
     proofs = {mark: _first_proof(mark, table, cells) for mark, cells in marked.items()}
-    if proofs[","] and not marked["."]:
-        return ","
-    if not commas and (proofs["."] or not marked["."]):
-        return "."
-    doubtful = "." if not commas or (proofs[","] and not proofs["."]) else ","
-    cell = proofs[doubtful] or marked[doubtful][0]
+    for mark, other in (",.", ".,"):
+        # 1,234.5 shows its own decimal mark, but 1,234 beside 2.5 may be of either kind.
+        settled = not proofs[other] and all(mark in table.cells[cell] for cell in marked[other])
+        if settled and (proofs[mark] or not marked[mark]):
+            return mark if marked[mark] else "."
+    if proofs[","] and proofs["."]:
+        raise InputError(
+            f"{table.where(*proofs[','])}: {shown(table.cells[proofs[',']])} has a decimal comma, "
+            f"but {shown(table.cells[proofs['.']])} has a point; use one mark throughout"
+        )
+    cell = marked["." if proofs[","] or not commas else ","][0]
     raise InputError(
-        f"{table.where(*cell)}: it is unclear whether the {doubtful!r} in "
-        f"{shown(table.cells[cell])} is the decimal mark; pass --decimal , or --decimal ."
+        f"{table.where(*cell)}: the mark in {shown(table.cells[cell])} could be decimal or group "
+        "thousands; name the decimal mark, as --decimal , or --decimal ."
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 from graphmetric.files.atomic import atomic_path
@@ -24,21 +25,20 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
 
-def write_table(frame: "pd.DataFrame", path: FilePath | None = None) -> None:
+def write_table(frame: "pd.DataFrame", path: FilePath | None = None, *, missing: str = "") -> None:
     """Write a frame's columns as CSV, or as TSV if the path ends so; by default to standard output.
 
     Text that starts with =, +, - or @ gets a leading apostrophe, which our readers of pairs take
-    off again. Floats are written in full.
+    off again. Floats are written in full, and NaN as `missing`.
     """
     safe = frame.rename(columns=guarded)
     for place, kind in enumerate(frame.dtypes):
         if kind.kind not in "biuf":
             cells = frame.iloc[:, place].astype(object)
             safe.isetitem(place, cells.map({cell: guarded(cell) for cell in cells.unique()}.get))
+    write = partial(safe.to_csv, index=False, lineterminator="\n", na_rep=missing)
     if path is None:
-        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+        write(sys.stdout)
         return
     with atomic_path(path) as draft:
-        safe.to_csv(
-            draft, sep="\t" if ending(path) == ".tsv" else ",", index=False, lineterminator="\n"
-        )
+        write(draft, sep="\t" if ending(path) == ".tsv" else ",")

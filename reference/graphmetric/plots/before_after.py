@@ -12,7 +12,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.files.opening import FilePath
 from graphmetric.plots.scores import Score
-from graphmetric.plots.style import BLUE, GREY, INK, ORANGE, VERMILION, figure, plain
+from graphmetric.plots.style import BLUE, GREY, INK, PURPLE, VERMILION, figure, plain
 
 MOST_NODES = 3_000
 MOST_LINES = 3_000
@@ -24,7 +24,7 @@ FLAT = 1e-6
 # By (is an edge, is predicted): the name, colour and dashes of a pair's line.
 LINES = {
     (True, True): ("edge found", BLUE, "solid"),
-    (False, True): ("false edge", ORANGE, "dashed"),
+    (False, True): ("false edge", PURPLE, "dashed"),
     (True, False): ("edge missed", VERMILION, "solid"),
 }
 
