@@ -1,4 +1,15 @@
+from .executable import Executable as Executable
+from .outcome import Outcome as Outcome
+from .reports import export as export
+from .reports import write_json as write_json
+from .reports import write_junit as write_junit
+from .rules import Rules as Rules
+from .runner import Report as Report
+from .runner import run as run
 from .selection import KINDS as KINDS
 from .selection import Case as Case
 from .selection import case as case
 from .selection import cases as cases
+from .shrinking import Shrunk as Shrunk
+from .shrinking import shrink as shrink
+from .task import Task as Task

@@ -54,6 +54,11 @@ class Case:
         return float(self._proof["upper"])
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """(lower, upper), as `check` takes them."""
+        return self.lower, self.upper
+
+    @property
     def factor(self) -> Floats:
         """L of one optimal M = LᵀL. There may be others."""
         entries, q = self._proof["factor"], self.problem.n_features

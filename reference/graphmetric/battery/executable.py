@@ -1,0 +1,125 @@
+"""A program in any language as a solver under test."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from graphmetric.arrays import as_number
+from graphmetric.battery.plain_files import read_answer, write_problem
+from graphmetric.battery.task import SolverFailure, Task
+from graphmetric.errors import InputError
+
+TIME_LIMIT = 60.0
+MAX_TIME_LIMIT = 1e6
+KEPT_OUTPUT_BYTES = 2000
+DRAIN_SECONDS = 0.5
+PLACES = ("{problem}", "{answer}")
+
+
+class CannotStartError(InputError):
+    """The command names nothing that can be run."""
+
+
+class Executable:
+    """Runs `COMMAND PROBLEM_FILE ANSWER_FILE` for each task, without a shell.
+
+    Args:
+        command: The program and its arguments. `{problem}` and `{answer}` put the two paths
+            elsewhere in it; a path that has no such place is added at the end.
+        time_limit: Seconds for each task. The program's children are stopped with it.
+
+    Attributes:
+        seconds: How long the program ran for the last task.
+        output: The end of what it printed then.
+    """
+
+    def __init__(
+        self, command: str | os.PathLike[str] | Sequence[Any], time_limit: float = TIME_LIMIT
+    ) -> None:
+        if isinstance(command, str):
+            command = shlex.split(command, posix=sys.platform != "win32")
+        words = [command] if isinstance(command, os.PathLike) else command
+        self.command = [str(word) for word in words]
+        if not self.command:
+            raise InputError("the solver's command is empty")
+        self.command += [place for place in PLACES if place not in " ".join(self.command)]
+        self.time_limit = as_number(time_limit, "the time limit", low=1e-3, high=MAX_TIME_LIMIT)
+        self.seconds, self.output = 0.0, ""
+
+    def __call__(self, task: Task) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(
+            prefix="graphmetric-", ignore_cleanup_errors=True
+        ) as folder:
+            problem, answer = Path(folder, "problem.txt"), Path(folder, "answer.txt")
+            write_problem(task, problem)
+            command = self.command
+            for place, path in zip(PLACES, (problem, answer), strict=True):
+                command = [word.replace(place, str(path)) for word in command]
+            code = self._run(command)
+            if code is None:
+                raise SolverFailure("timeout", f"it was stopped after {self.time_limit:g} s")
+            if code < 0:
+                raise SolverFailure(
+                    "crashed", f"signal {-code} ended it ({signal.strsignal(-code)})"
+                )
+            if code > 0:
+                raise SolverFailure("crashed", f"it ended with exit status {code}")
+            return read_answer(answer, task)
+
+    def _run(self, command: list[str]) -> int | None:
+        """The exit status, or None if the time ran out."""
+        start, tail = time.perf_counter(), bytearray()
+        try:
+            process = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            hint = f"; did you mean ./{command[0]}?" if _is_only_here(command[0]) else ""
+            raise CannotStartError(f"cannot run {command[0]}: {error.strerror}{hint}") from error
+        reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
+        # Popen.wait(timeout) polls, which would blur the time of a quick solver.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        try:
+            reader.start()
+            waiter.start()
+            waiter.join(self.time_limit)
+            code, self.seconds = process.returncode, time.perf_counter() - start
+        finally:
+            _stop(process)
+        # A child that has left the process group may hold the pipe open for ever.
+        reader.join(DRAIN_SECONDS)
+        self.output = bytes(tail).decode(errors="replace")
+        return code
+
+
+def _is_only_here(program: str) -> bool:
+    return not os.path.dirname(program) and os.path.isfile(program)
+
+
+def _keep_tail(pipe: IO[bytes], tail: bytearray) -> None:
+    with pipe:
+        while chunk := pipe.read(1 << 16):
+            tail[:] = (tail + chunk)[-KEPT_OUTPUT_BYTES:]
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """End the program and whatever is left of the process group that it leads."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of zombies
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()

@@ -1,0 +1,94 @@
+"""A run as JSON and as JUnit XML, and problems as a folder of files."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from graphmetric.battery.outcome import Outcome
+from graphmetric.battery.plain_files import write_problem
+from graphmetric.battery.runner import Report
+from graphmetric.battery.selection import Case
+from graphmetric.battery.task import Task
+from graphmetric.files.atomic import atomic_path
+
+FilePath = str | os.PathLike[str]
+# What XML 1.0 forbids, and the control characters that would steer a terminal.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """A solver's text, with control characters spelled out."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def write_json(report: Report, path: FilePath) -> None:
+    """Write every outcome, and the counts."""
+    problems = [_as_object(outcome) for outcome in report.outcomes]
+    _dump("graphmetric-battery-report", path, ok=bool(report), **report.counts, problems=problems)
+
+
+def write_junit(report: Report, path: FilePath) -> None:
+    """Write one test case for each problem. An expected failure is marked as skipped."""
+    root, counts = ElementTree.Element("testsuites"), report.counts
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        name="graphmetric battery",
+        tests=str(len(report.outcomes)),
+        failures=str(counts["failed"]),
+        errors="0",
+        skipped=str(counts["xfailed"]),
+        time=f"{sum(outcome.seconds for outcome in report.outcomes):.4f}",
+    )
+    for outcome in report.outcomes:
+        names = {"classname": "graphmetric.battery", "name": outcome.name}
+        test = ElementTree.SubElement(suite, "testcase", names, time=f"{outcome.seconds:.4f}")
+        if outcome.result == "failed":
+            cause = {"type": outcome.status, "message": printable(outcome.message)}
+            ElementTree.SubElement(test, "failure", cause).text = printable(repr(outcome))
+        elif outcome.result == "xfailed":
+            reason = printable(f"{outcome.rule.expected_failure}. {outcome.message}")
+            ElementTree.SubElement(test, "skipped", message=reason)
+    ElementTree.indent(root)
+    with atomic_path(path) as draft:
+        ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
+
+
+def export(cases: Sequence[Case], folder: FilePath, *, sdpa: bool = False) -> None:
+    """Write NAME.txt, the proof NAME.gmc and, if asked, NAME.dat-s; and index.json for them all."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for case in cases:
+        write_problem(Task.of(case.problem), Path(folder, f"{case.name}.txt"))
+        with atomic_path(Path(folder, case.certificate.name)) as draft:
+            draft.write_bytes(case.certificate.read_bytes())
+        if sdpa:
+            from graphmetric.oracle.sdpa import write_sdpa
+
+            write_sdpa(case.problem, Path(folder, f"{case.name}.dat-s"))
+    fields = ("name", "tier", "kinds", "lower", "upper")
+    problems = [{field: getattr(case, field) for field in fields} for case in cases]
+    _dump("graphmetric-battery-index", Path(folder, "index.json"), problems=problems)
+
+
+def _as_object(outcome: Outcome) -> dict[str, Any]:
+    texts = ("name", "result", "status", "message", "output")
+    numbers = {
+        field: getattr(outcome, field)
+        for field in ("objective", "gap", "lower", "upper", "seconds")
+    }
+    return {
+        **{field: getattr(outcome, field) for field in texts},
+        **{k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()},
+        "rtol": float(outcome.rule.rtol),
+    }
+
+
+def _dump(kind: str, path: FilePath, **content: Any) -> None:
+    text = json.dumps({"format": kind, "version": 1, **content}, indent=1, allow_nan=False)
+    with atomic_path(path) as draft:
+        draft.write_text(text + "\n", encoding="ascii")

@@ -1,0 +1,159 @@
+"""Shrinking a problem that a solver fails on to a few nodes on which it still fails."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from graphmetric.arrays import Ints, as_number
+from graphmetric.battery.outcome import Outcome, attempt
+from graphmetric.battery.plain_files import write_problem
+from graphmetric.battery.rules import Rules
+from graphmetric.battery.selection import Case
+from graphmetric.battery.subproblems import on_columns, on_nodes, rounded
+from graphmetric.battery.task import Solver, Task
+from graphmetric.errors import InputError
+from graphmetric.formulations.problem import Problem
+from graphmetric.oracle.certificate import write_certificate
+from graphmetric.solvers.solution import Solution
+from graphmetric.solvers.solve import solve
+
+SECONDS = 60.0
+SHOWN_NODES = 12
+
+
+class NoFailureError(InputError):
+    """The solver passes the problem that was to be shrunk."""
+
+
+@dataclass(frozen=True, repr=False)
+class Shrunk:
+    """A small problem, its solution, and how the solver fails on it.
+
+    Attributes:
+        finished: False if time ran out while more might have been removed.
+    """
+
+    solution: Solution
+    outcome: Outcome
+    finished: bool
+
+    @property
+    def problem(self) -> Problem:
+        return self.solution.problem
+
+    @property
+    def task(self) -> Task:
+        """What to give the solver, to see it fail again."""
+        return Task.of(self.problem, self.outcome.name)
+
+    def write(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the problem file, whose path is returned, and a certificate beside it."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        path = Path(folder, f"{self.outcome.name}-shrunk.txt")
+        write_problem(self.task, path)
+        write_certificate(self.solution, path.with_suffix(".gmc"))
+        return path
+
+    def __repr__(self) -> str:
+        task = self.task
+        lines = [f"Shrunk{'' if self.finished else ', until time ran out,'} to {self.problem!r}"]
+        if self.problem.n_nodes <= SHOWN_NODES:
+            lines += [
+                f"features = {task.features.tolist()}",
+                f"pairs = {task.pairs.tolist()}",
+                f"signs = {task.signs.astype(int).tolist()}",
+                f"weights = {task.weights.tolist()}",
+                f"an optimal M = {self.solution.metric.tolist()}",
+            ]
+        return "\n".join([*lines, self.outcome.message])
+
+
+def shrink(
+    solver: Solver, problem: Case | Problem, rules: Rules | None = None, *, seconds: float = SECONDS
+) -> Shrunk:
+    """Remove nodes and columns, and round features, as long as the solver fails with one status.
+
+    Each smaller problem is solved for its bounds, so its failure is as well proved as the first.
+
+    Args:
+        solver: A function from a `Task` to M, or an `Executable`.
+        problem: One of the battery's, or your own.
+        rules: The tolerances.
+        seconds: After this long no further problem is tried.
+
+    Raises:
+        InputError: If the solver does not fail on the problem.
+    """
+    if not isinstance(problem, Case | Problem):
+        raise InputError(f"shrink needs a problem, such as case(name); got {problem!r:.60}")
+    name, start = (problem.name, problem.problem) if isinstance(problem, Case) else ("own", problem)
+    search = _Search(solver, name, start, rules or Rules(), as_number(seconds, "seconds"))
+    size = None
+    while size != (size := search.problem.features.shape):
+        search.remove(on_nodes, axis=0)
+        search.remove(on_columns, axis=1)
+    for digits in (1, 2):
+        if search.keeps(rounded(search.problem, digits)):
+            break
+    # The search skips the hints, which cost more than the verdict. A flaky solver may pass now.
+    last = search.judge(search.solution, hints=True)
+    outcome = last if last.status == search.outcome.status else search.outcome
+    return Shrunk(search.solution, outcome, search.finished)
+
+
+class _Search:
+    """The smallest failure found so far."""
+
+    def __init__(
+        self, solver: Solver, name: str, problem: Problem, rules: Rules, seconds: float
+    ) -> None:
+        self.solver, self.name, self.rule = solver, name, rules.of(name)
+        self.deadline, self.finished = time.monotonic() + seconds, True
+        self.solution = _solved(problem)
+        self.outcome = self.judge(self.solution)
+        if self.outcome.accepted:
+            raise NoFailureError(f"nothing to shrink: the solver passes the problem ({name})")
+
+    @property
+    def problem(self) -> Problem:
+        return self.solution.problem
+
+    def judge(self, solution: Solution, hints: bool = False) -> Outcome:
+        bounds = solution.lower, solution.upper
+        return attempt(self.solver, self.name, solution.problem, bounds, self.rule, hints)
+
+    def keeps(self, problem: Problem | None) -> bool:
+        """Move to this problem if the solver fails on it in the same way."""
+        self.finished = self.finished and time.monotonic() < self.deadline
+        if problem is None or not self.finished:
+            return False
+        solution = _solved(problem)
+        # With wide bounds, "undecided" would be our failure and not the solver's.
+        if (
+            not solution.certified
+            or (outcome := self.judge(solution)).status != self.outcome.status
+        ):
+            return False
+        self.solution, self.outcome = solution, outcome
+        return True
+
+    def remove(self, restrict: Callable[[Problem, Ints], Problem | None], axis: int) -> None:
+        """Try without each run of nodes or columns, halving the runs' length down to one."""
+        length = self.problem.features.shape[axis]
+        while length > 1:
+            length, first = (length + 1) // 2, 0
+            while self.finished and first < (size := self.problem.features.shape[axis]):
+                rest = np.delete(np.arange(size), slice(first, first + length))
+                if not self.keeps(restrict(self.problem, rest)):
+                    first += length
+
+
+def _solved(problem: Problem) -> Solution:
+    solution = solve(problem, progress=False)
+    if solution.stopped == "interrupted":  # `solve` takes Ctrl-C as meant for itself alone
+        raise KeyboardInterrupt
+    return solution

@@ -1,0 +1,48 @@
+"""`graphmetric export`: write a problem for another solver, or turn its answer back into M."""
+
+import argparse
+
+from graphmetric.cli import options, status
+from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=OutputPath, metavar="FILE", required=True, help="the file to write")
+    add(
+        "--format",
+        choices=["sdpa", "plain"],
+        default="sdpa",
+        help="SDPA sparse format (the default), or the battery's problem file",
+    )
+    add(
+        "--solution",
+        type=InputPath,
+        metavar="FILE",
+        help="CSDP's or SDPA's answer to the same export: write its M, and not the problem",
+    )
+    options.add_graph_arguments(parser)
+    options.add_problem_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from graphmetric.battery.plain_files import write_problem
+    from graphmetric.battery.task import Task
+    from graphmetric.files.matrices import write_matrix
+    from graphmetric.oracle.sdpa import read_sdpa_solution, write_sdpa
+
+    if args.solution and args.format != "sdpa":
+        raise InputError("--solution reads the answer to an SDPA export only")
+    graph = options.load_graph(args)
+    problem = options.build_problem(args, graph)
+    if args.solution:
+        write_matrix(read_sdpa_solution(problem, args.solution), args.output, graph.feature_names)
+        print(f"Wrote M to {args.output}. `graphmetric check` says whether it is optimal.")
+        return status.PROVED
+    if args.format == "sdpa":
+        write_sdpa(problem, args.output)
+    else:
+        write_problem(Task.of(problem), args.output)
+    print(f"Wrote {problem!r} to {args.output}.")
+    return status.PROVED
