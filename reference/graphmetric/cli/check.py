@@ -45,13 +45,13 @@ def run(args: argparse.Namespace) -> int:
     graph = load_graph(args)
     problem, bounds = build_problem(args, graph), None
     array = read_matrix(args.metric, read_options(args), names=graph.feature_names)
-    candidate = {"factor" if args.factor else "metric": array}
     if args.bounds_from is not None:
         from graphmetric.verifier import verify
 
         bounds = verify(args.bounds_from, problem)
     names = ("rtol", "atol", "psd_tol", "objective", "time_limit")
     options = {name: getattr(args, name) for name in names}
-    verdict = check(problem, bounds=bounds, **candidate, **options)
+    options["factor" if args.factor else "metric"] = array
+    verdict = check(problem, bounds=bounds, **options)
     print(json.dumps({name: getattr(verdict, name) for name in REPORTED}) if args.json else verdict)
     return EXIT[verdict.status]

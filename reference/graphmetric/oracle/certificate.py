@@ -57,10 +57,10 @@ def write_fields(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     arrays = {name: np.ravel(np.asarray(fields[name], dtype)) for name, dtype in ARRAYS.items()}
     header = {name: fields[name] for name in FIELDS}
     header["lengths"] = {name: len(array) for name, array in arrays.items()}
-    parts = [SIGNATURE + VERSION, json.dumps(header).encode() + b"\n"]
+    parts: list[Any] = [SIGNATURE + VERSION, json.dumps(header).encode() + b"\n", *arrays.values()]
     digest = hashlib.sha256()
     with atomic_path(path) as draft, draft.open("wb") as file:
-        for part in [*parts, *(array.data for array in arrays.values())]:
+        for part in parts:
             digest.update(part)
             file.write(part)
         file.write(digest.digest())

@@ -209,7 +209,9 @@ class _Judge:
 
         below = own.low < lower - tolerance
         for form in candidate.neighbours():
-            near = own if form is candidate.form else score(self.problem, form)
+            near = own if form is candidate.form else score(self.problem, form, own.rival)
+            if own.rival is not None and near.high > lower + tolerance:
+                near = score(self.problem, form)
             if near.high < lower - tolerance:
                 return "undecided", f"{facts}; {self._why_below()}"
             if near.high <= lower + tolerance and not below:

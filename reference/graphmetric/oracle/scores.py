@@ -4,14 +4,17 @@
 So a candidate is held as M = LᵀL + E with a small E, and each residual gets its own error bound.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import EPSILON, Block, differences, quadratic_forms, scan
+
+if TYPE_CHECKING:
+    from graphmetric.formulations.rival import Rival
 
 LEADING_BITS = 20
 """Products of two such numbers sum over 2^12 rows without rounding."""
@@ -57,6 +60,7 @@ class Score(NamedTuple):
         penalty: The part of the objective that is the penalty.
         slope: ⟨subgradient, M⟩ of the loss: its rate of change as M is scaled.
         blur: How far rounding the entries of M to floats can move the objective.
+        rival: For matching, the θ and the balanced α/w that gave the bounds.
     """
 
     low: float
@@ -64,20 +68,25 @@ class Score(NamedTuple):
     penalty: float
     slope: float
     blur: float
+    rival: "Rival | None"
 
     @property
     def value(self) -> float:
         return (self.low + self.high) / 2
 
 
-def score(problem: Problem, form: Form) -> Score:
-    """Bound the objective. For matching, any θ bounds it above and any balanced α below."""
-    thresholds, rival = np.full(problem.n_nodes, 0.5), None
-    if problem.has_node_thresholds:
+def score(problem: Problem, form: Form, rival: "Rival | None" = None) -> Score:
+    """Bound the objective. For matching, any θ bounds it above and any balanced α below.
+
+    The `rival` of a nearby matrix saves a linear program, at the price of wider bounds.
+    """
+    if problem.has_node_thresholds and rival is None:
         from graphmetric.formulations.rival import worst_rival
+        from graphmetric.solvers.balance import balance
 
         rival = worst_rival(problem, *_for_linear_program(problem, form))
-        thresholds = rival.thresholds
+        rival = replace(rival, flips=balance(rival.pairs, rival.flips, problem.n_nodes))
+    thresholds = np.full(problem.n_nodes, 0.5) if rival is None else rival.thresholds
 
     def sums(block: Block, shares: Floats | None = None) -> Floats:
         residuals, errors, distances = _residuals(problem, form, thresholds, block)
@@ -101,11 +110,8 @@ def score(problem: Problem, form: Form) -> Score:
     low, high, slope, blur, mass, _ = sum(parts, np.zeros(6))
     depth = len(parts) + max((part[-1] for part in parts), default=0)
     if rival is not None:
-        from graphmetric.solvers.balance import balance
-
-        shares = balance(rival.pairs, rival.flips, problem.n_nodes)
-        flipped = Block(rival.pairs, differences(problem.features, rival.pairs.nodes), shares)
-        low, _, slope, _, mass, length = sums(flipped, shares)
+        flipped = Block(rival.pairs, differences(problem.features, rival.pairs.nodes), rival.flips)
+        low, _, slope, _, mass, length = sums(flipped, rival.flips)
         depth += length
 
     # A sum of n terms errs by under n roundings of their total size, in any order.
@@ -119,6 +125,7 @@ def score(problem: Problem, form: Form) -> Score:
         penalty=float(least),
         slope=float(slope),
         blur=float(blur),
+        rival=rival,
     )
 
 

@@ -54,17 +54,13 @@ def wrong_scale(problem: Problem, form: Form, target: float) -> Iterator[str]:
             falling = plane
         else:
             rising = plane
-        if falling is None:  # the best scale lies below every one tried
-            if plane[0] > target:
-                return
-            t /= 2**2 ** min(step, 4)
-            continue
-        (a, b), (c, d) = falling, rising
-        t = (a - c) / (d - b) if d > b else math.inf
+        (a, b), (c, d) = falling or rising, rising
+        best = (a - c) / (d - b) if d > b else math.inf if falling else 0.0
         if curvature:
-            t = min(max(t, -d / (2 * curvature)), -b / (2 * curvature))
-        if not 0 < t < MAX_SCALE or max(a + b * t, c + d * t) + curvature * t**2 > target:
+            best = min(max(best, -d / (2 * curvature)), max(-b / (2 * curvature), 0))
+        if best > MAX_SCALE or max(a + b * best, c + d * best) + curvature * best**2 > target:
             return
+        t = best if best > 0 else t / 2**2 ** min(step, 4)
 
 
 def wrong_claim(problem: Problem, own: Score, claimed: float) -> Iterator[str]:

@@ -6,7 +6,7 @@ integers, so BLAS computes these sums without rounding, in whatever order it add
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -17,7 +17,9 @@ from graphmetric.errors import TooLargeError
 
 BITS = 18
 MAX_TERMS = 1 << 17
-MAX_DIGITS = 200_000_000
+CACHED = 1 << 14
+MAX_DIGITS = 1 << 28
+"""In one array. This bounds memory, and keeps the int64 sums in `inner` within 2^62."""
 Array = np.ndarray[Any, Any]
 
 
@@ -31,12 +33,12 @@ class Exact(NamedTuple):
     def unit(self) -> Fraction:
         return Fraction(2) ** (BITS * self.place)
 
-    def integers(self) -> Array:
-        """The array in units of `unit`, as Python integers."""
+    def integers(self, place: int | None = None) -> Array:
+        """The array as Python integers, in units of `unit` or of a lower place."""
         total = self.digits[-1].astype(object)
         for digit in self.digits[-2::-1]:
             total = (total << BITS) + digit.astype(object)
-        return total
+        return total if place is None else total << BITS * (self.place - place)
 
     def rows(self, rows: Array) -> "Exact":
         return Exact(self.digits.take(rows, axis=1), self.place)
@@ -46,46 +48,61 @@ class Exact(NamedTuple):
 
 
 def exact(values: Array, shifts: Any = 0) -> Exact:
-    """values · 2^shifts. Each step cuts the leading bits off the floats, which never rounds."""
-    place = int((np.frexp(values)[1] + shifts).max(where=values != 0, initial=-9999)) // BITS
-    digits: list[Array] = []
-    while values.any():
-        _check_room(len(digits) * values.size)
-        with np.errstate(under="ignore"):
-            digit = np.trunc(np.ldexp(values, shifts - BITS * place))
-            values = values - np.ldexp(digit, BITS * place - shifts)
-        digits, place = [digit.astype(np.int32), *digits], place - 1
-    return carried(digits, place + 1) if digits else Exact(np.zeros((1, *values.shape), int), 0)
+    """values · 2^shifts. Each step takes the leading bits off the floats, which never rounds."""
+    if not values.any():
+        return Exact(np.zeros((1, *values.shape), dtype=np.int32), 0)
+    powers = (np.frexp(values)[1] + shifts)[values != 0]
+    top = int(powers.max()) // BITS
+    most = top - (int(powers.min()) - 53) // BITS + 1
+    digits, used = _zeros((most, *values.shape), np.int32), 0
+    for rows in blocks(len(values), CACHED // values[0].size):
+        rest, count = values[rows], 0
+        while rest.any():
+            power = shifts - BITS * (top - count)
+            with np.errstate(under="ignore"):
+                scaled = np.ldexp(rest, power)
+                digits[most - 1 - count, rows] = digit = np.rint(scaled)
+                rest = np.where(digit == 0, rest, np.ldexp(scaled - digit, -power))
+            count += 1
+        used = max(used, count)
+    return Exact(digits[most - used :], top - used + 1)
 
 
-def carried(sums: Any, place: int) -> Exact:
+def carried(sums: Array, place: int) -> Exact:
     """Bring digits of up to 2^62 back within ±2^17."""
-    digits: list[Array] = []
-    carry = np.zeros(sums[0].shape, dtype=np.int64)
-    while len(digits) < len(sums) or carry.any():
-        total = carry + sums[len(digits)] if len(digits) < len(sums) else carry
-        carry = (total + (1 << BITS - 1)) >> BITS
-        digits.append((total - (carry << BITS)).astype(np.int32))
-    while len(digits) > 1 and not digits[-1].any():
-        digits.pop()
-    return Exact(np.stack(digits), place)
+    digits, used = _zeros((len(sums) + 3, *sums.shape[1:]), np.int32), 1
+    for rows in blocks(sums.shape[1], CACHED * sums.shape[1] // sums[0].size):
+        carry = np.zeros_like(sums[0, rows])
+        for d in range(len(digits)):
+            total = carry + sums[d, rows] if d < len(sums) else carry
+            if total.any():
+                carry = (total + (1 << BITS - 1)) >> BITS
+                digits[d, rows], used = total - (carry << BITS), max(used, d + 1)
+            else:
+                carry = total
+    return Exact(digits[:used], place)
 
 
-def product(left: Exact, right: Exact, times: Callable[[Array, Array], Array]) -> Exact:
-    """Long multiplication. `times` is bilinear, and takes one digit of left and all of right."""
-    sums, others = None, right.digits.astype(np.float64)
-    for offset, digit in enumerate(left.digits):
-        terms = times(digit.astype(np.float64), others)
-        if sums is None:
-            _check_room((len(left.digits) + len(others)) * terms[0].size)
-            sums = np.zeros((len(left.digits) + len(others) - 1, *terms.shape[1:]), dtype=np.int64)
-        sums[offset : offset + len(others)] += terms.astype(np.int64)
+def product(left: Exact, right: Exact, times: Callable[[Array, Array], Iterable[Array]]) -> Exact:
+    """Long multiplication. `times` applies a digit of left to each of right, keeping the shape."""
+    others = right.digits.astype(np.float64)
+    sums = _zeros((len(left.digits) + len(others) - 1, *others.shape[1:]), np.int64)
+    for offset, digit in enumerate(left.digits.astype(np.float64)):
+        for total, term in zip(sums[offset:], times(digit, others), strict=False):
+            np.add(total, term, out=total, dtype=np.int64, casting="unsafe")
     return carried(sums, left.place + right.place)
 
 
 def inner(left: Exact, right: Exact, diagonal: bool = False) -> Exact:
-    """leftᵀ right, or only its diagonal, for at most 2^19 rows."""
-    return product(left, right, lambda a, b: np.einsum("kc,dkc->dc", a, b) if diagonal else a.T @ b)
+    """leftᵀ right, or only its diagonal."""
+    (n_left, length, q), n_right = left.digits.shape, len(right.digits)
+    sums = _zeros((n_left + n_right - 1, *([q] if diagonal else [q, q])), np.int64)
+    for rows in blocks(length, CACHED // q + 500):
+        others = right.digits[:, rows].astype(np.float64)
+        for offset, a in enumerate(left.digits[:, rows].astype(np.float64)):
+            terms = np.einsum("kc,dkc->dc", a, others) if diagonal else a.T @ others
+            sums[offset : offset + n_right] += terms.astype(np.int64)
+    return carried(sums, left.place + right.place)
 
 
 def blocks(length: int, step: int) -> Iterator[slice]:
@@ -125,6 +142,7 @@ def rounded(value: Fraction, towards: float) -> float:
     return math.nextafter(near, towards) if (near < value if towards else near > value) else near
 
 
-def _check_room(n_digits: int) -> None:
-    if n_digits > MAX_DIGITS:
+def _zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    if math.prod(shape) > MAX_DIGITS:
         raise TooLargeError("the certificate's numbers span too many orders of magnitude to verify")
+    return np.zeros(shape, dtype)

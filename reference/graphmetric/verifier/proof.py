@@ -12,6 +12,7 @@ is fixed, or f must be 0.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -60,7 +61,7 @@ def upper_bound(c: Certificate, points: Points) -> Fraction:
 
 
 def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
-    """The bound that the multipliers prove, or else 0 and the reason why they prove none."""
+    """The bound that the multipliers prove, which is at least 0, and why it is no higher."""
     bound, flows, gradient, unit = _lagrangian(c, points.x, c.support, c.multipliers)
     if c.node_thresholds and flows.any():
         return Fraction(0), f"the multipliers do not balance at node {c.nodes[flows != 0][0]}"
@@ -71,7 +72,7 @@ def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
         bound -= _squared_norm(_square(c, c.lift)) / (2 * Fraction(c.l2))
     if not (min(gradient) >= 0 if c.diagonal else is_semidefinite(gradient[c.kept][:, c.kept])):
         return Fraction(0), "the multipliers fail the semidefinite condition"
-    return max(bound, Fraction(0)), ""
+    return max(bound, Fraction(0)), "the multipliers prove less"
 
 
 def _lagrangian(
@@ -83,23 +84,24 @@ def _lagrangian(
     edge, non_edge = (c.edge_weight / c.non_edge_weight).as_integer_ratio()
     shifts = range(0, max(edge, non_edge).bit_length(), BITS)
     parts = [[-((non_edge >> s) % 2**BITS), (edge >> s) % 2**BITS] for s in shifts]
-    by_class, counts, shares = carried(np.array(parts), 0), exact(c.counts[pairs]), exact(fractions)
-    share = c.edge_weight / edge * counts.unit * shares.unit
+    by_class, least = carried(np.array(parts), 0), fractions[fractions > 0].min(initial=1)
+    lowest = sum((math.frexp(value)[1] - 53) // BITS for value in (least, c.counts.min()))
+    share = c.edge_weight / edge * Fraction(2) ** (BITS * lowest)
 
     total, flows, half = 0, np.zeros(m, object), np.zeros(q if c.diagonal else (q, q), object)
     for block in blocks(len(pairs), MAX_TERMS * (1 + len(pairs) // m) // q):
-        rows, k = np.arange(*block.indices(len(pairs))), pairs[block]
-        weights = product(by_class.rows(c.linked[k].astype(int)), counts.rows(rows), np.multiply)
-        signed = product(weights, shares.rows(rows), np.multiply)
-        touched = np.zeros(m, dtype=bool)
-        touched[c.i[k]] = touched[c.j[k]] = True
+        k, touched = pairs[block], np.zeros(m, dtype=bool)
+        i, j, linked = c.i[k], c.j[k], c.linked[k].astype(np.int64)
+        weights = product(by_class.rows(linked), exact(c.counts[k]), np.multiply)
+        digits, place = signed = product(weights, exact(fractions[block]), np.multiply)
+        total += Exact(digits @ (2 * linked[:, None] - 1), place).integers(lowest)[0]
+        touched[i] = touched[j] = True
         nodes, number = np.flatnonzero(touched), touched.cumsum() - 1
-        i, j, local = number[c.i[k]], number[c.j[k]], x.rows(nodes)
-        sums = np.array([_at_nodes(i, j, digit) for digit in signed.digits], dtype=np.int64)
-        flows[nodes] += Exact(sums, 0).integers()
-        total += Exact(signed.digits @ np.where(c.linked[k], 1, -1)[:, None], 0).integers()[0]
+        i, j, local = number.take(i), number.take(j), x.rows(nodes)
+        sums = np.array([_at_nodes(i, j, digit) for digit in digits], dtype=np.int64)
+        flows[nodes] += Exact(sums, place).integers(lowest)
         image = product(signed, local, partial(_half_laplacian, i, j))
-        half += inner(local, image, c.diagonal).integers()
+        half += inner(local, image, c.diagonal).integers(lowest + 2 * x.place)
     theta = exact(c.thresholds)
     constant = Fraction(c.margin) * total - theta.integers().dot(flows) * theta.unit
     return constant * share, flows, half + half.T, share * x.unit**2 / 2
@@ -109,14 +111,14 @@ def _at_nodes(i: Array, j: Array, values: Array) -> Array:
     return np.bincount(i, values, j.max() + 1) + np.bincount(j, values)
 
 
-def _half_laplacian(i: Array, j: Array, a: Array, digits: Array) -> Array:
+def _half_laplacian(i: Array, j: Array, a: Array, digits: Array) -> Iterator[Array]:
     """H x for each x in `digits`, where xᵀH x = Σ a_k (x_i x_iᵀ + x_j x_jᵀ − 2 x_j x_iᵀ).
 
     The symmetric part of that is Σ a_k δ_k δ_kᵀ. An entry has at most 3 · 2^17 digit products.
     """
-    degrees = _at_nodes(i, j, a)
-    crossing = coo_array((2 * a, (j, i)), shape=(len(degrees), len(degrees)))
-    return np.stack([degrees[:, None] * x - crossing @ x for x in digits])
+    nodes, entries = np.arange(j.max() + 1), np.append(-2 * a, _at_nodes(i, j, a))
+    matrix = coo_array((entries, (np.append(j, nodes), np.append(i, nodes))))
+    return (matrix @ x for x in digits)
 
 
 def _active_pairs(c: Certificate, points: Points) -> Array:
@@ -130,7 +132,7 @@ def _active_pairs(c: Certificate, points: Points) -> Array:
     factor = exact(c.factor, points.scales + p).transposed()
 
     def image(x: Exact) -> Exact:
-        return product(x, factor, (lambda a, b: a * b[:, None]) if c.diagonal else np.matmul)
+        return product(factor, x, np.multiply if c.diagonal else lambda a, xs: xs @ a)
 
     # y is within 1 of 2^p L x, except for nodes that are too far out for 54 bits.
     y, far = np.zeros((m, q), dtype=np.int64), np.zeros(m, dtype=bool)

@@ -10,12 +10,13 @@ a factor of LEEWAY of the tolerance either choice is accepted.
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
 
 from graphmetric.limits import RANK_TOLERANCE
-from graphmetric.verifier.exact import Array, Exact, blocks, inner, is_semidefinite
+from graphmetric.verifier.exact import Array, Exact, inner, is_semidefinite
 from graphmetric.verifier.reader import Certificate, require
 
 LEEWAY = 2
@@ -26,9 +27,7 @@ def check_columns(c: Certificate, x: Exact) -> dict[int, float]:
     if c.diagonal or c.l2:
         return {}
     m, q = c.features.shape
-    parts = [Exact(x.digits[:, rows], 0) for rows in blocks(m, 2**13)]
-    sums = Exact(x.digits.sum(axis=1, dtype=np.int64), 0).integers()
-    gram = m * sum(inner(part, part).integers() for part in parts) - np.outer(sums, sums)
+    gram = centred_gram(x)
     low, high = (Fraction(RANK_TOLERANCE) / LEEWAY) ** 2, (Fraction(RANK_TOLERANCE) * LEEWAY) ** 2
 
     # Usually one test shows that every kept column is far from all the others.
@@ -38,7 +37,7 @@ def check_columns(c: Certificate, x: Exact) -> dict[int, float]:
     for column in c.dropped.tolist() if plain else range(q):
         before = c.kept[c.kept < column]
         # The columns before have passed, so they are independent, and m − 1 of them span all.
-        square = Fraction(0) if len(before) == m - 1 else _squared_distance(gram, before, column)
+        square = Fraction(0) if len(before) == m - 1 else squared_distance(gram, before, column)
         away = f"its relative distance from the kept columns before it is {math.sqrt(square):.2g}"
         if column in c.dropped:
             require(square <= high, f"column {column} may not be dropped: {away}")
@@ -48,10 +47,18 @@ def check_columns(c: Certificate, x: Exact) -> dict[int, float]:
     return distances
 
 
-def _squared_distance(gram: Array, others: Array, column: int) -> Fraction:
+def centred_gram(x: Exact) -> Array:
+    """A multiple of the Gram matrix of the centred columns, in Python integers."""
+    m = x.digits.shape[1]
+    sums = Exact(x.digits.sum(axis=1, dtype=np.int64), 0).integers()
+    return m * inner(x, x).integers() - np.outer(sums, sums)
+
+
+def squared_distance(gram: Array, others: Array, column: int) -> Fraction:
     """From a column to the span of others, over its squared length. A constant column has 0."""
     if gram[column, column] == 0 or len(others) == 0:
         return Fraction(gram[column, column] != 0)
     overlaps = fmpz_mat(gram[others, column, None].tolist())
-    projected = overlaps.transpose() * fmpz_mat(gram[others][:, others].tolist()).solve(overlaps)
-    return 1 - Fraction(int(projected[0, 0].p), int(projected[0, 0].q) * gram[column, column])
+    weights: Any = fmpz_mat(gram[others][:, others].tolist()).solve(overlaps)
+    projected = (weights.transpose() * overlaps)[0, 0]
+    return 1 - Fraction(int(projected.p), int(projected.q) * gram[column, column])

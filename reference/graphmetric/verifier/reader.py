@@ -31,6 +31,7 @@ ARRAYS = {
     **dict.fromkeys(["features", "counts", "factor", "thresholds", "multipliers", "lift"], "<f8"),
     **dict.fromkeys(["nodes", "pairs", "edges", "dropped", "support"], "<i4"),
 }
+WHOLE = "[1-9][0-9]{0,999}"
 Certificate = SimpleNamespace
 
 
@@ -60,10 +61,12 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if not first.startswith(SIGNATURE):
         raise InputError(f"{path} is not a graphmetric certificate")
-    body, digest = memoryview(rest)[:-32], hashlib.sha256(first + second)
+    newer = re.fullmatch(rb"[0-9]+\n", first[len(SIGNATURE) :]) and first != SIGNATURE + VERSION
+    require(not newer, "its version is not 1: upgrade graphmetric to read it")
+    body, digest = memoryview(rest)[:-32], hashlib.sha256(SIGNATURE + VERSION + second)
     digest.update(body)
-    require(digest.digest() == rest[-32:], "it is cut short or altered (its checksum differs)")
-    require(first == SIGNATURE + VERSION, "its version is not 1: upgrade graphmetric to read it")
+    whole = first == SIGNATURE + VERSION and digest.digest() == rest[-32:]
+    require(whole, "it is cut short or altered (its checksum differs)")
     try:
         header = json.loads(second)
         fields = {name: header[name] for name in FIELDS}
@@ -72,10 +75,13 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"invalid certificate: its header is unreadable ({error!r})") from error
     for name, kind in FIELDS.items():
         value = fields[name]
+        if type(value) is int:
+            require(0 <= value < 2**31, f"{name} is negative or too large")
+            value = fields[name] = float(value) if kind is float else value
         require(type(value) is kind, f"{name} must be of type {kind.__name__}")
         if kind is str:
-            require(re.fullmatch("[1-9][0-9]{0,999}/[1-9][0-9]{0,999}", value), f"{name} is no a/b")
-        else:
+            require(re.fullmatch(f"{WHOLE}/{WHOLE}", value), f"{name} must be a ratio, such as 1/3")
+        elif kind is float:
             require(0 <= value < math.inf, f"{name} is negative or not finite")
     for name, dtype in ARRAYS.items():
         length, width = lengths[name], np.dtype(dtype).itemsize

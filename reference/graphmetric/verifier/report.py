@@ -87,7 +87,7 @@ class Verification:
                 f"Column {c} is dropped: it is {away:.1e} of its length from the columns before it."
                 for c, away in self.dropped
             ),
-            "It is the problem given." if self.same_problem else "No data was given to compare.",
+            "It is the problem given." if self.same_problem else "It was not compared with yours.",
         ]
         return "\n".join(lines)
 
@@ -107,6 +107,10 @@ def verify(
     """
     if not (rtol is None or 0 <= rtol < math.inf):
         raise InputError(f"rtol must be a finite number, at least 0; got {rtol!r}")
+    if not (problem is None or hasattr(problem, "used_nodes")):
+        raise InputError(
+            f"verify compares with a problem, such as complete_erm(graph): {problem!r}"
+        )
     c = interpret(fields := read_fields(path))
     for name, value in ({} if problem is None else state(problem)).items():
         if not np.array_equal(value, fields[name]):
@@ -115,11 +119,11 @@ def verify(
     points = as_points(c.features)
     dropped = tuple(check_columns(c, points.x).items())
     (lower, reason), upper = lower_bound(c, points), upper_bound(c, points)
-    faults = [reason] if reason else []
+    faults = []
     if c.lower > lower:
-        faults.append(f"the file claims a lower bound of {c.lower!r}, which it does not prove")
+        faults.append(f"the file claims a lower bound of {c.lower!r}, but {reason}")
     if c.upper < upper:
-        faults.append(f"the file claims an upper bound of {c.upper!r}, which it does not prove")
+        faults.append(f"the file claims an upper bound of {c.upper!r}, but its metric costs more")
     rtol = c.rtol if rtol is None else float(rtol)
     return Verification(lower, upper, _name(c), dropped, tuple(faults), rtol, problem is not None)
 
@@ -130,5 +134,11 @@ def _name(c: Certificate) -> str:
         f"{'max-margin b-matching' if c.node_thresholds else sample} on {c.n_nodes:,} nodes, "
         f"{c.n_features} features and {len(c.i):,} pairs ({len(c.edges):,} edges); "
         f"{'diagonal' if c.diagonal else 'full'} M, margin {c.margin:g}, l2 {c.l2:g}, "
-        f"weight {c.edge_weight} for an edge and {c.non_edge_weight} for a non-edge"
+        f"weight {_ratio(c.edge_weight)} for an edge and {_ratio(c.non_edge_weight)} for a non-edge"
+        f"{'' if (c.counts == 1).all() else ', times the count of the pair'}"
     )
+
+
+def _ratio(weight: Fraction) -> str:
+    short = len(str(weight)) < 20
+    return str(weight) if short else f"{Context(6).divide(weight.numerator, weight.denominator):g}"

@@ -1,0 +1,268 @@
+import dataclasses
+import subprocess
+import sys
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import graphmetric as gm
+from graphmetric.oracle.candidate import Candidate, Frame
+from graphmetric.oracle.scores import score
+from tests.oracle import naive
+
+GRAPH = gm.synthetic_graph(20, 3, noise=0.05, scramble=False, seed=0).explicit()
+LINE = gm.complete_erm(gm.Graph([[0], [1], [2]], [(0, 2)]))  # its optimum is ½, at M = ¼
+
+
+def solve(problem):
+    return gm.solve(problem, route="interior-point")
+
+
+@cache
+def solved(kind):
+    return solve(naive.KINDS[kind](GRAPH))
+
+
+def judge(solution, *arguments, **options):
+    return gm.check(solution.problem, *arguments, bounds=solution, **options)
+
+
+def with_features(features):
+    return gm.complete_erm(gm.Graph(features, GRAPH.edges))
+
+
+@pytest.mark.parametrize("kind", naive.KINDS)
+def test_optimal_and_suboptimal(kind):
+    solution = solved(kind)
+    assert judge(solution, solution.metric, objective=solution.upper).status == "optimal"
+    assert judge(solution, factor=solution.factor).status == "optimal"
+    verdict = judge(solution, 1.5 * solution.metric)
+    excess = solution.problem.objective(1.5 * solution.metric) - solution.upper
+    assert (verdict.status, verdict.excess) == ("suboptimal", pytest.approx(excess))
+    assert "right up to scale: 0.66" in verdict.message
+
+
+@pytest.mark.parametrize("kind", ["complete", "diagonal", "poisson", "matching"])
+def test_plain_cvxpy_passes(kind):
+    program = solved(kind).problem.to_cvxpy()
+    program.solve("CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+    assert judge(solved(kind), program.var_dict["M"].value, objective=program.value)
+
+
+def test_without_bounds_it_solves():
+    verdict = gm.assert_optimal(LINE, [[0.25]])
+    assert (verdict.lower, verdict.upper) == pytest.approx((0.5, 0.5))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        verdict.status = "suboptimal"
+    with pytest.raises(AssertionError, match=r"Suboptimal: .* too high by at least 0\.166 "):
+        gm.assert_optimal(LINE, [[0.5]])
+
+
+@pytest.mark.parametrize(
+    ("excess", "bounds", "status"),
+    [
+        (0.99e-6, (0.5, 0.5), "optimal"),
+        (1.01e-6, (0.5, 0.5), "suboptimal"),
+        (0, (0.49999, 0.5), "undecided"),
+        (1e-4, (0.5, 0.6), "undecided"),
+        (0, (0.6, 0.6), "undecided"),
+    ],
+)
+def test_the_tolerance_is_sharp(excess, bounds, status):
+    # Past ¼ the objective rises by 2/3 a unit.
+    assert gm.check(LINE, [[0.25 + 0.75 * excess]], bounds=bounds).status == status
+
+
+def test_tiny_costs_do_not_make_everything_pass():
+    problem = gm.complete_erm(LINE.pairs.graph, class_weight={1: 1e-20, 0: 1e-20})
+    assert gm.check(problem, [[0.5]], bounds=(5e-21, 5e-21)).status == "suboptimal"
+
+
+def test_any_of_several_optima_passes_and_zero_has_room_for_noise():
+    problem = gm.complete_erm(gm.Graph([[0], [1], [3]], [(0, 1)]))  # 0 from ¼ to 1
+    statuses = [
+        gm.check(problem, [[m]], bounds=(0, 0)).status for m in (0.25, 1, 1 + 1e-9, 1.00001)
+    ]
+    assert statuses == ["optimal", "optimal", "optimal", "suboptimal"]
+    assert not gm.check(problem, [[1 + 1e-9]], bounds=(0, 0), atol=1e-12)
+
+
+@pytest.mark.parametrize("units", [(1, 1, 1), (1e-8, 1, 1e8), (1e20, 1e20, 1e-3)])
+@pytest.mark.parametrize(("dent", "status"), [(1e-10, "optimal"), (1e-4, "infeasible")])
+def test_the_psd_tolerance_ignores_units(units, dent, status):
+    # Only the first column matters, so a dent in the last one leaves the objective at 0.
+    x = np.array([[0, 0, 1], [0.1, 1, 0], [3, 1, 1], [3.1, 0, 0.5]]) * units
+    problem = gm.complete_erm(gm.Graph(x, [(0, 1), (2, 3)]))
+    metric = np.diag([1, 0, -dent]) / np.outer(units, units)
+    assert gm.check(problem, metric, bounds=(0, 0)).status == status
+
+
+def test_a_column_that_changes_no_distance_excuses_nothing():
+    problem = gm.complete_erm(gm.Graph([[0, 0, 7], [1, 1, 7], [3, 0, 7]], [(0, 1)]))
+    for diagonal in ([0.5, 0, -1], [0.5, -0.01, 1e15]):
+        assert gm.check(problem, np.diag(diagonal), bounds=(0, 0)).status == "infeasible"
+    assert gm.check(problem, np.diag([0.5, 0, 1e15]), bounds=(0, 0))
+
+
+def test_scoring_below_the_optimum_by_being_indefinite_never_passes():
+    # Only the two edges are long in the second column, so a negative weight there pays.
+    graph = gm.Graph([[0, 0], [2, 1], [2, -1], [1, 0]], [(0, 1), (0, 2)])
+    problem = gm.incomplete_erm(graph, pairs=[(0, 1), (0, 2)] + [(0, 3)] * 10)
+    assert gm.check(problem, np.diag([1, 0]), bounds=(0.5, 0.5))
+    # Here the gain hides the loss from a wrong first weight, and the objective is right.
+    hidden = np.diag([1.0001, -0.0004])
+    assert problem.objective(hidden) == pytest.approx(0.5, rel=1e-12)
+    assert gm.check(problem, hidden, bounds=(0.5, 0.5), psd_tol=0.1).status == "undecided"
+    verdict = gm.check(problem, np.diag([1, -1e-3]), bounds=(0.5, 0.5), psd_tol=0.1)
+    assert verdict.status == "infeasible"
+    assert "scores below the optimum" in verdict.message
+
+
+def test_fitting_a_dropped_columns_rounding_is_undecided():
+    problem = gm.complete_erm(gm.Graph([[0, 0], [1, 1 + 2.0**-33], [2, 2]], [(0, 2)]))
+    assert gm.check(problem, [[0.25]], bounds=(0.5, 0.5))  # on the kept column, as to_cvxpy has it
+    assert gm.check(problem, np.eye(2) / 8, bounds=(0.5, 0.5))
+    verdict = gm.check(problem, factor=[[2.0**35, -(2.0**35)]], bounds=(0.5, 0.5))
+    assert (verdict.status, "through columns [1]" in verdict.message) == ("undecided", True)
+
+
+def mixed(condition):
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    return with_features(GRAPH.features @ (turn * [1, 1, 1 / condition]) @ turn.T)
+
+
+def test_ill_conditioned_features():
+    solution = solve(mixed(1e4))
+    assert judge(solution, solution.metric)
+    solution = solve(mixed(1e7))
+    assert judge(solution, factor=solution.factor)
+    verdict = judge(solution, solution.metric, rtol=1e-7)
+    assert (verdict.status, "give the factor" in verdict.message) == ("undecided", True)
+
+
+@given(
+    st.integers(0, 10**6), st.sampled_from(list(naive.KINDS)[:6]), st.integers(0, 7), st.booleans()
+)
+@settings(max_examples=60)
+def test_scores_enclose_the_exact_objective(seed, kind, digits, is_factor):
+    rng = np.random.default_rng(seed)
+    mixing = rng.normal(size=(3, 3)) * [1, 1, 10.0**-digits] @ rng.normal(size=(3, 3))
+    features = rng.normal(size=(9, 3)) @ mixing + rng.choice([0, 100])
+    problem = naive.KINDS[kind](naive.random_graph(rng, features=features))
+    array = rng.normal(size=(3, 3)) @ np.linalg.inv(mixing).T
+    array = array if is_factor else array.T @ np.diag([1, 1, rng.choice([1, -1e-7])]) @ array
+    found = score(problem, Candidate(problem, Frame(problem), array, is_factor).form)
+    exact = naive.objective(problem, naive.square(array) if is_factor else naive.fractions(array))
+    assert found.low <= exact <= found.high
+    if not problem.diagonal:
+        assert found.high - found.low <= 1e-3 * exact + 1e-12
+
+
+def test_a_matchings_score_encloses_a_closed_form():
+    # With Q = 0 the worst rival to a perfect matching on four nodes flips four pairs.
+    problem = gm.max_margin_matching(gm.Graph([[0], [1], [5], [6]], [(0, 1), (2, 3)]))
+    found = score(problem, Candidate(problem, Frame(problem), np.zeros((1, 1)), False).form)
+    assert 1 - 1e-12 < found.low <= Fraction(4, 4) <= found.high < 1 + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry", "value", "words"),
+    [
+        ("complete", (1, 2), np.nan, "not finite: entry (1, 2) is nan"),
+        ("complete", (0, 0), np.inf, "not finite: entry (0, 0) is inf"),
+        ("complete", (0, 1), 0.5, "not symmetric: entry (0, 1) is 0.5 and entry (1, 0) is 0"),
+        ("complete", (2, 2), -0.25, "its smallest eigenvalue is -0.25"),
+        ("diagonal", (2, 2), -0.25, "its smallest eigenvalue is -0.25"),
+        ("diagonal", ([0, 1], [1, 0]), 0.5, "M is diagonal, but entry (0, 1) is 0.5"),
+    ],
+)
+def test_infeasible(kind, entry, value, words):
+    metric = np.eye(3)
+    metric[entry] = value
+    verdict = judge(solved(kind), metric)
+    assert verdict.status == "infeasible"
+    assert words in verdict.message
+
+
+@pytest.mark.parametrize("kind", ["complete", "diagonal", "matching"])
+@given(st.lists(st.floats(), min_size=3, max_size=3), st.booleans())
+@settings(max_examples=20)
+def test_any_floats_get_a_verdict_and_no_warning(kind, diagonal, is_factor):
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        verdict = judge(solved(kind), **{"factor" if is_factor else "metric": np.diag(diagonal)})
+    assert verdict.status != "optimal"
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda s: {"metric": s.factor}, "L was given for M: this array is an optimal factor"),
+        (lambda s: {"metric": s.factor.T}, "so return LLᵀ"),
+        (lambda s: {"metric": np.triu(s.metric)}, "Only one triangle is filled in"),
+        (lambda s: {"factor": s.metric}, "optimal as M itself"),
+        (lambda s: {"factor": s.factor.T}, "Its transpose is an optimal factor"),
+        (lambda s: {"metric": s.metric * 1e-6}, "right up to scale: 1e+06 times"),
+        (lambda s: {"metric": s.metric * 1e6}, "right up to scale: 1e-06 times"),
+        (lambda s: {"metric": s.metric, "objective": s.upper * 190}, "a sum was taken for a mean"),
+        (lambda s: {"metric": s.metric, "objective": s.upper * 2}, "not in both orders"),
+    ],
+)
+def test_hints(slip, words):
+    solution = solved("complete")
+    verdict = judge(solution, **slip(solution))
+    assert not verdict
+    assert words in verdict.message
+    assert judge(solution, **slip(solution), hints=False).hints == ()
+
+
+def test_no_hint_is_given_where_none_applies():
+    assert judge(solved("complete"), np.diag([1, 0, 0])).hints == ()
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"), [(0.6, "suboptimal"), (0.4, "infeasible"), (np.nan, "infeasible")]
+)
+def test_a_wrong_claim_fails_an_optimal_matrix(claim, status):
+    verdict = gm.check(LINE, [[0.25]], objective=claim, bounds=(0.5, 0.5))
+    assert verdict.status == status
+    assert f"the claimed objective is {claim}, but this matrix has 0.5" in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "either a metric or a factor"),
+        ({"metric": np.eye(3), "factor": np.eye(3)}, "and not both"),
+        ({"metric": np.eye(2)}, r"must have shape \(3, 3\); got \(2, 2\)"),
+        ({"metric": np.ones((2, 3))}, "if it is a factor L, say so"),
+        ({"factor": np.ones((3, 2))}, r"must have shape \(rows, 3\)"),
+        ({"metric": [[1], [1, 2]]}, "rows of the metric differ in length"),
+        ({"metric": np.eye(3) * 1j}, "matrix of real numbers"),
+        ({"metric": np.eye(3), "objective": "1"}, "claimed objective must be a number"),
+        ({"metric": np.eye(3), "rtol": -1}, "rtol must be a finite number"),
+        ({"metric": np.eye(3), "bounds": 1}, r"bounds must be \(lower, upper\)"),
+        ({"metric": np.eye(3), "bounds": (2, 1)}, "the upper bound must be .* at least 2"),
+    ],
+)
+def test_bad_input(options, words):
+    with pytest.raises(gm.InputError, match=words):
+        gm.check(solved("complete").problem, **options)
+
+
+def test_another_problems_solution_is_no_bound():
+    assert gm.check(gm.complete_erm(GRAPH), solved("complete").metric, bounds=solved("complete"))
+    with pytest.raises(gm.InputError, match="of another problem"):
+        gm.check(gm.complete_erm(GRAPH), np.eye(3), bounds=solved("balanced"))
+
+
+def test_known_bounds_import_no_solver():
+    program = (
+        "import sys, graphmetric as gm; graph = gm.Graph([[0], [1], [2]], [(0, 2)]);"
+        "gm.check(gm.max_margin_matching(graph), [[1]], bounds=(0, 0));"
+        "assert not {'cvxpy', 'graphmetric.solvers.solve'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
