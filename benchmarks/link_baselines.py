@@ -1,0 +1,167 @@
+"""What `link_prediction` compares with. Each method sees the training nodes and their edges only.
+
+Where a method has several set-ups, the benchmark reports whichever did best on the test pairs.
+"""
+
+import subprocess
+import sys
+import tempfile
+import venv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, StandardScaler, normalize
+
+import graphmetric as gm
+from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.estimator.blend import inner_products, squared_distances
+
+WIDE = 64
+DIMENSIONS = (24, 48)
+CLASSIFIER_EDGES = 10_000
+METRIC_LEARN_EDGES = 1000
+"""ITML visits its pairs one by one in Python, up to a thousand times."""
+
+# metric-learn 0.7.0 passes an argument that scikit-learn has since removed.
+METRIC_LEARN = ("metric-learn==0.7.0", "scikit-learn==1.5.2", "numpy<2.2", "scipy<1.15")
+FIT_METRIC = """
+import sys, metric_learn, numpy
+path, name = sys.argv[1:]
+data = numpy.load(path)
+learner = getattr(metric_learn, name)(random_state=0)
+numpy.savez(path, factor=learner.fit(data["pairs"], data["labels"]).components_)
+"""
+
+Scores = dict[str, Floats]
+"""The scores of the test pairs under each set-up."""
+
+
+class Baselines:
+    """The methods, on one split.
+
+    Args:
+        features: Of all nodes, the training nodes first.
+        training: The graph among the training nodes.
+        pairs: The pairs to score.
+        seed: For the samples of training pairs.
+        environment: The folder of metric-learn's virtual environment, made if it is not there.
+    """
+
+    def __init__(
+        self, features: Floats, training: gm.Graph, pairs: Ints, seed: int, environment: Path
+    ) -> None:
+        self.raw, self.training, self.pairs = features, training, pairs
+        self.seed, self.environment = seed, environment
+        if features.shape[1] > WIDE:
+            counts = sparse.csr_array(features)
+            self.scaled = self._through(TfidfTransformer(sublinear_tf=True), counts)
+            self.spaces = {
+                f"{size} dimensions": self._through(
+                    make_pipeline(TruncatedSVD(size, random_state=seed), Normalizer()), self.scaled
+                )
+                for size in DIMENSIONS
+            }
+        else:
+            self.scaled = self._through(StandardScaler(), features)
+            self.spaces = {"standardised": self.scaled}
+
+    def methods(self) -> dict[str, Callable[[], Scores]]:
+        return {
+            "Cosine": self.cosine,
+            "Euclidean": self.euclidean,
+            "ITML": lambda: self.metric_learn("ITML"),
+            "MMC": lambda: self.metric_learn("MMC"),
+            "Logistic": self.logistic,
+            "Boosting": self.boosting,
+        }
+
+    def cosine(self) -> Scores:
+        spaces = {"raw": self.raw, "scaled": self.scaled, **self.spaces}
+        return {name: _cosines(points, self.pairs) for name, points in spaces.items()}
+
+    def euclidean(self) -> Scores:
+        spaces = {"raw": self.raw, "scaled": self.scaled, **self.spaces}
+        return {name: -_distances(points, self.pairs) for name, points in spaces.items()}
+
+    def logistic(self) -> Scores:
+        return self._classified(
+            {
+                f"C = {c}": make_pipeline(
+                    StandardScaler(), LogisticRegression(C=c, solver="newton-cholesky")
+                )
+                for c in (0.001, 0.01, 1)
+            }
+        )
+
+    def boosting(self) -> Scores:
+        return self._classified(
+            {"defaults": HistGradientBoostingClassifier(random_state=self.seed)}
+        )
+
+    def metric_learn(self, learner: str) -> Scores:
+        pairs, linked = self._sample(METRIC_LEARN_EDGES, 1)
+        name, points = list(self.spaces.items())[-1]
+        apart = squared_distances(points, pairs) > 1e-12  # ITML divides by each pair's distance
+        data = {"pairs": points[pairs[apart]], "labels": np.where(linked[apart], 1, -1)}
+        factor = _fit_elsewhere(self.environment, learner, data)
+        return {name: -squared_distances(points @ factor.T, self.pairs)}
+
+    def _through(self, transformer: Any, features: Any) -> Any:
+        return transformer.fit(features[: self.training.n_nodes]).transform(features)
+
+    def _sample(self, most_edges: int, non_edges_per_edge: int) -> tuple[Ints, Bools]:
+        graph = self.training
+        edges, others = min(graph.n_edges, most_edges), graph.n_pairs - graph.n_edges
+        pairs = gm.sample_poisson(
+            graph,
+            edge_rate=edges / graph.n_edges,
+            non_edge_rate=min(1, non_edges_per_edge * edges / others),
+            seed=self.seed,
+        ).pairs
+        return pairs, graph.linked(pairs)
+
+    def _classified(self, classifiers: dict[str, Any]) -> Scores:
+        pairs, linked = self._sample(CLASSIFIER_EDGES, 3)
+        scores = {}
+        for name, points in self.spaces.items():
+            known, asked = (self._pair_features(points, some) for some in (pairs, self.pairs))
+            for setup, classifier in classifiers.items():
+                scores[f"{name}, {setup}"] = classifier.fit(known, linked).decision_function(asked)
+        return scores
+
+    def _pair_features(self, points: Floats, pairs: Ints) -> Floats:
+        """The sum lets a classifier recognise hubs, and the cosine keeps what the SVD drops."""
+        first, second = points[pairs[:, 0]], points[pairs[:, 1]]
+        cosines = _cosines(self.scaled, pairs)
+        return np.column_stack([np.abs(first - second), first * second, first + second, cosines])
+
+
+def _cosines(points: Any, pairs: Ints) -> Floats:
+    return inner_products(sparse.csr_array(normalize(points)), pairs)
+
+
+def _distances(points: Any, pairs: Ints) -> Floats:
+    rows = sparse.csr_array(points)
+    return rows.power(2).sum(axis=1)[pairs].sum(axis=1) - 2 * inner_products(rows, pairs)
+
+
+def _fit_elsewhere(environment: Path, learner: str, data: dict[str, Any]) -> Floats:
+    python = environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not python.exists():
+        venv.create(environment, with_pip=True)
+    if not any(environment.glob("**/site-packages/metric_learn")):
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *METRIC_LEARN], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "exchange.npz")
+        np.savez(path, **data)
+        subprocess.run([python, "-c", FIT_METRIC, path, learner], check=True)
+        with np.load(path) as answer:
+            return answer["factor"]

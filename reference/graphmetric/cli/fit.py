@@ -1,0 +1,135 @@
+"""`graphmetric fit`: fit a link predictor, say how good it is, and save it."""
+
+import argparse
+import json
+import logging
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from graphmetric.cli import status
+from graphmetric.cli.options import add_graph_arguments, read_options
+from graphmetric.cli.paths import OutputPath
+from graphmetric.cli.solve import add_picture_arguments, picture_path
+
+if TYPE_CHECKING:
+    from graphmetric.data.graph import Graph
+    from graphmetric.estimator.evaluation import HeldOutReport
+    from graphmetric.estimator.learner import GraphMetricLearner
+
+MODEL = "graphmetric-model.npz"
+PICTURE = "graphmetric-fit.png"
+FEW_EDGES = 50
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--model",
+        "-o",
+        type=OutputPath,
+        default=OutputPath(MODEL),
+        metavar="FILE",
+        help="where to save the model (default: %(default)s)",
+    )
+    add("--json", action="store_true", help="print one JSON object, and draw only if asked")
+    add("--certificate", type=OutputPath, metavar="FILE", help="save the final program's proof")
+    add("--no-test", action="store_true", help="skip the test on held-out nodes: twice as fast")
+    add_picture_arguments(parser, PICTURE)
+
+    # An option that is not given stays out of `args`, so that the learner's default applies.
+    group = parser.add_argument_group("the learner", argument_default=argparse.SUPPRESS)
+    add, off = group.add_argument, "store_false"
+    add("--n-components", type=int, metavar="N", help="coordinates of wide features (default: 48)")
+    add("--margin", type=float, metavar="X", help="of the hinge (default: chosen by validation)")
+    add("--l2", type=float, metavar="X", help="Frobenius penalty (default: chosen by validation)")
+    add("--diagonal", action="store_true", help="learn only a weight for each coordinate")
+    add("--no-hubs", dest="hubs", action=off, help="one threshold for all nodes")
+    add("--no-memory", dest="memory", action=off, help="keep nothing about single training nodes")
+    add("--no-euclidean", dest="euclidean", action=off, help="no plain distance in the score")
+    add("--max-pairs", type=float, metavar="B", help="in the final program (default: 60000)")
+    add("--rtol", type=float, metavar="X", help="the final program's relative gap (default: 0.01)")
+    add("--seed", dest="random_state", type=int, metavar="N", help="of all draws (default: 0)")
+    add_graph_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from graphmetric.estimator.evaluation import TooSmallToTestError, held_out_report
+    from graphmetric.estimator.learner import GraphMetricLearner
+    from graphmetric.estimator.links import bare_graph
+    from graphmetric.files.graphs import read_network
+
+    note = logging.getLogger(__name__).warning
+    picture = picture_path(args, None if args.json else PICTURE)
+    frame, edges = read_network(args.nodes, args.edges, read_options(args))
+    graph = bare_graph(edges, len(frame))
+    names = GraphMetricLearner().get_params()
+    learner = GraphMetricLearner(**{name: getattr(args, name) for name in names if name in args})
+    learner.fit(frame, graph).save(args.model)
+    saved = [f"the model in {args.model}"]
+    for line in learner.notes_:
+        note("%s", line)
+    if args.certificate:
+        from graphmetric.oracle.certificate import write_certificate
+
+        write_certificate(learner.solution_, args.certificate)
+        saved.append(f"the certificate in {args.certificate}")
+    report = None
+    if not args.no_test:
+        try:
+            report = held_out_report(learner, frame, graph, seed=learner.random_state)
+        except TooSmallToTestError as error:
+            note("%s", error)
+    if picture:
+        from graphmetric.plots.link_report import link_report
+
+        link_report(learner, frame, graph, report=report, path=picture)
+        saved.append(f"the picture in {picture}")
+    if args.json:
+        print(json.dumps(_as_json(learner, graph, report)))
+    else:
+        print(*_describe(learner, graph, report), *(f"Saved {what}." for what in saved), sep="\n")
+    return status.PROVED if learner.solution_.certified else status.UNDECIDED
+
+
+def _describe(
+    learner: "GraphMetricLearner", graph: "Graph", report: "HeldOutReport | None"
+) -> list[str]:
+    from graphmetric.files.tables import shown
+
+    columns = learner.n_features_in_
+    lines = [f"Read {graph.n_nodes:,} nodes, {columns:,} features and {graph.n_edges:,} edges."]
+    if report is not None:
+        lines += ["", str(report)]
+        lines += ["  With so few edges, these figures are rough."] * (report.n_edges < FEW_EDGES)
+    if len(shares := learner.top_features()):
+        lines += ["", "Features that matter, by their share in parting non-edges from edges:"]
+        lines += [f"  {share:>6.1%}  {shown(name)}" for name, share in shares.items()]
+    solution = learner.solution_
+    verdict = "certified" if solution.certified else f"undecided ({solution.stopped})"
+    return [
+        *lines,
+        "",
+        f"The model was fitted on all the nodes. Its metric comes from {solution.problem}.",
+        f"The optimum lies between {solution.lower:.17g} and {solution.upper:.17g}: "
+        f"{verdict} at rtol {solution.rtol:g}.",
+    ]
+
+
+def _as_json(
+    learner: "GraphMetricLearner", graph: "Graph", report: "HeldOutReport | None"
+) -> dict[str, Any]:
+    measures = ("n_nodes", "n_edges", "density", "auc", "average_precision")
+    return {
+        "version": 1,
+        "n_nodes": graph.n_nodes,
+        "n_edges": graph.n_edges,
+        "held_out": report and {name: getattr(report, name) for name in measures},
+        "importances": learner.top_features(learner.n_features_in_).to_dict(),
+        "settings": asdict(learner.settings_),
+        "term_weights": learner.term_weights_,
+        "threshold": learner.threshold_,
+        "lower": learner.solution_.lower,
+        "upper": learner.solution_.upper,
+        "certified": learner.solution_.certified,
+        "notes": learner.notes_,
+    }

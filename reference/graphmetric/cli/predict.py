@@ -1,0 +1,112 @@
+"""`graphmetric predict`: score pairs, suggest partners or build a network with a fitted model."""
+
+import argparse
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from graphmetric.cli import status
+from graphmetric.cli.options import add_reading_arguments, read_options
+from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.errors import InputError
+from graphmetric.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from graphmetric.estimator.encoding import Columns
+
+TOP = 10
+DIGITS = 8
+"""Scores are written to this many digits; the rest would differ between machines."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=InputPath, help="from `graphmetric fit`")
+    add("nodes", metavar="NODES", type=InputPath, help="known or new; columns are matched by name")
+    file: dict[str, Any] = {"type": InputPath, "metavar": "FILE"}
+    add("--new", help="more nodes; --top then finds partners for these alone", **file)
+    add("--known-edges", help="--top leaves these out; a network keeps them", **file)
+    add("--out", "-o", type=OutputPath, metavar="FILE", help=".csv or .tsv (default: print CSV)")
+    add("--time-limit", type=float, metavar="SECONDS", help="for a network")
+
+    add = parser.add_argument_group("what to predict").add_mutually_exclusive_group().add_argument
+    add("--top", type=int, metavar="K", help=f"each node's K best partners (the default: {TOP})")
+    add("--pairs", help="the score of each of these pairs of ids", **file)
+    add("--degree", type=int, metavar="B", help="the best network in which each node has B edges")
+    add("--degrees", help="the same, from a table of each node's id and degree", **file)
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from graphmetric.estimator.learner import GraphMetricLearner
+    from graphmetric.files.edges import read_edges, read_pairs
+    from graphmetric.files.writing import write_table
+
+    wants_network = args.degree is not None or args.degrees is not None
+    if args.pairs and args.known_edges:
+        raise InputError("--known-edges does not apply to --pairs")
+    if args.time_limit is not None and not wants_network:
+        raise InputError("--time-limit applies only to --degree and --degrees")
+    note, options = logging.getLogger(__name__).warning, read_options(args)
+    learner = GraphMetricLearner.load(args.model)
+    columns = learner.model_.embedding.encoding.columns
+    frame, first_new = _read_nodes(args, columns, options)
+    nodes = columns.read(frame).by_row()
+    for line in columns.notes(nodes):
+        note("%s", line)
+    known = args.known_edges and read_edges(args.known_edges, frame.index, options)
+    code = status.PROVED
+    if args.pairs:
+        table = learner.predict_pairs(nodes, read_pairs(args.pairs, frame.index, options))
+    elif wants_network:
+        degrees = _read_degrees(args.degrees, frame.index, options) if args.degrees else args.degree
+        network = learner.predict_network(
+            nodes, degrees, known_edges=known, time_limit=args.time_limit
+        )
+        table = learner.predict_pairs(nodes, network.edges).drop(columns="link")
+        if not network.optimal:
+            note("this network is not proved the best (%s)", network.stopped)
+            code = status.UNDECIDED
+    else:
+        sources, k = range(first_new, len(frame)), TOP if args.top is None else args.top
+        table = learner.top_k(nodes, k, nodes=sources, known_edges=known)
+    write_table(table.round({"score": DIGITS, "probability": DIGITS}), args.out)
+    return code
+
+
+def _read_nodes(
+    args: argparse.Namespace, columns: "Columns", options: ReadOptions
+) -> "tuple[pd.DataFrame, int]":
+    """NODES followed by any new nodes, and the first row to find partners for."""
+    import pandas as pd
+
+    from graphmetric.files.nodes import read_nodes
+
+    # Without this, a table in which a category happens to look like a number would change type.
+    options = replace(options, categories=list(columns.categories))
+    wanted = columns.names if columns.named else None
+    paths = [path for path in (args.nodes, args.new) if path is not None]
+    frames = [read_nodes(path, options, columns=wanted) for path in paths]
+    if len(frames) == 1:
+        return frames[0], 0
+    if not frames[0].columns.equals(frames[1].columns):
+        raise InputError(f"{args.nodes} and {args.new} differ in their columns")
+    numbered = all(isinstance(frame.index, pd.RangeIndex) for frame in frames)
+    return pd.concat(frames, ignore_index=numbered), len(frames[0])
+
+
+def _read_degrees(path: str, ids: "pd.Index", options: ReadOptions) -> dict[int, float]:
+    """The degree of each row."""
+    from graphmetric.files.ids import NodeIds
+    from graphmetric.files.nodes import read_nodes
+
+    plain = ReadOptions(encoding=options.encoding, decimal=options.decimal)
+    table = read_nodes(path, plain, numeric=True)
+    if table.shape[1] != 1:
+        raise InputError(f"{path} must have two columns, an id and a degree")
+    rows = NodeIds(ids).find(table.index.astype(str).to_numpy(dtype=object))
+    if (rows < 0).any():
+        raise InputError(f"{path}: unknown node id {table.index[rows < 0][0]!r}")
+    return dict(zip(rows.tolist(), table.iloc[:, 0], strict=True))

@@ -1,0 +1,1 @@
+"""The practical link predictor: a learned metric, with all around it chosen by validation."""

@@ -1,0 +1,146 @@
+"""The score of a pair: a weighted sum of a few terms, which is the log-odds of a link.
+
+    score(i, j) = θ_i + θ_j − a ‖z_i − z_j‖² − b ‖p_i − p_j‖² − c ‖u_i − u_j‖² + d ⟨t_i, t_j⟩
+
+Here z is a node's position under the learned metric, p the mean position of its neighbourhood, and
+u and t its dense and sparse blocks. Its threshold θ is linear in its degree, known or guessed, and
+in ‖z‖², ‖p‖² and ‖u‖², so that each distance can turn into an inner product.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.estimator.encoding import Rows
+
+# Each term, and the parts of the model that must be switched on for it. Those of a pair come first.
+TERMS = {
+    "learned distance": (),
+    "neighbourhood distance": ("memory",),
+    "euclidean distance": ("euclidean",),
+    "cosine": ("euclidean",),
+    "learned length": ("hubs",),
+    "neighbourhood length": ("hubs", "memory"),
+    "euclidean length": ("hubs", "euclidean"),
+    "degree": ("hubs", "memory"),
+    "guessed degree": ("hubs",),
+    "known": ("hubs", "memory"),
+}
+N_PAIR_TERMS = 4
+PRIOR = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """What the score needs of each node.
+
+    Attributes:
+        points: z, p and u.
+        words: t.
+        traits: The terms of θ, a column each.
+    """
+
+    points: tuple[Floats, ...]
+    words: Any
+    traits: Floats
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        positions: Floats,
+        neighbourhoods: Floats,
+        rows: Rows,
+        degree: Floats,
+        guessed_degree: Floats,
+        known: Floats,
+    ) -> "Profiles":
+        points = positions, neighbourhoods, rows.dense
+        traits = np.column_stack([*map(squared_lengths, points), degree, guessed_degree, known])
+        return cls(points, rows.sparse, traits)
+
+    def terms(self, pairs: Ints) -> Floats:
+        """The value of each of `TERMS` for each pair; distances count negative."""
+        return np.column_stack(
+            [
+                *(-squared_distances(points, pairs) for points in self.points),
+                inner_products(self.words, pairs),
+                self.traits[pairs[:, 0]] + self.traits[pairs[:, 1]],
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A weight for each of `TERMS`, and a constant."""
+
+    weights: Floats
+    offset: float
+
+    @classmethod
+    def learn(cls, terms: Floats, linked: Bools, parts: Collection[str]) -> "Blend":
+        """Logistic regression with balanced classes, in which no distance may attract."""
+        centre = terms[linked].mean(axis=0)
+        # Among all pairs a distance may spread a million times as far as it does among the edges.
+        scale = terms[linked].std(axis=0) + 1e-3 * terms.std(axis=0)
+        used = np.array([set(needs) <= set(parts) for needs in TERMS.values()])
+        used &= scale > 1e-9 * np.abs(terms).max(axis=0)
+        balance = np.where(linked, 1, linked.sum() / (~linked).sum())
+        weights = np.zeros(len(TERMS))
+        while used.any():
+            model = LogisticRegression(C=PRIOR, solver="newton-cholesky")
+            model.fit((terms - centre)[:, used] / scale[used], linked, balance)
+            weights[used] = model.coef_[0]
+            if weights[worst := np.argmin(weights[:N_PAIR_TERMS])] >= 0:
+                weights[used] /= scale[used]
+                return cls(weights, float(model.intercept_[0] - centre @ weights))
+            used[worst], weights[worst] = False, 0
+        return cls(weights, 0.0)
+
+    def scores(self, terms: Floats) -> Floats:
+        return terms @ self.weights + self.offset
+
+    def loss(self, terms: Floats, linked: Bools) -> float:
+        """The logistic loss, with half of the weight on each class."""
+        losses = np.logaddexp(0, np.where(linked, -1, 1) * self.scores(terms))
+        return float(losses[linked].mean() + losses[~linked].mean()) / 2
+
+    def thresholds(self, profiles: Profiles) -> Floats:
+        """θ."""
+        return profiles.traits @ self.weights[N_PAIR_TERMS:] + self.offset / 2
+
+    def factors(self, profiles: Profiles) -> tuple[Floats, Floats, Any]:
+        """A, B and a sparse W for which the matrix of all scores is A Bᵀ + W Wᵀ."""
+        *distances, cosine = self.weights[:N_PAIR_TERMS]
+        points = np.hstack(
+            [
+                np.sqrt(2 * weight) * (block if weight else block[:, :0])
+                for weight, block in zip(distances, profiles.points, strict=True)
+            ]
+        )
+        own, ones = self.thresholds(profiles) - squared_lengths(points) / 2, np.ones(len(points))
+        words = np.sqrt(cosine) * (profiles.words if cosine else profiles.words[:, :0])
+        return np.column_stack([points, own, ones]), np.column_stack([points, ones, own]), words
+
+
+def squared_lengths(points: Floats) -> Floats:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def squared_distances(points: Floats, pairs: Ints) -> Floats:
+    squares = np.empty(len(pairs))
+    for block in row_blocks(len(pairs), points.shape[1]):
+        squares[block] = squared_lengths(points[pairs[block, 0]] - points[pairs[block, 1]])
+    return squares
+
+
+def inner_products(words: Any, pairs: Ints) -> Floats:
+    products = np.zeros(len(pairs))
+    if words.nnz:
+        for block in row_blocks(len(pairs), words.nnz // (8 * words.shape[0])):
+            products[block] = (words[pairs[block, 0]] * words[pairs[block, 1]]).sum(axis=1)
+    return products

@@ -1,0 +1,198 @@
+"""`GraphMetricLearner`: the link predictor as a scikit-learn estimator."""
+
+import numbers
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.metrics import roc_auc_score
+
+from graphmetric.arrays import Floats, as_count, as_generator, as_number
+from graphmetric.errors import InputError
+from graphmetric.estimator.blend import TERMS, squared_distances
+from graphmetric.estimator.links import as_graph
+from graphmetric.estimator.model import LinkModel, fit_model
+from graphmetric.estimator.prediction import LinkPredictions
+from graphmetric.estimator.splits import LabelledPairs
+from graphmetric.estimator.storage import read_model, write_model
+from graphmetric.estimator.tuning import Options
+from graphmetric.files.opening import FilePath
+from graphmetric.threads import one_blas_thread
+
+SCORED_PAIRS = 200_000
+
+
+class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
+    """Predict links from the nodes' features, by a learned metric and a threshold for each node.
+
+    `features` is an array, a sparse matrix, a DataFrame (text and empty cells are fine), a `Graph`
+    or a networkx graph. Edges and pairs name nodes by id: a DataFrame's index, or a networkx
+    graph's nodes. Whole numbers mean rows, unless those ids are numbers themselves.
+
+    Args:
+        n_components: How many coordinates wide features are reduced to.
+        margin: The hinge's margin, or "auto" to choose it on held-out nodes.
+        l2: The weight of the Frobenius penalty, or "auto" likewise.
+        diagonal: Whether to learn only a weight for each coordinate.
+        hubs: Whether each node has a threshold of its own.
+        memory: Whether to remember each training node's degree and neighbourhood.
+        euclidean: Whether the score may also use the plain distance or cosine.
+        max_pairs: About how many pairs the program has, at most.
+        rtol: The relative gap to which the final program is solved.
+        random_state: The seed of the splits and samples.
+
+    Attributes:
+        solution_: The `Solution` of the final program, `solution_.problem`. It is not saved.
+        bounds_: Its lower and upper bound.
+        settings_: Its margin and l2, and whether its coordinates are whitened.
+        trials_: The loss and AUC on held-out nodes of all the settings tried, the chosen ones last.
+        components_: L, with M = LᵀL, for the columns of `encode`.
+        term_weights_: What each term of the score weighs.
+        threshold_: The log-odds above which a link is predicted: the best F1 on held-out nodes.
+        feature_importances_: Each column's share in how the metric parts non-edges from edges.
+        feature_names_in_: The columns' names, if they had any.
+        node_ids_: The training nodes' ids. They are not saved.
+        notes_: What was done to the table, in plain words.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 48,
+        *,
+        margin: float | str = "auto",
+        l2: float | str = "auto",
+        diagonal: bool = False,
+        hubs: bool = True,
+        memory: bool = True,
+        euclidean: bool = True,
+        max_pairs: int = 60_000,
+        rtol: float = 1e-2,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.margin = margin
+        self.l2 = l2
+        self.diagonal = diagonal
+        self.hubs = hubs
+        self.memory = memory
+        self.euclidean = euclidean
+        self.max_pairs = max_pairs
+        self.rtol = rtol
+        self.random_state = random_state
+
+    def fit(self, features: Any, edges: Any = None) -> Self:
+        """Learn from a graph. Every pair that is not an edge counts as a non-edge.
+
+        Args:
+            features: A row for each node.
+            edges: (m, 2) nodes, an adjacency matrix, a networkx graph, or rows of `edges_by_node`.
+                A `Graph` or a networkx graph that is passed as `features` brings its own.
+        """
+        options = self._options()
+        nodes, graph = as_graph(features, edges)
+        with one_blas_thread():
+            model, solution, trials = fit_model(
+                nodes, graph, options, as_generator(self.random_state)
+            )
+        self.solution_, self.node_ids_ = solution, nodes.ids
+        self.trials_ = pd.DataFrame(
+            [{**asdict(trial.settings), "loss": trial.loss, "auc": trial.auc} for trial in trials]
+        )
+        return self._adopt(model)
+
+    def score(self, features: Any, edges: Any = None) -> float:
+        """The AUC over the pairs of this graph, or over a sample if there are very many."""
+        nodes, graph = as_graph(features, edges, self._read(features))
+        test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
+        if not test.has_both_classes:
+            raise InputError("the AUC needs at least one edge and one non-edge")
+        return float(roc_auc_score(test.linked, self.decision_function(nodes.by_row(), test.pairs)))
+
+    def transform(self, features: Any) -> Floats:
+        """Positions whose Euclidean distances are the learned ones, the widest axis first."""
+        return self.encode(features) @ self.components_.T
+
+    def encode(self, features: Any) -> Floats:
+        """The columns that M applies to. A table of plain numbers comes back as it is.
+
+        Gaps are filled, categories become indicators, and a wide sparse block is replaced by its
+        reduced coordinates. `encoded_names_` names the result's columns.
+        """
+        embedding = self._fitted().embedding
+        rows = embedding.encoding.encode(self._read(features))
+        return np.hstack([rows.raw, embedding.projection.topics(rows)[0]])
+
+    def pair_distance(self, features: Any, pairs: Any) -> Floats:
+        """The learned distance of each pair, √(δᵀ M δ), with none of the score's other terms."""
+        nodes, ends = self._paired(features, pairs)
+        return np.sqrt(squared_distances(self.transform(nodes), ends))
+
+    def get_mahalanobis_matrix(self) -> Floats:
+        """M, for the columns of `encode`: for a table of plain numbers, in its own units."""
+        self._fitted()
+        return self.components_.T @ self.components_
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the columns of `transform`."""
+        rank = len(self._fitted().embedding.factor)
+        return np.array([f"metric{axis}" for axis in range(rank)], dtype=object)
+
+    def top_features(self, count: int = 10) -> pd.Series:
+        """The largest of `feature_importances_` above 0, by the columns' names."""
+        model = self._fitted()
+        shares = pd.Series(model.importances, model.embedding.encoding.columns.names, name="share")
+        return shares[shares > 0].nlargest(as_count(count, "count"))
+
+    def save(self, path: FilePath) -> None:
+        """Write the fitted model to a versioned file that holds no pickle."""
+        parameters = self.get_params()
+        if not isinstance(self.random_state, numbers.Integral):
+            parameters["random_state"] = None
+        write_model(self._fitted(), parameters, path)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """The learner that `save` or `graphmetric fit` wrote."""
+        model, parameters = read_model(path)
+        if unknown := set(parameters) - set(cls().get_params()):
+            raise InputError(f"{path} sets the unknown parameter {min(unknown)!r}")
+        return cls(**parameters)._adopt(model)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.string = tags.input_tags.categorical = tags.target_tags.required = True
+        return tags
+
+    def _options(self) -> Options:
+        switches = {"hubs": self.hubs, "memory": self.memory, "euclidean": self.euclidean}
+        for name, value in {**switches, "diagonal": self.diagonal}.items():
+            if not isinstance(value, bool | np.bool_):
+                raise InputError(f"{name} must be True or False; got {value!r}")
+        return Options(
+            n_components=as_count(self.n_components, "n_components"),
+            margin=_number_or_auto(self.margin, "margin"),
+            l2=_number_or_auto(self.l2, "l2"),
+            diagonal=self.diagonal,
+            parts=frozenset(name for name, value in switches.items() if value),
+            max_pairs=as_count(self.max_pairs, "max_pairs", low=100),
+            rtol=as_number(self.rtol, "rtol", high=1),
+        )
+
+    def _adopt(self, model: LinkModel) -> Self:
+        embedding, columns = model.embedding, model.embedding.encoding.columns
+        self.model_, self.notes_, self.threshold_ = model, model.notes, model.threshold
+        self.settings_, self.bounds_ = model.settings, (model.lower, model.upper)
+        self.components_, self.encoded_names_ = embedding.components(), embedding.component_names()
+        self.term_weights_ = dict(zip(TERMS, model.blend.weights.tolist(), strict=True))
+        self.feature_importances_, self.n_features_in_ = model.importances, len(columns.names)
+        vars(self).pop("feature_names_in_", None)
+        if columns.named:
+            self.feature_names_in_ = np.array(columns.names, dtype=object)
+        return self
+
+
+def _number_or_auto(value: Any, name: str) -> float | None:
+    return None if isinstance(value, str) and value == "auto" else as_number(value, name)

@@ -1,0 +1,152 @@
+"""What a fitted model can be asked: scores of pairs, each node's best partners, a whole network."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import expit
+from sklearn.exceptions import NotFittedError as SklearnNotFittedError
+
+from graphmetric.arrays import Bools, Floats, Ints, as_count, row_blocks
+from graphmetric.data.pairs import check_listable
+from graphmetric.errors import GraphMetricError, InputError, TooLargeError
+from graphmetric.estimator.blend import TERMS
+from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows
+from graphmetric.estimator.model import LinkModel
+from graphmetric.estimator.nodes import Nodes
+from graphmetric.estimator.ranking import top_partners
+
+if TYPE_CHECKING:
+    from graphmetric.inference.network import Network
+
+
+class NotFittedError(GraphMetricError, SklearnNotFittedError):
+    """The learner was used before `fit`."""
+
+
+class LinkPredictions:
+    """The predictions of `GraphMetricLearner`.
+
+    In each, `features` may hold training nodes, new nodes or both, in any order.
+    """
+
+    model_: LinkModel
+
+    def decision_function(self, features: Any, pairs: Any) -> Floats:
+        """A score for each pair: larger is more likely linked, and above 0 predicts a link.
+
+        It is the log-odds of a link, less `threshold_`.
+        """
+        nodes, ends = self._paired(features, pairs)
+        profiles, scores = self.model_.profiles(nodes), np.empty(len(ends))
+        for block in row_blocks(len(ends), len(TERMS)):
+            scores[block] = self.model_.blend.scores(profiles.terms(ends[block]))
+        return scores - self.model_.threshold
+
+    def predict(self, features: Any, pairs: Any) -> Bools:
+        """Whether each pair is predicted to be linked."""
+        return self.decision_function(features, pairs) > 0
+
+    def link_probability(self, features: Any, pairs: Any) -> Floats:
+        """The probability that each pair is linked, in a graph as dense as the training graph."""
+        return expit(self.decision_function(features, pairs) + self.model_.threshold)
+
+    def predict_pairs(self, features: Any, pairs: Any) -> pd.DataFrame:
+        """A table of these pairs: source, target, score, probability, and link (1 or 0)."""
+        nodes = self._read(features)
+        return self._table(nodes, as_row_pairs(pairs, nodes), self.decision_function(nodes, pairs))
+
+    def top_k(
+        self, features: Any, k: int = 10, *, nodes: Any = None, known_edges: Any = None
+    ) -> pd.DataFrame:
+        """The k most likely partners of each node, best first, in the table of `predict_pairs`.
+
+        The answer is exact, and no n × n array is built.
+
+        Args:
+            features: All the nodes that may be partners.
+            k: How many partners a node gets, if there are so many.
+            nodes: The nodes to find partners for. The default is all.
+            known_edges: Edges to leave out, so that only missing links are suggested.
+        """
+        table, k = self._read(features), as_count(k, "k")
+        sources = np.arange(len(table)) if nodes is None else as_rows(nodes, table, "nodes")
+        check_listable(len(sources) * (k := min(k, len(table))))
+        barred = sparse.eye_array(len(table), format="csr")
+        if known_edges is not None:
+            barred = barred + adjacency(as_links(known_edges, table))
+        factors = self.model_.blend.factors(self.model_.profiles(table))
+        pairs, odds = top_partners(factors, sources, k, barred)
+        return self._table(table, pairs, odds - self.model_.threshold)
+
+    def predict_network(
+        self,
+        features: Any,
+        degrees: Any,
+        *,
+        known_edges: Any = None,
+        time_limit: float | None = None,
+    ) -> "Network":
+        """The network of the highest total score in which each node has the degree asked for.
+
+        Args:
+            features: The nodes.
+            degrees: One number, one for each row, or a dict or Series by id.
+            known_edges: Edges that the network must hold. They count towards the degrees.
+            time_limit: Seconds, as for `b_matching`.
+
+        Returns:
+            The result of `b_matching`, whose costs are minus the scores. Its edges are row numbers.
+        """
+        from graphmetric.inference.b_matching import b_matching
+        from graphmetric.inference.costs import MAX_NODES
+
+        nodes = self._read(features)
+        if len(nodes) > MAX_NODES:
+            raise TooLargeError(
+                f"a network with given degrees takes at most {MAX_NODES:,} nodes; "
+                f"got {len(nodes):,}: ask for each node's top k instead"
+            )
+        wanted = _in_row_order(degrees, nodes)
+        forced = None if known_edges is None else as_links(known_edges, nodes).edges
+        left, right, words = self.model_.blend.factors(self.model_.profiles(nodes))
+        costs = self.model_.threshold - left @ right.T
+        for block in row_blocks(len(nodes), len(nodes)):
+            costs[block] -= (words[block] @ words.T).toarray()
+        return b_matching((costs + costs.T) / 2, wanted, forced_in=forced, time_limit=time_limit)
+
+    def _fitted(self) -> LinkModel:
+        if not hasattr(self, "model_"):
+            raise NotFittedError("this learner is not fitted yet: call fit(features, edges) first")
+        return self.model_
+
+    def _read(self, features: Any) -> Nodes:
+        return self._fitted().embedding.encoding.columns.read(features)
+
+    def _paired(self, features: Any, pairs: Any) -> tuple[Nodes, Ints]:
+        """The nodes that occur in the pairs, and the pairs as rows of those."""
+        nodes = self._read(features)
+        return nodes.among(as_row_pairs(pairs, nodes))
+
+    def _table(self, nodes: Nodes, pairs: Ints, scores: Floats) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "source": nodes.ids[pairs[:, 0]],
+                "target": nodes.ids[pairs[:, 1]],
+                "score": scores,
+                "probability": expit(scores + self.model_.threshold),
+                "link": (scores > 0).astype(np.int64),
+            }
+        )
+
+
+def _in_row_order(degrees: Any, nodes: Nodes) -> Any:
+    if not isinstance(degrees, Mapping | pd.Series):
+        return degrees
+    by_id = dict(degrees)
+    by_row = dict(zip(as_rows(by_id, nodes, "degrees").tolist(), by_id.values(), strict=True))
+    if missing := [name for row, name in enumerate(nodes.ids) if row not in by_row]:
+        raise InputError(f"node {missing[0]!r} has no degree")
+    return [by_row[row] for row in range(len(nodes))]

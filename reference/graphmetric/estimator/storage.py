@@ -1,0 +1,133 @@
+"""The model file: a NumPy .npz archive of plain arrays, and one JSON header for all the rest.
+
+Each field of `LinkModel` is stored under its path, such as "embedding.memory.keys". So renaming a
+field changes the format, and needs a new version.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from typing import Any, get_origin, get_type_hints
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.errors import InputError, TooLargeError
+from graphmetric.estimator.blend import N_PAIR_TERMS, TERMS
+from graphmetric.estimator.model import LinkModel
+from graphmetric.files.atomic import atomic_path
+from graphmetric.files.binary import FAILURES
+from graphmetric.files.opening import FilePath, reading
+
+FORMAT = "graphmetric-model"
+VERSION = 1
+MAX_BYTES = 16_000_000_000
+
+
+def write_model(model: LinkModel, parameters: dict[str, Any], path: FilePath) -> None:
+    """Save a model, with the parameters of the learner that fitted it."""
+    values = dict(_flattened(model))
+    arrays: dict[str, Any] = {
+        key: value for key, value in values.items() if isinstance(value, np.ndarray)
+    }
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "parameters": parameters,
+        "values": {key: value for key, value in values.items() if key not in arrays},
+    }
+    text = json.dumps(header, default=np.generic.item)
+    arrays["header"] = np.frombuffer(text.encode("ascii"), dtype=np.uint8)
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def read_model(path: FilePath) -> tuple[LinkModel, dict[str, Any]]:
+    """The model in a file, and the parameters of the learner that fitted it."""
+    failures = *FAILURES, RecursionError
+    with reading(path, "a model", *failures), open(path, "rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise InputError(f"{path} is not a model that `graphmetric fit` saved, or is cut short")
+        saved = np.lib.npyio.NpzFile(file, allow_pickle=False)
+        if sum(entry.file_size for entry in saved.zip.infolist()) > MAX_BYTES:
+            raise TooLargeError(f"{path} unpacks to more than {MAX_BYTES:,} bytes")
+        header = json.loads(saved["header"].tobytes()) if "header" in saved else None
+        if not isinstance(header, dict) or header.get("format") != FORMAT:
+            raise InputError(f"{path} is not a model that `graphmetric fit` saved")
+        if header["version"] != VERSION:
+            raise InputError(
+                f"{path} is a model of version {header['version']!r}, and this graphmetric reads "
+                f"version {VERSION}: upgrade it, or fit again"
+            )
+        model = _built(LinkModel, {**header["values"], **saved}, "")
+        _check_parts_fit(model)
+        return model, dict(header["parameters"])
+
+
+def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if not is_dataclass(value):
+        yield path, value
+        return
+    for field in fields(value):
+        yield from _flattened(getattr(value, field.name), f"{path}.{field.name}".lstrip("."))
+
+
+def _built(kind: Any, values: dict[str, Any], path: str) -> Any:
+    """The value of this type at a path."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind).items()
+        return kind(*(_built(hint, values, f"{path}.{name}".lstrip(".")) for name, hint in hints))
+    if path not in values:
+        raise ValueError(f"{path} is missing")
+    value = values[path]
+    if kind in (Floats, Ints):
+        wanted = np.float64 if kind == Floats else np.int64
+        value = np.asarray(value).astype(wanted, casting="same_kind")
+        valid = bool(np.isfinite(value).all())
+    else:
+        valid = isinstance(value, get_origin(kind) or kind)
+        valid = valid and (kind is not float or bool(np.isfinite(value)))
+    if not valid:
+        raise ValueError(f"{path} is damaged")
+    return value
+
+
+def _check_parts_fit(model: LinkModel) -> None:
+    embedding = model.embedding
+    encoding, projection, memory = embedding.encoding, embedding.projection, embedding.memory
+    columns = encoding.columns
+    numbers = len(columns.names) - len(columns.categories)
+    dense, sparse = len(encoding.dense_columns), len(encoding.sparse_columns)
+    axes, topics = np.shape(projection.dense_basis)[-1:], np.shape(projection.sparse_basis)[-1:]
+    rank, known = len(embedding.factor), len(memory.keys)
+    shapes = [
+        (columns.fill, (numbers,)),
+        (encoding.dense_centre, (dense,)),
+        (encoding.dense_scale, (dense,)),
+        (encoding.sparse_scale, (sparse,)),
+        (projection.dense_basis, (dense, *axes)),
+        (projection.sparse_basis, (sparse, *topics)),
+        (projection.sparse_centre, topics),
+        (embedding.factor, (rank, sum(axes + topics))),
+        (embedding.hub_weights, (dense + sparse + bool(sparse),)),
+        (memory.keys, (known, 2)),
+        (memory.values, (known, rank + 2)),
+        (model.blend.weights, (len(TERMS),)),
+        (model.importances, (len(columns.names),)),
+    ]
+    labels = [columns.names, model.notes, *columns.categories.values()]
+    if not (
+        all(array.shape == shape for array, shape in shapes)
+        and all(isinstance(text, str) for texts in labels for text in texts)
+        and set(columns.categories) <= set(columns.names)
+        and _are_places(columns.flagged, numbers)
+        and _are_places(encoding.dense_columns, width := len(columns.expanded()))
+        and _are_places(encoding.sparse_columns, width)
+        and (model.blend.weights[:N_PAIR_TERMS] >= 0).all()
+    ):
+        raise ValueError("its parts do not fit together")
+
+
+def _are_places(places: Ints, size: int) -> bool:
+    return places.ndim == 1 and bool(((places >= 0) & (places < size)).all())

@@ -1,0 +1,90 @@
+"""The picture of `graphmetric fit`: how well it predicts, what it learned, and from what."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from sklearn.metrics import roc_curve
+
+from graphmetric.arrays import Floats
+from graphmetric.data.graph import Graph
+from graphmetric.estimator.evaluation import HeldOutReport
+from graphmetric.estimator.learner import GraphMetricLearner
+from graphmetric.estimator.links import as_graph
+from graphmetric.files.opening import FilePath
+from graphmetric.plots.style import BLUE, GREY, INK, VERMILION, figure, plain
+
+MAX_NODES = 5000
+MAX_EDGES = 3000
+MAX_LABELS = 40
+
+
+def link_report(
+    learner: GraphMetricLearner,
+    features: Any,
+    edges: Any = None,
+    *,
+    report: HeldOutReport | None = None,
+    path: FilePath | None = None,
+) -> Figure:
+    """Draw the graph under a fitted learner's metric, and the features that matter.
+
+    Args:
+        learner: A fitted learner.
+        features: As for `fit`.
+        edges: As for `fit`.
+        report: From `held_out_report`, to draw its ROC curves too.
+        path: Where to save the picture.
+    """
+    nodes, graph = as_graph(features, edges)
+    widths = [1, 1.3, 0.8][report is None :]
+    with figure(path, size=(4.1 * sum(widths), 4.2)) as drawing:
+        *first, middle, last = drawing.subplots(1, len(widths), width_ratios=widths)
+        if report is not None:
+            _draw_curves(first[0], report)
+        _draw_map(middle, learner.transform(features), graph, nodes.ids)
+        _draw_shares(last, learner.top_features())
+    return drawing
+
+
+def _draw_curves(axes: Axes, report: HeldOutReport) -> None:
+    for (name, auc), colour in zip(report.auc.items(), (BLUE, VERMILION), strict=True):
+        false, true, _ = roc_curve(report.test.linked, report.scores[name])
+        axes.plot(false, true, color=colour, label=f"{name}, AUC {auc:.3f}", clip_on=False)
+    axes.plot([0, 1], [0, 1], ":", color=GREY, label="guessing")
+    axes.set(xlim=(0, 1), ylim=(0, 1), title=f"On {report.n_nodes:,} held-out nodes")
+    axes.set(xlabel="share of non-edges taken for edges", ylabel="share of edges found")
+    axes.legend(loc="lower right")
+
+
+def _draw_map(axes: Axes, positions: Floats, graph: Graph, ids: Any) -> None:
+    variances = positions.var(axis=0)
+    points = np.pad(positions - positions.mean(axis=0), [(0, 0), (0, 1)])[:, :2]
+    nodes, edges = _thinned(np.arange(graph.n_nodes), MAX_NODES), _thinned(graph.edges, MAX_EDGES)
+    opacity = min(0.6, 8 / np.sqrt(len(edges) + 1))
+    axes.add_collection(LineCollection(list(points[edges]), colors=GREY, alpha=opacity, lw=0.6))
+    axes.scatter(*points[nodes].T, s=np.clip(2000 / len(nodes), 3, 22), c=BLUE, lw=0, zorder=2)
+    if graph.n_nodes <= MAX_LABELS:
+        for name, point in zip(ids, points, strict=True):
+            place: dict[str, Any] = {"xytext": (3, 3), "textcoords": "offset points"}
+            axes.annotate(plain(name, 12), tuple(point), fontsize=7, color=INK, **place)
+    sampled = len(nodes) < graph.n_nodes or len(edges) < graph.n_edges
+    share = variances[:2].sum() / variances.sum() if variances.any() else 1
+    axes.set_title("The graph under the learned metric" + " (a sample)" * sampled)
+    axes.set_xlabel(f"its two widest axes, with {share:.0%} of the variance")
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def _draw_shares(axes: Axes, shares: Any) -> None:
+    axes.barh(range(len(shares)), shares, color=BLUE, height=0.7)
+    axes.set_yticks(range(len(shares)), [plain(name, 28) for name in shares.index])
+    axes.set(ylim=(max(len(shares), 5) - 0.5, -0.5), title="Features that matter")
+    axes.set_xlabel("share in parting non-edges from edges")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _thinned(rows: Any, most: int) -> Any:
+    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
