@@ -1,0 +1,1 @@
+"""Structured network prediction: learn a metric under which a network is the shortest of its kind."""
