@@ -16,6 +16,7 @@ from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.threads import map_blocks
 
 CLEARLY_INDEPENDENT = 1e-8
+DOUBTFUL = 1e-6
 QR_BLOCK_ENTRIES = 1 << 18
 
 
@@ -31,7 +32,7 @@ def independent_columns(features: Floats, nodes: Ints) -> Ints:
     )
     mean = sum(sums) / len(nodes)
     triangle, _ = unit_triangle(lambda rows: features[nodes[rows]] - origin - mean, len(nodes), q)
-    if len(nodes) > q and np.abs(np.diag(triangle)).min() > RANK_TOLERANCE:
+    if len(nodes) > q and np.linalg.svd(triangle, compute_uv=False)[-1] > DOUBTFUL:
         return np.arange(q)
 
     kept: list[int] = []
@@ -42,7 +43,24 @@ def independent_columns(features: Floats, nodes: Ints) -> Ints:
         if (distance := np.linalg.norm(rest)) > RANK_TOLERANCE and len(kept) < len(nodes) - 1:
             basis[len(kept)] = rest / distance
             kept.append(column)
+    # Rounding moves a distance by about 1e-16 times the condition of the columns before it.
+    if kept and np.linalg.cond(triangle[:, kept]) > 1 / DOUBTFUL:
+        return _exactly(features[nodes])
     return np.array(kept, dtype=np.int64)
+
+
+def _exactly(features: Floats) -> Ints:
+    from graphmetric.verifier.proof import as_points
+    from graphmetric.verifier.rank import centred_gram, squared_distance
+
+    gram, kept = centred_gram(as_points(features).x), np.empty(0, dtype=np.int64)
+    for column in range(features.shape[1]):
+        if (
+            len(kept) < len(features) - 1
+            and squared_distance(gram, kept, column) > RANK_TOLERANCE**2
+        ):
+            kept = np.append(kept, column)
+    return kept
 
 
 def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple[Floats, Floats]:

@@ -30,14 +30,20 @@ def zero_bound(problem: Problem) -> Dual:
 
 def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
     """The best bound that these multipliers, with these sums, can be made to prove."""
-    best = zero_bound(space.problem)
-    if not (space.provable and np.isfinite(sums.scatters).all()):
-        return best
+
     if space.n_thresholds:
         # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
         if not 0 < sums.masses[0] <= 4 * sums.masses[1]:
-            return best
+            return zero_bound(space.problem)
         multipliers, sums = _balanced(space, multipliers)
+    return bound_from_sums(space, point, multipliers, sums)
+
+
+def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
+    """The same for multipliers that need no balancing."""
+    best = zero_bound(space.problem)
+    if not (space.provable and np.isfinite(sums.scatters).all()):
+        return best
     offsets = sums.offsets(space)
     for shrink, lift in _repairs(space, point, sums):
         value = shrink * offsets[0] + offsets[1] - sums.relative_error * np.abs(offsets).sum()

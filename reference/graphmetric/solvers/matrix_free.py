@@ -12,8 +12,9 @@ from scipy.linalg import eigh
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
+from graphmetric.limits import ATOL
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.newton import NewtonSystem
+from graphmetric.solvers.newton import NewtonSystem, gradient
 from graphmetric.solvers.record import Record
 from graphmetric.solvers.smoothing import Smoothed, smooth
 from graphmetric.solvers.split import Split, split_at
@@ -31,6 +32,7 @@ SPLIT_WIDTHS = 3
 MAX_NEAR_PAIRS = 4_000_000
 WORTH_SPLITTING = 200_000
 FRUITLESS_STEPS = 8
+LINE_STEPS = 12
 
 
 def solve_matrix_free(record: Record, budget: Budget) -> None:
@@ -92,8 +94,7 @@ class _Path:
             except np.linalg.LinAlgError:
                 return
             step = system.solve(-system.gradient)
-            decrease = -float(system.gradient @ step)
-            centred = decrease <= CENTRED * state.gap
+            centred = state.objective <= ATOL / 2 or self._is_centred(system, step)
             if centred and self._is_sample():
                 # Narrower than this, the smoothing would resolve only the sample's own noise.
                 if state.zone_size**2 <= 3 * self.variables.size * len(state.pairs) or (
@@ -105,7 +106,7 @@ class _Path:
             elif centred:
                 yield state
             if not centred or self.holding:
-                self._descend(system.x, step, decrease)
+                self._descend(system, step)
             elif state.width < NARROWEST or state.gap < 1e-16 * state.objective + 1e-18:
                 return
             else:
@@ -132,28 +133,52 @@ class _Path:
             over = self.space.problem.pairs
         return smooth(self.space, over, point, width, barrier)
 
+    def _stretches(self, step: Floats) -> Floats:
+        """The eigenvalues, ascending, of a step's change of M relative to M."""
+        change = self.variables.packing.unpack(step)
+        return eigh(change, self.state.point.metric, eigvals_only=True, check_finite=False)
+
     def _inside(self, step: Floats, share: float) -> float:
         """The step length, up to 1, that goes at most this share of the way to the cone's edge."""
-        change = self.variables.packing.unpack(step)
-        fastest = -eigh(change, self.state.point.metric, eigvals_only=True, check_finite=False)[0]
-        return share / max(fastest, share)
+        return share / max(-self._stretches(step)[0], share)
 
-    def _descend(self, x: Floats, step: Floats, decrease: float) -> None:
-        """A backtracking line search. Steps that had to be cut raise the damping."""
-        old, length = self.state, self._inside(step, 0.9)
-        noise = 1e-14 * old.sums.masses.sum()
-        for attempt in range(20):
-            point = self.variables.unpack(x + length * step)
-            trial = self._evaluate(point, old.width, old.barrier)
-            gained = old.value - trial.value
-            if gained >= 1e-3 * length * decrease - noise:
-                # The barrier should stay small beside an objective that may still be falling fast.
-                ceiling = max(0.1 * trial.rounded / self.space.width, 0.3 * old.barrier)
-                self.state = replace(trial, barrier=min(old.barrier, ceiling))
-                self.damping = max(self.damping * (2.0**attempt if attempt else 0.25), 1e-12)
-                return
-            length *= max(0.1, length * decrease / (2 * (length * decrease - gained)))
-        self.damping *= 1e3
+    def _is_centred(self, system: NewtonSystem, step: Floats) -> bool:
+        """Whether Newton's step is small, and not merely because it is damped or M is jammed."""
+        held_back = system.damping * np.linalg.norm(step) * (1 + np.abs(system.x).max())
+        return bool(
+            -system.gradient @ step <= CENTRED * self.state.gap
+            and held_back <= self.state.gap
+            and np.abs(self._stretches(step)).max() <= 0.9
+        )
+
+    def _descend(self, system: NewtonSystem, step: Floats) -> None:
+        """Search along the step. One that had to be cut raises the damping."""
+        old, first = self.state, self._inside(step, 0.8)
+        noise, slope = 1e-14 * old.sums.masses.sum(), system.gradient @ step
+        low, high, length, best = (0.0, old.value, slope), None, first, old
+        for _ in range(LINE_STEPS):
+            trial = self._evaluate(
+                self.variables.unpack(system.x + length * step), old.width, old.barrier
+            )
+            here = (length, trial.value, gradient(self.variables, trial) @ step)
+            if trial.value <= best.value + noise:
+                best = trial
+                # Stopping while still steep would leave the next kink outside the zone.
+                if high is None or here[2] >= 0.7 * slope:
+                    break
+            if here[2] < 0 and high is not None:
+                low = here
+            else:
+                high = here
+            length = _between(low, high)
+        change = 0.2 if high is None else min(30.0, first / length)
+        self.damping = float(np.clip(self.damping * change, 1e-14, 1e6))
+        if best is old and old.split is not None:  # the split must have flattered the old point
+            self.over = self.space.problem.pairs
+            best = self._evaluate(old.point, old.width, old.barrier)
+        # The barrier should stay small beside an objective that may still be falling fast.
+        ceiling = max(0.1 * (best.rounded + best.slack) / self.space.width, 0.3 * old.barrier)
+        self.state = replace(best, barrier=min(old.barrier, ceiling))
 
     def _narrow(self, system: NewtonSystem) -> None:
         """Reduce μ, and ν so that it adds about as much to the gap."""
@@ -170,7 +195,12 @@ class _Path:
     def _gains_by_splitting(self, point: Point, width: float) -> bool:
         """Whether visiting only the pairs near the kink would save much."""
         total = visited = self.space.problem.n_pairs
-        if self._is_sample() or total * self.space.width < WORTH_SPLITTING:
+        # A node's threshold moves too freely for a split to hold for long.
+        if (
+            self._is_sample()
+            or self.space.n_thresholds
+            or total * self.space.width < WORTH_SPLITTING
+        ):
             return False
         if isinstance(self.over, Split) and not self._has_left(self.over, point, width):
             visited = len(self.over.near)
@@ -185,8 +215,15 @@ class _Path:
         change = self.variables.pack(point) - self.variables.pack(split.anchor)
         probes = split.near[:: 1 + len(split.near) // 1000]
         moved = np.abs(self.variables.rows(probes).apply(change)).max(initial=0)
-        shifted = np.abs(change[self.space.n_entries :]).max(initial=0)
-        return not len(probes) or max(moved, shifted) > split.band - width / 2
+
+        return not len(probes) or moved > split.band - width / 2
+
+
+def _between(low: tuple[float, float, float], high: tuple[float, float, float]) -> float:
+    """Where the tangents at two (length, value, slope) meet: exactly at a lone kink between them."""
+    span = high[0] - low[0]
+    meeting = (low[1] - high[1] + high[2] * span) / (high[2] - low[2]) / span
+    return low[0] + span * float(np.clip(np.nan_to_num(meeting, nan=0.5), 1e-3, 0.95))
 
 
 def _sample_sizes(variables: Variables) -> list[int]:

@@ -1,6 +1,7 @@
 """The Newton system of the smoothed objective, solved without forming it unless it is tiny."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -17,6 +18,14 @@ CG_RTOL = 0.05
 CG_STEPS = 200
 
 
+def gradient(variables: Variables, state: Smoothed) -> Floats:
+    """The gradient of the smoothed objective."""
+    metric = state.point.metric
+    wall = variables.extend(np.eye(len(metric)) / LARGE_METRIC - np.linalg.inv(metric))
+    penalty = variables.curvature * variables.pack(state.point)
+    return variables.slope(state.sums) + penalty + state.barrier * wall
+
+
 class NewtonSystem:
     """The gradient and the damped Hessian at one smoothed point.
 
@@ -28,9 +37,7 @@ class NewtonSystem:
         space, packing = state.space, variables.packing
         self.x = variables.pack(state.point)
         self.inverse = np.linalg.inv(state.point.metric)
-        self.push = variables.extend(self.inverse - np.eye(space.width) / LARGE_METRIC)
-        self.gradient = variables.slope(state.sums) + variables.curvature * self.x
-        self.gradient -= state.barrier * self.push
+        self.gradient = gradient(variables, state)
 
         direct = variables.size <= MAX_DIRECT_VARIABLES
         # Conjugate gradients stop long before single precision could matter.
@@ -49,7 +56,7 @@ class NewtonSystem:
     def tangent(self, width: float, barrier: float) -> Floats:
         """The step along the path of minima to a narrower smoothing."""
         state = self.state
-        pull = self.gradient + (state.barrier - barrier) * self.push
+        pull = gradient(self.variables, replace(state, barrier=barrier))
         if len(state.zone) == state.zone_size:  # a sample's noise would swamp this term
             residuals = self.variables.offsets(state.zone) + self.rows.apply(self.x)
             pull += (1 - width / state.width) * self.rows.adjoint(self.stiffness * residuals)
