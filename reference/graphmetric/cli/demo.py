@@ -3,7 +3,7 @@
 import argparse
 
 from graphmetric.cli import status
-from graphmetric.cli.solve import add_picture_arguments, picture_path
+from graphmetric.cli.pictures import add_picture_arguments, picture_path
 
 PICTURE = "graphmetric-demo.png"
 SAMPLED_PAIRS = 2_000
@@ -20,14 +20,15 @@ def run(args: argparse.Namespace) -> int:
     import graphmetric as gm
     from graphmetric.cli import report
     from graphmetric.data.datasets import load_wine
-    from graphmetric.plots.scores import score_after, score_before
+    from graphmetric.plots.scores import Score, score_after, score_before
 
     picture = picture_path(args, PICTURE)
     graph = load_wine()
     print(f"The wine data: {report.describe_graph(graph)}.")
     print("Wines of one cultivar are linked, and the features are in their raw units.")
     print("Each optimum is the least loss that any metric can reach. Errors are on these wines.")
-    panels, certified = {}, True
+    panels: dict[str, Score] = {}
+    certified = True
     for problem in (
         gm.complete_erm(graph),
         gm.incomplete_erm(graph, SAMPLED_PAIRS, seed=0),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from graphmetric.cli import status
 from graphmetric.cli.options import add_graph_arguments, read_options
 from graphmetric.cli.paths import OutputPath
-from graphmetric.cli.solve import add_picture_arguments, picture_path
+from graphmetric.cli.pictures import add_picture_arguments, picture_path
 
 if TYPE_CHECKING:
     from graphmetric.data.graph import Graph

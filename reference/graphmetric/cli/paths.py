@@ -18,10 +18,12 @@ class OutputPath(str):
 def check_outputs(args: argparse.Namespace) -> None:
     """Refuse, before any work, an output that cannot be written or would replace another file."""
     values = list(_flattened(vars(args).values()))
-    taken = [(path, "input") for path in values if isinstance(path, InputPath | os.PathLike)]
+    taken = [
+        (os.fspath(path), "input") for path in values if isinstance(path, InputPath | os.PathLike)
+    ]
     for path in (value for value in values if isinstance(value, OutputPath)):
         for other, role in taken:
-            if _same_file(path, os.fspath(other)):
+            if _same_file(path, other):
                 raise InputError(f"cannot write {path}: that would overwrite the {role} {other}")
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 from typing import TYPE_CHECKING
 
 from graphmetric.cli import status
@@ -12,7 +11,8 @@ from graphmetric.cli.options import (
     build_problem,
     load_graph,
 )
-from graphmetric.cli.paths import OutputPath, check_outputs
+from graphmetric.cli.paths import OutputPath
+from graphmetric.cli.pictures import add_picture_arguments, picture_path
 from graphmetric.errors import InputError
 from graphmetric.limits import RTOL
 
@@ -40,35 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time-limit", type=float, metavar="SECONDS", help="stop with the bounds so far")
     add("--max-iterations", type=int, metavar="N", help="the same, for each solver's iterations")
     add_graph_arguments(parser)
-
-
-def add_picture_arguments(parser: argparse.ArgumentParser, default: str) -> None:
-    """Where to draw, or not to."""
-    add = parser.add_mutually_exclusive_group().add_argument
-    add(
-        "--picture",
-        type=OutputPath,
-        metavar="FILE",
-        help=f".png, .svg or .pdf (default: {default})",
-    )
-    add("--no-picture", action="store_true", help="draw nothing")
-
-
-def picture_path(args: argparse.Namespace, default: str | None) -> str | None:
-    """The file to draw in. A default that cannot be written is given up, as nobody asked for it."""
-    if args.picture is not None:
-        from graphmetric.plots.style import picture_format
-
-        picture_format(args.picture)
-        return str(args.picture)
-    if args.no_picture or default is None:
-        return None
-    try:
-        check_outputs(argparse.Namespace(**vars(args), default=OutputPath(default)))
-    except InputError as error:
-        logging.getLogger(__name__).warning("no picture: %s", error)
-        return None
-    return default
 
 
 def run(args: argparse.Namespace) -> int:
@@ -109,7 +80,8 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             print(json.dumps(report.as_json(solution, graph, scores)))
         else:
-            print(f"Read {report.describe_graph(graph)}.")
+            caveat = " Errors are on this graph, not on new nodes." * bool(scores)
+            print(f"Read {report.describe_graph(graph)}.{caveat}")
             print(report.describe_solution(solution, graph, scores))
             for what in saved:
                 print(f"Saved {what}.")

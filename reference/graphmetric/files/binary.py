@@ -1,7 +1,8 @@
 """NumPy's .npy and .npz files, and SciPy's sparse matrices inside them. Never a pickle."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
@@ -31,7 +32,8 @@ def read_array(path: FilePath, names: Sequence[str]) -> Any:
     if ending(path) == ".npy":
         with reading(path, "an array of numbers", *FAILURES):
             return np.lib.format.open_memmap(path, mode="r")
-    keys = _keys(path)
+    with _archive(path) as saved:
+        keys = list(saved)
     if {"format", "shape", "data"} <= set(keys):
         from scipy.sparse import load_npz
 
@@ -47,7 +49,7 @@ def find_array(path: FilePath, names: Sequence[str]) -> Any:
     """The first of these arrays that an .npz holds, whole or as CSR parts, or else None."""
     if ending(path) != ".npz":
         return None
-    with reading(path, "arrays of numbers", *FAILURES), _archive(path) as saved:
+    with _archive(path) as saved:
         for name in names:
             if name in saved:
                 return np.asarray(saved[name])
@@ -93,13 +95,14 @@ def _labels(path: FilePath, names: Sequence[str], count: int) -> pd.Index | None
     return labels
 
 
-def _archive(path: FilePath) -> Any:
-    return np.lib.npyio.NpzFile(path, allow_pickle=False)
-
-
-def _keys(path: FilePath) -> list[str]:
-    with reading(path, "arrays of numbers", *FAILURES), _archive(path) as saved:
-        return list(saved)
+@contextmanager
+def _archive(path: FilePath) -> Iterator[Any]:
+    with (
+        reading(path, "arrays of numbers", *FAILURES),
+        open(path, "rb") as file,
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as saved,
+    ):
+        yield saved
 
 
 def _checked(matrix: Any) -> Any:

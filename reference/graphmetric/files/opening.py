@@ -29,11 +29,12 @@ def ending(path: FilePath) -> str:
 @contextmanager
 def reading(path: FilePath, kind: str, *failures: type[Exception]) -> Iterator[None]:
     """Turn a library's failure to read `path` as `kind` into an InputError."""
+    expected: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, *failures)
     try:
         yield
     except InputError:
         raise
-    except (OSError, EOFError, zlib.error, *failures) as error:
+    except expected as error:
         if cause := getattr(error, "strerror", None):
             raise InputError(f"cannot read {path}: {cause}") from error
         raise InputError(f"cannot read {path} as {kind}: {error}") from error

@@ -1,6 +1,7 @@
 """A graph under several metrics: where its nodes lie, and how long its pairs are."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ FLAT = 1e-6
 """A second axis with less of the variance than this is not drawn."""
 
 # By (is an edge, is predicted): the name, colour and dashes of a pair's line.
-LINES = {
+LINES: dict[tuple[bool, bool], tuple[str, str, Any]] = {
     (True, True): ("edge found", BLUE, "solid"),
     (False, True): ("false edge", PURPLE, "dashed"),
     (True, False): ("edge missed", VERMILION, "solid"),
@@ -52,7 +53,8 @@ def before_after(
             if previous is not None:  # an axis has no sign of its own, so follow the last panel
                 plane *= np.where(np.sum(plane * previous, axis=0) < 0, -1, 1)
             previous = plane
-            above.set(title=f"{plain(title)}\n{score}", xlabel=labels[0], ylabel=labels[1])
+            result = str(score).replace(", ", ",\n" if score.estimated else ", ")
+            above.set(title=f"{plain(title)}\n{result}", xlabel=labels[0], ylabel=labels[1])
             above.title.set_fontsize(10)
             _draw_network(above, plane, score, graph, groups)
             _draw_distances(below, score)
@@ -83,22 +85,22 @@ def _draw_network(
     kept = np.random.default_rng(0).random(len(shown)) * counts.sum() < counts * MOST_LINES
     if not kept.all():
         axes.text(
-            1, 0, "a sample of the lines", transform=axes.transAxes, ha="right", va="bottom", size=8
+            1, 0, "a sample is drawn", transform=axes.transAxes, ha="right", va="bottom", size=8
         )
     shown = shown[kept]
     weight = float(np.clip(12 / np.sqrt(len(shown) + 1), 0.3, 0.9))
     for (linked, predicted), (_, colour, dashes) in LINES.items():
         chosen = shown[(pairs.linked[shown] == linked) & (score.predicted[shown] == predicted)]
         segments = list(plane[pairs.nodes[chosen]])
-        style = {"linestyles": dashes, "linewidths": 1.3 * weight, "alpha": weight}
+        style: dict[str, Any] = {"linestyles": dashes, "linewidths": 1.3 * weight, "alpha": weight}
         axes.add_collection(LineCollection(segments, colors=colour, **style))
     nodes = _some(len(plane), MOST_NODES)
     kinds = np.zeros(len(nodes), int) if groups is None else groups[nodes]
     size = float(np.clip(3000 / len(nodes), 1, 20))
     for kind in np.unique(kinds):
-        face = (INK, "white", GREY)[kind % 3]
-        look = {"marker": "o^sDv"[kind % 5], "edgecolors": INK, "linewidths": size / 30}
-        axes.scatter(*plane[nodes[kinds == kind]].T, s=size, c=face, zorder=3, **look)
+        x, y = plane[nodes[kinds == kind]].T
+        look: dict[str, Any] = {"c": (INK, "white", GREY)[kind % 3], "marker": "o^sDv"[kind % 5]}
+        axes.scatter(x, y, s=size, edgecolors=INK, linewidths=size / 30, zorder=3, **look)
     if graph.n_nodes <= MOST_LABELS:
         for name, point in zip(graph.ids, plane, strict=True):
             axes.annotate(plain(name, 12), point, (3, 3), textcoords="offset points", size=7)
@@ -116,6 +118,7 @@ def _draw_distances(axes: Axes, score: Score) -> None:
         if chosen.any():
             shares = np.histogram(score.distances[chosen], bins)[0] / chosen.sum()
             axes.stairs(shares, bins, fill=True, alpha=0.6, color=colour, label=name)
+            axes.stairs(shares, bins, color=colour)
     if score.threshold is not None:
         axes.axvline(score.threshold, color=INK, linestyle="dotted", label="threshold")
     axes.set(xlabel=f"distance\nRule: {score.rule}", ylabel="share of the class")

@@ -138,5 +138,5 @@ def _matched(score: Score, graph: Graph, seconds: float) -> Score:
 
 
 def _percent(share: float) -> str:
-    """Never 0% or 100% unless it is exactly so."""
-    return "over 99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
+    """Three digits, but never rounded up to 100%."""
+    return "99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
