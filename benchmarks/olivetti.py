@@ -1,7 +1,7 @@
 """Max-margin b-matching on the Olivetti faces: learn on 30 people, and link the other 10.
 
-Each person has 10 images, so the true network is a union of cliques and b = 9. The principal
-components and l2 are chosen on the training people alone.
+Each person has 10 images, so the true network is a union of cliques and b = 9. The features are
+principal components of unit variance. They and l2 are chosen on the training people alone.
 """
 
 import argparse
@@ -24,7 +24,7 @@ N_PEOPLE = 40
 N_TEST_PEOPLE = 10
 N_COMPONENTS = 30
 N_FOLDS = 3
-L2_GRID = (1.0, 10.0, 100.0, 1000.0)
+L2_GRID = (3.0, 30.0, 300.0)
 RTOL = 1e-6
 VALIDATION_RTOL = 1e-2
 
@@ -34,7 +34,7 @@ class Split:
     """Two networks of different people, in the principal components of the first.
 
     Attributes:
-        components: (q, 4096) unit rows, which take a centred image to its features.
+        components: (q, 4096) rows, which take a centred image to its features.
     """
 
     train: gm.Graph
@@ -67,8 +67,8 @@ def split_people(faces: Floats, person: Ints, train: Ints, test: Ints) -> Split:
     centred = pixels - pixels[seen].mean(axis=0)
     # There are far fewer images than pixels, so the Gram matrix is the small one.
     values, vectors = eigh(centred[seen] @ centred[seen].T)
-    components = (vectors[:, -N_COMPONENTS:] / np.sqrt(values[-N_COMPONENTS:])).T[::-1]
-    components = components @ centred[seen]
+    weights = (vectors[:, -N_COMPONENTS:] / values[-N_COMPONENTS:]).T[::-1]
+    components = np.sqrt(seen.sum()) * weights @ centred[seen]
     first, second = (
         gm.Graph(centred[rows] @ components.T, same_label_edges(person[rows]))
         for rows in (seen, unseen)

@@ -1,0 +1,70 @@
+"""What is known of a network. Everything that learns reads labels through this, and no others."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Ints, frozen
+from graphmetric.data.graph import Graph
+from graphmetric.errors import InputError
+from graphmetric.inference.costs import as_pair_set
+from graphmetric.learning.distances import check_matchable
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A network in which each pair is an edge, a non-edge or unknown.
+
+    Attributes:
+        graph: All the nodes, with the observed edges only.
+        pairs: The observed pairs in rank order, or None for all pairs.
+    """
+
+    graph: Graph
+    pairs: Ints | None = None
+
+    @property
+    def non_edges(self) -> Ints | None:
+        """The listed pairs that are no edges."""
+        return None if self.pairs is None else self.pairs[~self.graph.linked(self.pairs)]
+
+    def mask(self) -> Bools:
+        """The symmetric (n, n) matrix that is True at the observed pairs."""
+        n = self.graph.n_nodes
+        return ~np.eye(n, dtype=bool) if self.pairs is None else pair_mask(self.pairs, n)
+
+
+def observe(graph: Graph, observed: Any = None) -> Observation:
+    """Keep the labels of these pairs, and forget the rest."""
+    if not isinstance(graph, Graph):
+        raise InputError(f"a network must be a Graph(features, edges); got {graph!r:.60}")
+    check_matchable(graph.n_nodes)
+    if observed is None:
+        return Observation(graph)
+    pairs = as_pair_set(observed, graph.n_nodes, "observed")
+    if len(pairs) == 0:
+        raise InputError("no pair is observed")
+    return Observation(with_edges(graph, pairs[graph.linked(pairs)]), frozen(pairs))
+
+
+def observe_each(graphs: Any, observed: Any = None) -> list[Observation]:
+    """The same for one network or a list, as `max_margin_matching` takes them."""
+    if not isinstance(graphs, list | tuple):
+        return [observe(graphs, observed)]
+    lists = [None] * len(graphs) if observed is None else observed
+    if not graphs or len(lists) != len(graphs):
+        raise InputError(f"got {len(graphs)} networks and observed pairs for {len(lists)}")
+    return [observe(graph, pairs) for graph, pairs in zip(graphs, lists, strict=True)]
+
+
+def with_edges(graph: Graph, edges: Ints) -> Graph:
+    """The same nodes with other edges."""
+    return Graph(graph.features, edges, ids=graph.ids, feature_names=graph.feature_names)
+
+
+def pair_mask(pairs: Ints, n_nodes: int) -> Bools:
+    """The symmetric (n, n) matrix that is True at these pairs."""
+    mask = np.zeros((n_nodes, n_nodes), dtype=bool)
+    mask[pairs[:, 0], pairs[:, 1]] = True
+    return mask | mask.T

@@ -1,0 +1,77 @@
+"""What it costs to relax the b-matching to a linear program while learning."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphmetric.data.graph import Graph
+from graphmetric.formulations.matching import max_margin_matching
+from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
+from graphmetric.learning.judge import checked_budget
+from graphmetric.learning.observation import observe_each
+from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
+from graphmetric.solvers.solution import Solution
+from graphmetric.solvers.solve import solve
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RelaxationCost:
+    """Both programs on the same data. Each interval holds whether or not they are certified.
+
+    Attributes:
+        relaxed: The answer with fractional rivals.
+        exact: The answer with true b-matchings as rivals.
+        excess: How far the relaxed optimum lies above the exact one.
+        regret: How far the relaxed metric is from optimal in the exact program.
+    """
+
+    relaxed: Solution
+    exact: StructuredFit
+    excess: tuple[float, float]
+    regret: tuple[float, float]
+
+    @property
+    def certified(self) -> bool:
+        return self.relaxed.certified and self.exact.certified
+
+    def __repr__(self) -> str:
+        return (
+            f"{'Certified' if self.certified else 'Undecided'}: the exact optimum is "
+            f"{_span(self.exact.lower, self.exact.upper)}. The relaxed one is higher by "
+            f"{_span(*self.excess)}, and its metric misses the exact optimum by "
+            f"{_span(*self.regret)}."
+        )
+
+
+def relaxation_cost(
+    graph: Graph | Sequence[Graph],
+    l2: float = 0.01,
+    *,
+    observed: Any = None,
+    diagonal: bool = False,
+    rtol: float = 1e-6,
+    time_limit: float | None = None,
+) -> RelaxationCost:
+    """Solve the relaxed and the exact program, and compare them.
+
+    The arguments are those of `cutting_planes`. Each of the two solves gets `time_limit`.
+    """
+    examples = [Example.of(known, "b-matching") for known in observe_each(graph, observed)]
+    problem = max_margin_matching(graph, l2, observed=observed, diagonal=diagonal)
+    relaxed = solve(problem, rtol, time_limit=time_limit)
+    program = UnrelaxedProgram(examples, l2, diagonal)
+    low, high, _ = program.evaluate(relaxed.factor, checked_budget(None, 1))
+    exact = minimise(program, rtol, checked_budget(time_limit, MAX_ROUNDS), relaxed.factor)
+    excess = _difference(relaxed.lower, relaxed.upper, exact)
+    return RelaxationCost(relaxed, exact, excess, _difference(low, high, exact))
+
+
+def _difference(low: float, high: float, exact: StructuredFit) -> tuple[float, float]:
+    """An interval less the exact optimum, which is known not to exceed it, rounded outwards."""
+    least = math.nextafter(low - exact.upper, -math.inf)
+    return max(0.0, least), math.nextafter(high - exact.lower, math.inf)
+
+
+def _span(low: float, high: float) -> str:
+    return f"{low:.8g} to {high:.8g}"

@@ -1,0 +1,129 @@
+"""The max-margin program over true networks of any structure S, with nothing relaxed:
+
+    minimise over Q ⪰ 0:   (l2/2) ‖Q‖²_F  +  (1/n) max over z in S of [(y − z)ᵀ D(Q) + Δ(y, z)]
+
+A pair adds D_k + 1 if z drops it and 1 − D_k if z adds it. So the worst rival z is the cheapest
+network of S under the costs D + s, and exact inference evaluates the objective.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Floats
+from graphmetric.data.graph import Graph
+from graphmetric.errors import InputError
+from graphmetric.formulations.matching import max_margin_matching
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs
+from graphmetric.formulations.scan import differences
+from graphmetric.inference.structures import STRUCTURES, Structure, structure_of
+from graphmetric.learning.distances import distances_with_errors
+from graphmetric.learning.judge import time_left
+from graphmetric.learning.observation import Observation, pair_mask
+from graphmetric.solvers.budget import Budget
+from graphmetric.solvers.rounding import gram_norm_interval, roundings
+from graphmetric.solvers.whitening import whiten
+
+
+@dataclass(frozen=True)
+class Offender:
+    """A rival network z, by how it differs from y.
+
+    Attributes:
+        flips: The edges that it drops and the non-edges that it adds.
+        loss: Δ(y, z).
+        low: At most (y − z)ᵀ D + Δ(y, z), at the metric for which it was sought.
+        high: At least that of any rival.
+    """
+
+    flips: ListedPairs
+    loss: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A true network y, the structure that its rivals have, and the pairs that Δ counts."""
+
+    graph: Graph
+    structure: Structure
+    counted: Bools
+
+    @classmethod
+    def of(cls, known: Observation, structure: str | Structure) -> "Example":
+        """The rivals of a partly observed network rewire its observed pairs."""
+        graph = known.graph
+        if not callable(structure):
+            if known.pairs is not None and structure in set(STRUCTURES) - {"b-matching"}:
+                raise InputError(
+                    f"the observed part of a {structure!r} network need not have that structure: "
+                    "learn it with transductive()"
+                )
+            structure = structure_of(structure, graph.edges, graph.n_nodes)
+        if known.pairs is not None:
+            structure = partial(structure, allowed=known.pairs)
+        return cls(graph, structure, known.mask())
+
+    def worst_offender(self, factor: Floats, budget: Budget) -> Offender:
+        """Loss-augmented inference at Q = LᵀL."""
+        graph = self.graph
+        truth = pair_mask(graph.edges, graph.n_nodes)
+        distances, errors = distances_with_errors(graph.features, factor)
+        errors += roundings(4) * (distances + 1)
+        # Every error is counted in the rival's favour, so that no rival can gain more than `high`.
+        costs = distances + np.where(truth, 1, -1) * (self.counted + errors)
+        rival = self.structure(costs, **time_left(budget))
+
+        i, j = np.nonzero(np.triu(rival.adjacency() != truth))
+        flips = ListedPairs.once(np.column_stack([i, j]), truth[i, j])
+        gain = math.fsum(flips.signs * costs[i, j])
+        high = gain * (1 + roundings(2))
+        if not rival.optimal:
+            length = math.fsum(costs[np.triu(truth)])
+            high = length - rival.lower + roundings(4) * (abs(length) + abs(rival.lower))
+        low = gain - abs(gain) * roundings(4) - 3 * errors[i, j].sum()
+        return Offender(flips, int(self.counted[i, j].sum()), max(low, 0.0), max(high, 0.0))
+
+
+class UnrelaxedProgram:
+    """The program on some examples, whose nodes are numbered one example after another.
+
+    Attributes:
+        space: Whitened coordinates for all the nodes.
+    """
+
+    def __init__(self, examples: Sequence[Example], l2: Any, diagonal: bool) -> None:
+        self.examples = examples
+        relaxed = max_margin_matching([e.graph for e in examples], l2, diagonal=diagonal)
+        features, edges = relaxed.features, relaxed.pairs.edges.nodes
+        # Whitening may set aside a column in which no edge has length, by an argument that needs
+        # thresholds. Showing it the column's two extremes as an edge keeps the column in.
+        flat = features[:, ~differences(features, edges).any(axis=0)]
+        extremes = np.column_stack([flat.argmin(axis=0), flat.argmax(axis=0)])
+        spanning = AllPairs(Graph(features, np.vstack([edges, extremes])))
+        self.space = whiten(replace(relaxed, pairs=spanning))
+        self.l2, self.n_nodes = relaxed.l2, relaxed.n_nodes
+
+    def evaluate(self, factor: Floats, budget: Budget) -> tuple[float, float, Offender]:
+        """Bounds on the objective at LᵀL, and the worst rivals of all the examples as one."""
+        worst = [example.worst_offender(factor, budget) for example in self.examples]
+        firsts = np.cumsum([0, *(example.graph.n_nodes for example in self.examples[:-1])])
+        flips = [
+            replace(one.flips, nodes=one.flips.nodes + first)
+            for one, first in zip(worst, firsts, strict=True)
+        ]
+        together = Offender(
+            ListedPairs.join(flips),
+            sum(one.loss for one in worst),
+            math.fsum(one.low for one in worst),
+            math.fsum(one.high for one in worst),
+        )
+        small, large = gram_norm_interval(factor)
+        low = (self.l2 / 2 * small + together.low / self.n_nodes) * (1 - roundings(8))
+        high = (self.l2 / 2 * large + together.high / self.n_nodes) * (1 + roundings(8))
+        return low, high, together
