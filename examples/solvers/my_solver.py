@@ -9,7 +9,7 @@ from graphmetric.battery import Task
 def solve(task: Task) -> np.ndarray:
     kept, (n, q), (i, j) = task.kept_columns, task.features.shape, task.pairs.T
     deltas = task.deltas[:, kept]
-    scales = 1 / np.maximum(deltas.std(axis=0), task.l2**0.25)
+    scales = 1 / np.maximum(abs(deltas).max(axis=0), task.l2**0.25)
     deltas, units = deltas * scales, np.outer(scales, scales)
 
     scaled = cp.Variable(units.shape, PSD=True)

@@ -45,7 +45,7 @@ QUICK = (
     incomplete("diagonal", "noisy", g.noisy, 16, 3, diagonal=True),
     matching("neighbours", "noisy", g.neighbours, 14, 3),
     matching("uneven-degrees", "noisy", g.noisy, 14, 3, l2=0.1),
-    matching("fractional", "fractional", g.triangles, 30, 2),
+    matching("fractional", "fractional", g.triangles, 24, 2),
     matching("low-rank", "low-rank", g.low_rank, 12, 3),
     matching("diagonal", "noisy", g.neighbours, 14, 3, diagonal=True),
     matching("partly-observed", "noisy", g.noisy, 16, 3, observed_percent=60),
@@ -98,7 +98,7 @@ FULL_ONLY = (
     matching("one-hot", "one-hot", g.one_hot, 24, 4),
     matching("duplicates", "duplicates", g.duplicates, 20, 3),
     matching("wide", "wide", g.neighbours, 8, 12),
-    matching("fractional-diagonal", "fractional", g.triangles, 50, 3, diagonal=True),
+    matching("fractional-diagonal", "fractional", g.triangles, 40, 3, diagonal=True),
     matching("networks-observed", "noisy", g.noisy, 12, 4, networks=3, observed_percent=70),
     matching("large", "noisy large", g.neighbours, 100, 8),
 )

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -77,26 +78,23 @@ class Executable:
 
     def _run(self, command: list[str]) -> int | None:
         """The exit status, or None if the time ran out."""
+        # Ctrl-C lands in this thread, at any line. Another one owns the process, to lose none.
+        over = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(self._supervise, command, over).result()
+            finally:
+                over.set()
+
+    def _supervise(self, command: list[str], over: threading.Event) -> int | None:
         start, tail = time.perf_counter(), bytearray()
-        try:
-            process = subprocess.Popen(
-                command,
-                bufsize=0,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        except OSError as error:
-            hint = f"; did you mean ./{command[0]}?" if _is_only_here(command[0]) else ""
-            raise CannotStartError(f"cannot run {command[0]}: {error.strerror}{hint}") from error
+        process = _start(command)
         reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
-        # Popen.wait(timeout) polls, which would blur the time of a quick solver.
-        waiter = threading.Thread(target=process.wait, daemon=True)
         try:
             reader.start()
-            waiter.start()
-            waiter.join(self.time_limit)
+            # Popen.wait(timeout) polls, which would blur the time of a quick solver.
+            threading.Thread(target=_announce_end, args=(process, over)).start()
+            over.wait(self.time_limit)
             code, self.seconds = process.returncode, time.perf_counter() - start
         finally:
             _stop(process)
@@ -104,6 +102,26 @@ class Executable:
         reader.join(DRAIN_SECONDS)
         self.output = bytes(tail).decode(errors="replace")
         return code
+
+
+def _start(command: list[str]) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        hint = f"; did you mean ./{command[0]}?" if _is_only_here(command[0]) else ""
+        raise CannotStartError(f"cannot run {command[0]}: {error.strerror}{hint}") from error
+
+
+def _announce_end(process: "subprocess.Popen[bytes]", over: threading.Event) -> None:
+    process.wait()
+    over.set()
 
 
 def _is_only_here(program: str) -> bool:

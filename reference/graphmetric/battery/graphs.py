@@ -38,10 +38,11 @@ def sparse(draws: Draws, n: int, q: int) -> Graph:
 
 
 def low_rank(draws: Draws, n: int, q: int) -> Graph:
-    """The labels follow an indefinite form, so the constraint M ⪰ 0 binds."""
-    points = draws.integers(GRID, n, q)
-    first, last = _differences(points).T[[0, -1]]
-    return _graph(points / GRID, _nearest((2 * first + last) ** 2 - last**2))
+    """Edges join near nodes that differ in the last column, so the constraint M ⪰ 0 binds."""
+    points, sides = draws.integers(GRID, n, q - 1), np.arange(n) % 2
+    linked = _nearest(_hidden_distances(draws, points), 2) & (_differences(sides) != 0)
+    last = sides * GRID + draws.integers(GRID // 10, n)
+    return _graph(np.column_stack([points, last]) / GRID, linked)
 
 
 def tied(draws: Draws, n: int, q: int) -> Graph:
@@ -97,13 +98,13 @@ def neighbours(draws: Draws, n: int, q: int) -> Graph:
 
 
 def triangles(draws: Draws, n: int, q: int) -> Graph:
-    """A perfect matching of close couples, and of two groups of three, which one edge must join.
+    """A perfect matching of couples in a row, and of two groups of three, which one edge must join.
 
     A rival with half an edge on each side of both triangles saves that long edge.
     """
-    couples = draws.integers(GRID, n // 2 - 3, q).repeat(2, axis=0)
-    groups = np.repeat([[2 * GRID] * q, [3 * GRID] * q], 3, axis=0)
-    points = np.vstack([couples, groups]) + draws.integers(GRID // 10, n, q)
+    points = draws.integers(GRID // 3, n, q)
+    points[:-6, 0] += GRID * (np.arange(n - 6) // 2)
+    points[-6:, 0] -= GRID * np.repeat([3, 5], 3)
     return Graph(points / GRID, np.arange(n).reshape(-1, 2))
 
 
