@@ -1,6 +1,7 @@
 """Reading graphs, beside the usual library calls; and how soon the command answers."""
 
 import logging
+import resource
 import subprocess
 import sys
 import tempfile
@@ -12,15 +13,30 @@ import networkx
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import print_table, timed
+from benchmarks.timing import print_table
 from graphmetric import Graph, read_graph
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
+    """The least processor time of some calls, that of child processes included."""
+
+    def clock() -> float:
+        kinds = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        return sum(use.ru_utime + use.ru_stime for use in map(resource.getrusage, kinds))
+
+    best = float("inf")
+    for _ in range(repeats):
+        start = clock()
+        work()
+        best = min(best, clock() - start)
+    return best
 
 
 def with_pandas(nodes: Path, edges: Path) -> Graph:
-    """The least that keeps ids as typed and floats exact, given a clean CSV file."""
-    table = pd.read_csv(nodes, dtype={"id": object}, na_filter=False, float_precision="round_trip")
+    """The least that keeps ids as typed, given a clean CSV file."""
+    table = pd.read_csv(nodes, dtype={"id": object}, na_filter=False)
     ends = pd.read_csv(edges, dtype=object, na_filter=False).to_numpy()
     pairs = pd.Index(table["id"]).get_indexer(ends.ravel()).reshape(-1, 2)
     return Graph(table.drop(columns="id"), pairs, ids=table["id"].tolist())
@@ -52,14 +68,14 @@ def reading_rows(folder: Path, n_nodes: int, n_edges: int) -> Iterator[list[obje
     ]
     for nodes, edges, rival in rivals:
         ours, theirs = (
-            timed(partial(read, folder / nodes, folder / edges), 1 + (n_edges < 10**5) * 4)[1]
+            cpu_seconds(partial(read, folder / nodes, folder / edges), 2)
             for read in (read_graph, rival)
         )
         name = rival.__name__.removeprefix("with_")
         yield [f"{n_nodes:,}", f"{n_edges:,}", edges, ours, name, theirs, ours / theirs]
 
 
-def start_up_rows() -> Iterator[list[object]]:
+def start_up_rows(folder: str) -> Iterator[list[object]]:
     files = [str(EXAMPLES / "nodes.csv"), str(EXAMPLES / "edges.csv")]
     for name, words in [
         ("python -c 'import cvxpy'", ["-c", "import cvxpy"]),
@@ -68,9 +84,12 @@ def start_up_rows() -> Iterator[list[object]]:
             "graphmetric solve --json, on the example",
             ["-m", "graphmetric", "solve", "--json", *files],
         ),
+        ("graphmetric demo", ["-m", "graphmetric", "demo"]),
     ]:
-        call = partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
-        yield [f"`{name}`", timed(call, 2)[1]]
+        call = partial(
+            subprocess.run, [sys.executable, *words], cwd=folder, check=True, capture_output=True
+        )
+        yield [f"`{name}`", cpu_seconds(call, 2)]
 
 
 def main() -> None:
@@ -81,8 +100,8 @@ def main() -> None:
             ["Nodes", "Edges", "File", "read_graph (s)", "Beside", "Its time (s)", "Ratio"],
             (row for size in sizes for row in reading_rows(Path(folder), *size)),
         )
-    print()
-    print_table(["Command", "Seconds"], start_up_rows())
+        print()
+        print_table(["Command", "Seconds"], start_up_rows(folder))
 
 
 if __name__ == "__main__":
