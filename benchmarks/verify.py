@@ -1,11 +1,19 @@
-"""Time verifying a certificate, and checking a candidate, against solving the same problem."""
+"""Time verifying a certificate, and checking a candidate, against solving the same problem.
+
+Times are CPU seconds on one thread.
+"""
 
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import graphmetric as gm
-from benchmarks.timing import print_table, timed
+from benchmarks.timing import print_table
+from graphmetric.threads import one_blas_thread
+
+T = TypeVar("T")
 
 
 def graph(n: int, q: int) -> gm.ImplicitGraph:
@@ -27,18 +35,23 @@ CASES: dict[str, Callable[[], gm.Problem]] = {
 }
 
 
+def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.process_time()
+    return work(), time.process_time() - start
+
+
 def measure(name: str, path: Path) -> list[object]:
     problem = CASES[name]()
-    solution, solving = timed(lambda: gm.solve(problem, progress=False))
-    _, writing = timed(lambda: gm.write_certificate(solution, path))
-    result, verifying = timed(lambda: gm.verify(path, problem))
-    verdict, checking = timed(lambda: gm.check(problem, solution.metric, bounds=solution))
+    solution, solving = cpu_timed(lambda: gm.solve(problem, progress=False))
+    _, writing = cpu_timed(lambda: gm.write_certificate(solution, path))
+    result, verifying = cpu_timed(lambda: gm.verify(path, problem))
+    verdict, checking = cpu_timed(lambda: gm.check(problem, solution.metric, bounds=solution))
     times = [solving, writing, verifying, verifying / solving, checking]
     return [name, *times, path.stat().st_size / 1e6, f"{result.status}, {verdict.status}"]
 
 
 def rows() -> Iterator[list[object]]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, one_blas_thread():
         path = Path(folder, "proof.gmc")
         # A small problem first, so that no time below includes an import.
         warm_up = gm.solve(gm.max_margin_matching(graph(20, 2)))

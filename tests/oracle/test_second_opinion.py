@@ -69,4 +69,24 @@ def test_arbitrary_numbers(path, kind, features, seed):
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_many_blocks(path, monkeypatch, kind):
     monkeypatch.setattr(exact, "MAX_TERMS", 4)
-    assert_same_bounds(*arbitrary_solution(kind, "grid", seed=0), path)
+    for features in ("grid", "subnormal"):
+        assert_same_bounds(*arbitrary_solution(kind, features, seed=0), path)
+
+
+def assert_same_objective(features, path):
+    problem = gm.complete_erm(naive.random_graph(np.random.default_rng(0), n=12, features=features))
+    solution = naive.made_up(problem, np.eye(problem.n_features))
+    assert_same_bounds(np.zeros(problem.n_pairs), solution, path)
+
+
+@pytest.mark.parametrize("wobble", [0, 1e-9, 1e-7, 1e-5])
+def test_pairs_closer_to_the_kink_than_fixed_point_can_tell(wobble, path):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(11, 3))
+    radii = 1 + wobble * rng.normal(size=(11, 1))
+    sphere = radii * points / np.linalg.norm(points, axis=1, keepdims=True)
+    assert_same_objective(np.vstack([np.zeros(3), sphere]), path)
+
+
+def test_far_nodes_whose_low_digits_agree(path):
+    assert_same_objective(np.arange(12.0)[:, None] * 2**40, path)

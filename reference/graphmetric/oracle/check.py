@@ -188,13 +188,11 @@ class _Judge:
     def _decide(self, candidate: Candidate, own: Score) -> tuple[str, str]:
         lower, upper = self.bounds
         tolerance = self.rtol * lower + self.atol
-        optimum = f"between {lower:.10g} and {upper:.10g}"
-        if f"{lower:.9g}" == f"{upper:.9g}":
-            optimum = f"{upper:.10g}"
-        facts = f"its objective is {own.value:.10g}, and the optimum is {optimum}"
+        facts = f"its objective is {_span(own.low, own.high)}, "
+        facts += f"and the optimum is {_span(lower, upper)}"
 
         if (excess := own.low - upper) > (allowed := self.rtol * upper + self.atol):
-            if not candidate.is_factor and own.blur < upper + 1 and excess - own.blur <= allowed:
+            if not candidate.is_factor and excess - own.blur <= allowed:
                 return "undecided", (
                     f"{facts}; but on features this ill-conditioned, rounding M to floats can cost "
                     "that much: give the factor L instead"
@@ -202,10 +200,7 @@ class _Judge:
             share = f" ({excess / upper:.2g} of the optimum)" if upper > self.atol else ""
             return "suboptimal", f"{facts}: too high by at least {_at_most(excess)}{share}"
         if own.high > lower + tolerance:
-            return "undecided", (
-                f"{facts}; these bounds, and the objective's rounding error of "
-                f"{own.high - own.low:.1g}, are too wide to decide at rtol {self.rtol:g}"
-            )
+            return "undecided", f"{facts}: too wide to decide at rtol {self.rtol:g}"
 
         below = own.low < lower - tolerance
         for form in candidate.neighbours():
@@ -268,6 +263,11 @@ def _same(one: Problem, other: Problem) -> bool:
 
     theirs = state(other)
     return all(np.array_equal(value, theirs[name]) for name, value in state(one).items())
+
+
+def _span(low: float, high: float) -> str:
+    narrow = math.isclose(low, high, rel_tol=RTOL)
+    return f"{high:.9g}" if narrow else f"between {low:.9g} and {high:.9g}"
 
 
 def _at_most(value: float) -> str:

@@ -133,13 +133,15 @@ def _residuals(
     problem: Problem, form: Form, thresholds: Floats, block: Block
 ) -> tuple[Floats, Floats, Floats]:
     """r_k, a bound on its error with a factor of two to spare, and D_k."""
-    rounding = 4 * EPSILON * (problem.n_features + len(form.factor) + 8)
-    sizes = np.abs(block.deltas)
-    images, slips = block.deltas @ form.factor.T, rounding * (sizes @ np.abs(form.factor).T)
-    distances = np.einsum("kc,kc->k", images, images) + quadratic_forms(block.deltas, form.rest)
+    q, sizes = problem.n_features, np.abs(block.deltas)
+    images = block.deltas @ form.factor.T
+    slips = 2 * EPSILON * (q + 1) * (sizes @ np.abs(form.factor).T)
+    squares = np.einsum("kc,kc->k", images, images)
+    distances = squares + quadratic_forms(block.deltas, form.rest)
     first, second = (thresholds.take(ends) for ends in block.pairs.nodes.T)
     errors = np.einsum("kc,kc->k", 2 * np.abs(images) + slips, slips)
-    errors += rounding * quadratic_forms(sizes, np.abs(form.rest))
+    rounding = 2 * EPSILON * (2 * q + len(form.factor) + 8)
+    errors += rounding * (squares + quadratic_forms(sizes, np.abs(form.rest)))
     errors += 8 * EPSILON * (problem.margin + np.abs(first) + np.abs(second))
     return problem.margin + block.pairs.signs * (distances - first - second), errors, distances
 

@@ -43,6 +43,12 @@ class Exact(NamedTuple):
     def rows(self, rows: Array) -> "Exact":
         return Exact(self.digits.take(rows, axis=1), self.place)
 
+    def part(self, rows: slice) -> "Exact":
+        """These rows, without the low digits that only other rows need."""
+        digits = self.digits[:, rows]
+        first = next((d for d, digit in enumerate(digits) if digit.any()), 0)
+        return Exact(digits[first:], self.place + first)
+
     def transposed(self) -> "Exact":
         return Exact(np.moveaxis(self.digits, 1, -1), self.place)
 
@@ -95,14 +101,15 @@ def product(left: Exact, right: Exact, times: Callable[[Array, Array], Iterable[
 
 def inner(left: Exact, right: Exact, diagonal: bool = False) -> Exact:
     """leftᵀ right, or only its diagonal."""
-    (n_left, length, q), n_right = left.digits.shape, len(right.digits)
-    sums = _zeros((n_left + n_right - 1, *([q] if diagonal else [q, q])), np.int64)
+    (n_left, length, q), place = left.digits.shape, left.place + right.place
+    sums = _zeros((n_left + len(right.digits) - 1, *([q] if diagonal else [q, q])), np.int64)
     for rows in blocks(length, CACHED // q + 500):
-        others = right.digits[:, rows].astype(np.float64)
-        for offset, a in enumerate(left.digits[:, rows].astype(np.float64)):
+        one, other = left.part(rows), right.part(rows)
+        others, first = other.digits.astype(np.float64), one.place + other.place - place
+        for offset, a in enumerate(one.digits.astype(np.float64), first):
             terms = np.einsum("kc,dkc->dc", a, others) if diagonal else a.T @ others
-            sums[offset : offset + n_right] += terms.astype(np.int64)
-    return carried(sums, left.place + right.place)
+            sums[offset : offset + len(others)] += terms.astype(np.int64)
+    return carried(sums, place)
 
 
 def blocks(length: int, step: int) -> Iterator[slice]:

@@ -89,7 +89,7 @@ def _lagrangian(
     share = c.edge_weight / edge * Fraction(2) ** (BITS * lowest)
 
     total, flows, half = 0, np.zeros(m, object), np.zeros(q if c.diagonal else (q, q), object)
-    for block in blocks(len(pairs), MAX_TERMS * (1 + len(pairs) // m) // q):
+    for block in blocks(len(pairs), MAX_TERMS if m * q < 2**22 else 2**21 // q):
         k, touched = pairs[block], np.zeros(m, dtype=bool)
         i, j, linked = c.i[k], c.j[k], c.linked[k].astype(np.int64)
         weights = product(by_class.rows(linked), exact(c.counts[k]), np.multiply)
@@ -137,7 +137,7 @@ def _active_pairs(c: Certificate, points: Points) -> Array:
     # y is within 1 of 2^p L x, except for nodes that are too far out for 54 bits.
     y, far = np.zeros((m, q), dtype=np.int64), np.zeros(m, dtype=bool)
     for rows in blocks(m, 2**15 // q + 99):
-        digits, lowest = image(Exact(points.x.digits[:, rows], points.x.place))
+        digits, lowest = image(points.x.part(rows))
         for place, digit in enumerate(digits, lowest):
             if place >= 3:
                 far[rows] |= digit.any(axis=1)

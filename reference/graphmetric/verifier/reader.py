@@ -151,6 +151,8 @@ def _ascends(values: Any, end: int) -> bool:
 def state(problem: Any) -> dict[str, Any]:
     """The fields that state a graphmetric `Problem`, to write them or to compare them."""
     nodes, graph = problem.used_nodes, getattr(problem.pairs, "graph", None)
+    rows = np.zeros(problem.n_nodes, dtype=np.int32)
+    rows[nodes] = np.arange(len(nodes))
     return {
         "node_thresholds": problem.has_node_thresholds,
         "all_pairs": graph is not None,
@@ -161,7 +163,7 @@ def state(problem: Any) -> dict[str, Any]:
         "l2": problem.l2,
         "nodes": nodes,
         "features": problem.features[nodes].ravel(),
-        "pairs": [] if graph else nodes.searchsorted(problem.pairs.nodes.ravel()),
+        "pairs": [] if graph else rows.take(problem.pairs.nodes.ravel()),
         "counts": [] if graph else problem.pairs.counts,
         "edges": graph.edge_ranks if graph else np.flatnonzero(problem.pairs.linked),
         "edge_weight": "{}/{}".format(*problem.edge_weight.as_integer_ratio()),
