@@ -18,11 +18,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler, normalize
+from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler, normalize
 
 import graphmetric as gm
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.estimator.blend import inner_products, squared_distances
+from graphmetric.estimator.columns import MAX_CODES
 
 WIDE = 64
 DIMENSIONS = (24, 48)
@@ -71,7 +72,13 @@ class Baselines:
             }
         else:
             self.scaled = self._through(StandardScaler(), features)
-            self.spaces = {"standardised": self.scaled}
+            coded = [c for c, cells in enumerate(features.T) if 2 < len(set(cells)) <= MAX_CODES]
+            encoder = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
+            indicators = self._through(encoder, features[:, coded])
+            self.spaces = {
+                "standardised": self.scaled,
+                "with indicators": np.hstack([self.scaled, indicators]),
+            }
 
     def methods(self) -> dict[str, Callable[[], Scores]]:
         return {
@@ -108,11 +115,15 @@ class Baselines:
 
     def metric_learn(self, learner: str) -> Scores:
         pairs, linked = self._sample(METRIC_LEARN_EDGES, 1)
-        name, points = list(self.spaces.items())[-1]
-        apart = squared_distances(points, pairs) > 1e-12  # ITML divides by each pair's distance
-        data = {"pairs": points[pairs[apart]], "labels": np.where(linked[apart], 1, -1)}
-        factor = _fit_elsewhere(self.environment, learner, data)
-        return {name: -squared_distances(points @ factor.T, self.pairs)}
+        scores = {}
+        for name, points in self.spaces.items():
+            if name == f"{DIMENSIONS[0]} dimensions":  # these two are slow: one size is enough
+                continue
+            apart = squared_distances(points, pairs) > 1e-12  # ITML divides by each distance
+            data = {"pairs": points[pairs[apart]], "labels": np.where(linked[apart], 1, -1)}
+            factor = _fit_elsewhere(self.environment, learner, data)
+            scores[name] = -squared_distances(points @ factor.T, self.pairs)
+        return scores
 
     def _through(self, transformer: Any, features: Any) -> Any:
         return transformer.fit(features[: self.training.n_nodes]).transform(features)

@@ -101,7 +101,8 @@ def _describe(
     if report is not None:
         lines += ["", str(report)]
         lines += ["  With so few edges, these figures are rough."] * (report.n_edges < FEW_EDGES)
-    if len(shares := learner.top_features()):
+    shares = learner.top_features()
+    if len(shares := shares[shares >= 0.001]):
         lines += ["", "Features that matter, by their share in parting non-edges from edges:"]
         lines += [f"  {share:>6.1%}  {shown(name)}" for name, share in shares.items()]
     solution = learner.solution_

@@ -14,7 +14,7 @@ from graphmetric.files.options import ReadOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphmetric.estimator.encoding import Columns
+    from graphmetric.estimator.columns import Columns
 
 TOP = 10
 DIGITS = 8
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     columns = learner.model_.embedding.encoding.columns
     frame, first_new = _read_nodes(args, columns, options)
     nodes = columns.read(frame).by_row()
-    for line in columns.notes(nodes):
+    for line in columns.notes_on(nodes):
         note("%s", line)
     known = args.known_edges and read_edges(args.known_edges, frame.index, options)
     code = status.PROVED

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.estimator.encoding import Rows
+from graphmetric.estimator.logistic import fit_logistic
 
 # Each term, and the parts of the model that must be switched on for it. Those of a pair come first.
 TERMS = {
@@ -31,7 +32,6 @@ TERMS = {
     "known": ("hubs", "memory"),
 }
 N_PAIR_TERMS = 4
-PRIOR = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,30 +84,33 @@ class Blend:
     @classmethod
     def learn(cls, terms: Floats, linked: Bools, parts: Collection[str]) -> "Blend":
         """Logistic regression with balanced classes, in which no distance may attract."""
-        centre = terms[linked].mean(axis=0)
-        # Among all pairs a distance may spread a million times as far as it does among the edges.
-        scale = terms[linked].std(axis=0) + 1e-3 * terms.std(axis=0)
         used = np.array([set(needs) <= set(parts) for needs in TERMS.values()])
-        used &= scale > 1e-9 * np.abs(terms).max(axis=0)
         balance = np.where(linked, 1, linked.sum() / (~linked).sum())
-        weights = np.zeros(len(TERMS))
-        while used.any():
-            model = LogisticRegression(C=PRIOR, solver="newton-cholesky")
-            model.fit((terms - centre)[:, used] / scale[used], linked, balance)
-            weights[used] = model.coef_[0]
-            if weights[worst := np.argmin(weights[:N_PAIR_TERMS])] >= 0:
-                weights[used] /= scale[used]
-                return cls(weights, float(model.intercept_[0] - centre @ weights))
-            used[worst], weights[worst] = False, 0
-        return cls(weights, 0.0)
+        return cls(
+            *fit_logistic(terms * used, linked, balance, np.arange(len(TERMS)) < N_PAIR_TERMS)
+        )
 
-    def scores(self, terms: Floats) -> Floats:
-        return terms @ self.weights + self.offset
+    def calibrated(self, scores: Floats, linked: Bools, counts: Floats) -> tuple["Blend", float]:
+        """The blend as log-odds at the graph's own density, and the cut with the best F1.
 
-    def loss(self, terms: Floats, linked: Bools) -> float:
-        """The logistic loss, with half of the weight on each class."""
-        losses = np.logaddexp(0, np.where(linked, -1, 1) * self.scores(terms))
-        return float(losses[linked].mean() + losses[~linked].mean()) / 2
+        Args:
+            scores: This blend's scores of labelled pairs.
+            linked: Their labels.
+            counts: How many pairs of the graph each stands for.
+        """
+        counts = counts / counts[linked].mean()
+        (slope,), shift = fit_logistic(scores[:, None], linked, counts, np.array([True]))
+        precision, recall, cuts = precision_recall_curve(linked, scores, sample_weight=counts)
+        best = np.argmax(precision * recall / np.maximum(precision + recall, 1e-300))
+        # Midway to the next score down, so that rounding cannot move a tie across.
+        cut = (cuts[best] + (cuts[best - 1] if best else cuts[0] - 1)) / 2
+        return Blend(slope * self.weights, slope * self.offset + shift), float(slope * cut + shift)
+
+    def scores(self, profiles: Profiles, pairs: Ints) -> Floats:
+        scores = np.empty(len(pairs))
+        for block in row_blocks(len(pairs), len(TERMS)):
+            scores[block] = profiles.terms(pairs[block]) @ self.weights + self.offset
+        return scores
 
     def thresholds(self, profiles: Profiles) -> Floats:
         """θ."""

@@ -82,14 +82,14 @@ class Training:
     """Training nodes and their edges, with the work that all settings share done once."""
 
     def __init__(
-        self, nodes: Nodes, graph: Graph, width: int, n_pairs: int, rng: np.random.Generator
+        self, nodes: Nodes, graph: Graph, width: int, n_pairs: int, seed: int, codes: bool
     ) -> None:
-        self.graph = graph
-        self.encoding = Encoding.learn(nodes)
+        rng = np.random.default_rng(seed)
+        self.graph, self.pairs = graph, stratified_pairs(graph, n_pairs, rng)
+        self.encoding = Encoding.learn(nodes, codes)
         self.rows = self.encoding.encode(nodes)
         self.keys = fingerprints(self.rows, nodes.ids)
         self.projection = Projection.learn(self.rows, graph, width, rng)
-        self.pairs = stratified_pairs(graph, n_pairs, rng)
         if not self.projection.coordinates(self.rows).any():
             raise NothingToLearnError(
                 "every node has the same features, so no metric can be learned"

@@ -46,7 +46,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
     Attributes:
         solution_: The `Solution` of the final program, `solution_.problem`. It is not saved.
         bounds_: Its lower and upper bound.
-        settings_: Its margin and l2, and whether its coordinates are whitened.
+        settings_: Its margin and l2, and how its coordinates were made.
         trials_: The loss and AUC on held-out nodes of all the settings tried, the chosen ones last.
         components_: L, with M = LᵀL, for the columns of `encode`.
         term_weights_: What each term of the score weighs.
@@ -115,9 +115,9 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         return self.encode(features) @ self.components_.T
 
     def encode(self, features: Any) -> Floats:
-        """The columns that M applies to. A table of plain numbers comes back as it is.
+        """The columns that M applies to. A table of measurements comes back as it is.
 
-        Gaps are filled, categories become indicators, and a wide sparse block is replaced by its
+        Gaps are filled, categories get indicators, and a wide sparse block is replaced by its
         reduced coordinates. `encoded_names_` names the result's columns.
         """
         embedding = self._fitted().embedding
@@ -130,7 +130,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         return np.sqrt(squared_distances(self.transform(nodes), ends))
 
     def get_mahalanobis_matrix(self) -> Floats:
-        """M, for the columns of `encode`: for a table of plain numbers, in its own units."""
+        """M, for the columns of `encode`: for a table of measurements, in its own units."""
         self._fitted()
         return self.components_.T @ self.components_
 

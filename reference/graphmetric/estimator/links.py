@@ -1,5 +1,7 @@
 """Users' edges and pairs, of any type, as row numbers of a node table."""
 
+import logging
+import numbers
 from collections.abc import Iterable
 from typing import Any
 
@@ -59,9 +61,7 @@ def as_links(edges: Any, nodes: Nodes) -> Graph:
             raise InputError(f"the graph has {edges.n_nodes} nodes, and the features {n} rows")
         return bare_graph(edges.edges, n)
     if is_networkx(edges):
-        if edges.is_directed():
-            raise InputError("the graph is directed: pass graph.to_undirected() to link both ways")
-        edges = list(edges.edges())
+        edges = _networkx_edges(edges)
     elif n > 2 and getattr(edges, "shape", None) == (n, n) and not sparse.issparse(edges):
         edges = sparse.csr_array(_in_node_order(edges, nodes))
     if sparse.issparse(edges):
@@ -103,6 +103,21 @@ def as_rows(wanted: Any, nodes: Nodes, name: str) -> Ints:
     if (rows < 0).any():
         raise InputError(f"the {name} name node {index[rows < 0].tolist()[0]!r}, {fault}")
     return rows.astype(np.int64)
+
+
+def _networkx_edges(network: Any) -> list[tuple[Any, Any]]:
+    if network.is_directed():
+        raise InputError("the graph is directed: pass graph.to_undirected() to link both ways")
+    weighted = [edge for edge in network.edges.data("weight", 1) if edge[2] != 1]
+    for first, second, weight in weighted:
+        if not (isinstance(weight, numbers.Real) and weight > 0):
+            raise InputError(
+                f"edge {(first, second)!r} has weight {weight!r}, but weights are not read and "
+                "it would count as a link: remove the edge or its weight"
+            )
+    if weighted:
+        logging.getLogger(__name__).warning("the edges' weights are not read: each is one link")
+    return list(network.edges())
 
 
 def _in_node_order(matrix: Any, nodes: Nodes) -> Any:

@@ -12,7 +12,7 @@ from graphmetric.estimator.embedding import Embedding, Training
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.program import Settings
-from graphmetric.estimator.tuning import Options, Trial, tune
+from graphmetric.estimator.tuning import Choice, Options, Trial, draw_seed, tune
 from graphmetric.solvers.solution import Solution
 
 
@@ -51,34 +51,40 @@ def fit_model(
         raise InputError("the graph has no edges, so there is nothing to learn from")
     if graph.n_edges == graph.n_pairs:
         raise InputError("every pair of nodes is linked, so there is nothing to learn from")
-    training = Training(nodes, graph, options.n_components, options.max_pairs, rng)
-    trials = tune(nodes, graph, options, rng)
-    settings = trials[-1].settings if trials else options.start
-    remember = bool(trials) and "memory" in options.parts
+    tuned = tune(nodes, graph, options, rng)
+    choice = tuned or _untuned(graph, options)
+    settings = choice.settings
+    training = Training(
+        nodes, graph, options.n_components, options.max_pairs, draw_seed(rng), settings.codes
+    )
+    remember = tuned is not None and "memory" in options.parts
     embedding, solution = training.learn(
         settings, diagonal=options.diagonal, remember=remember, rtol=options.rtol
     )
     notes = _notes(nodes, training)
-    if trials:
-        blend, threshold = trials[-1].calibrated()
-    else:
-        blend, threshold = _program_rule(graph)
+    if not tuned:
         notes.append("too few edges or non-edges to hold out nodes, so nothing was tuned")
-    importances = _importances(embedding, training)
     model = LinkModel(
-        embedding, blend, threshold, settings, solution.lower, solution.upper, importances, notes
+        embedding=embedding,
+        blend=choice.blend,
+        threshold=choice.threshold,
+        settings=settings,
+        lower=float(solution.lower),
+        upper=float(solution.upper),
+        importances=_importances(embedding, training),
+        notes=notes,
     )
-    return model, solution, trials
+    return model, solution, choice.trials
 
 
-def _program_rule(graph: Graph) -> tuple[Blend, float]:
+def _untuned(graph: Graph, options: Options) -> Choice:
     """Link where D < 1. The classes were balanced, so there the odds are those of any pair."""
     odds = float(np.log(graph.n_edges / (graph.n_pairs - graph.n_edges)))
-    return Blend(np.eye(len(TERMS))[0], 1 + odds), odds
+    return Choice(options.start, Blend(np.eye(len(TERMS))[0], 1 + odds), odds, [])
 
 
 def _notes(nodes: Nodes, training: Training) -> list[str]:
-    notes = training.encoding.notes() + training.encoding.columns.notes(nodes)
+    notes = training.encoding.notes() + training.encoding.columns.notes_on(nodes)
     bases = training.projection.dense_basis, training.projection.sparse_basis
     wide, narrow = map(sum, zip(*(basis.shape for basis in bases), strict=True))
     return notes + [f"reduced {wide:,} columns to {narrow} coordinates"] * (narrow < wide)

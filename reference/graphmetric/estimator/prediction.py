@@ -12,7 +12,6 @@ from sklearn.exceptions import NotFittedError as SklearnNotFittedError
 from graphmetric.arrays import Bools, Floats, Ints, as_count, row_blocks
 from graphmetric.data.pairs import check_listable
 from graphmetric.errors import GraphMetricError, InputError, TooLargeError
-from graphmetric.estimator.blend import TERMS
 from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows
 from graphmetric.estimator.model import LinkModel
 from graphmetric.estimator.nodes import Nodes
@@ -40,10 +39,7 @@ class LinkPredictions:
         It is the log-odds of a link, less `threshold_`.
         """
         nodes, ends = self._paired(features, pairs)
-        profiles, scores = self.model_.profiles(nodes), np.empty(len(ends))
-        for block in row_blocks(len(ends), len(TERMS)):
-            scores[block] = self.model_.blend.scores(profiles.terms(ends[block]))
-        return scores - self.model_.threshold
+        return self.model_.blend.scores(self.model_.profiles(nodes), ends) - self.model_.threshold
 
     def predict(self, features: Any, pairs: Any) -> Bools:
         """Whether each pair is predicted to be linked."""

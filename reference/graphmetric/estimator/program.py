@@ -21,11 +21,17 @@ NEGLIGIBLE_VARIANCE = 1e-12
 
 @dataclass(frozen=True)
 class Settings:
-    """What validation chooses."""
+    """What validation chooses.
+
+    Attributes:
+        whiten: Whether the dense coordinates are made uncorrelated.
+        codes: Whether columns of a few whole numbers are read as categories too.
+    """
 
     margin: float
     l2: float
     whiten: bool
+    codes: bool
 
 
 def stratified_pairs(graph: Graph, n_pairs: int, rng: np.random.Generator) -> Ints:

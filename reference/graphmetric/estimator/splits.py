@@ -67,6 +67,10 @@ class LabelledPairs:
         weights = np.array([len(edges), population - len(edges)]) / np.maximum(counts, 1)
         return cls(np.vstack(drawn), np.repeat([True, False], counts), np.repeat(weights, counts))
 
+    def first(self, size: int) -> Bools:
+        """Marks a smaller sample, of at most `size` from each class."""
+        return np.where(self.linked, np.cumsum(self.linked), np.cumsum(~self.linked)) <= size
+
     @property
     def has_both_classes(self) -> bool:
         return bool(0 < self.linked.sum() < len(self.linked))

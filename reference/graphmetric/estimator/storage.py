@@ -103,6 +103,7 @@ def _check_parts_fit(model: LinkModel) -> None:
     rank, known = len(embedding.factor), len(memory.keys)
     shapes = [
         (columns.fill, (numbers,)),
+        (columns.code_values, columns.code_columns.shape),
         (encoding.dense_centre, (dense,)),
         (encoding.dense_scale, (dense,)),
         (encoding.sparse_scale, (sparse,)),
@@ -122,6 +123,7 @@ def _check_parts_fit(model: LinkModel) -> None:
         and all(isinstance(text, str) for texts in labels for text in texts)
         and set(columns.categories) <= set(columns.names)
         and _are_places(columns.flagged, numbers)
+        and _are_places(columns.code_columns, numbers)
         and _are_places(encoding.dense_columns, width := len(columns.expanded()))
         and _are_places(encoding.sparse_columns, width)
         and (model.blend.weights[:N_PAIR_TERMS] >= 0).all()

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
-from graphmetric.arrays import Bools, Floats
+from graphmetric.arrays import Ints
 from graphmetric.data.graph import Graph
-from graphmetric.estimator.blend import Blend
-from graphmetric.estimator.embedding import NothingToLearnError, Training
+from graphmetric.estimator.blend import Blend, Profiles
+from graphmetric.estimator.columns import possible_codes
+from graphmetric.estimator.embedding import Embedding, NothingToLearnError, Training
+from graphmetric.estimator.encoding import Rows
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.program import Settings
@@ -18,9 +20,12 @@ from graphmetric.estimator.splits import Holdout, deal
 
 PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 MARGINS = (0.1, 0.25, 0.5, 1.0)
-START = Settings(margin=0.5, l2=1e-3, whiten=False)
-WORTH_A_STEP = 0.003
-"""The share by which a step must lower the loss."""
+START = Settings(margin=0.5, l2=1e-3, whiten=False, codes=False)
+WORTH_A_STEP = 0.997
+"""A step must lower the loss below this share of what it was."""
+
+WORTH_CODES = 0.98
+"""Indicators of codes must do more, since they take M out of the user's own columns."""
 
 N_FOLDS = 5
 ENOUGH_NODES, ENOUGH_EDGES = 500, 2000
@@ -30,8 +35,9 @@ MIN_EDGES = 15
 """With fewer edges or non-edges in the graph, validation would be noise."""
 
 FOLD_PAIRS = 9000
-TEST_PAIRS = 6000
 FOLD_RTOL = 0.03
+TRIAL_PAIRS, TEST_PAIRS = 6000, 200_000
+"""Of each class in a fold. The threshold depends on the rare non-edges that score high."""
 
 
 @dataclass(frozen=True)
@@ -58,36 +64,26 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The score's terms on labelled pairs under some settings, and the best blend of them."""
+    """The best blend under some settings, and how it does on the pairs that it was fitted to.
+
+    Attributes:
+        loss: The logistic loss, with half of the weight on each class.
+    """
 
     settings: Settings
-    terms: Floats
-    linked: Bools
-    weights: Floats
     blend: Blend
+    loss: float
+    auc: float
 
-    @property
-    def loss(self) -> float:
-        return self.blend.loss(self.terms, self.linked)
 
-    @property
-    def auc(self) -> float:
-        return float(roc_auc_score(self.linked, self.blend.scores(self.terms)))
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What validation chose, and every trial on the way, with the chosen one last."""
 
-    def calibrated(self) -> tuple[Blend, float]:
-        """The blend as log-odds at the graph's own density, and the cut with the best F1."""
-        scores = self.blend.scores(self.terms)
-        weights = self.weights * self.linked.sum() / self.weights[self.linked].sum()
-        line = LogisticRegression(solver="newton-cholesky").fit(
-            scores[:, None], self.linked, weights
-        )
-        slope = max(float(line.coef_[0, 0]), 1e-6)
-        blend = Blend(slope * self.blend.weights, slope * self.blend.offset + line.intercept_[0])
-        scores = blend.scores(self.terms)
-        precision, recall, cuts = precision_recall_curve(self.linked, scores, sample_weight=weights)
-        best = np.argmax(precision * recall / np.maximum(precision + recall, 1e-300))
-        # Midway to the next score down, so that rounding cannot move a tie across.
-        return blend, float(cuts[best] + (cuts[best - 1] if best else cuts[0] - 1)) / 2
+    settings: Settings
+    blend: Blend
+    threshold: float
+    trials: list[Trial]
 
 
 class Fold:
@@ -96,54 +92,80 @@ class Fold:
     def __init__(
         self, nodes: Nodes, holdout: Holdout, options: Options, rng: np.random.Generator
     ) -> None:
-        self.options, self.test = options, holdout.test
-        self.training = Training(
-            nodes.take(holdout.training_nodes),
-            holdout.training,
-            options.n_components,
-            min(FOLD_PAIRS, options.max_pairs),
-            rng,
-        )
-        tested, self.pairs = nodes.among(holdout.test.pairs)
-        self.rows = self.training.encoding.encode(tested)
-        self.keys = fingerprints(self.rows, tested.ids)
+        self.nodes, self.holdout, self.options = nodes, holdout, options
+        self.tested, self.pairs = nodes.among(holdout.test.pairs)
+        self.few, self.seed = holdout.test.first(TRIAL_PAIRS), draw_seed(rng)
+        self.prepared, self.embedding = cache(self._prepare), cache(self._embed)
+        self.prepared(False)
 
-    def terms(self, settings: Settings) -> Floats:
-        embedding, _ = self.training.learn(
+    def _prepare(self, codes: bool) -> tuple[Training, Rows, Ints]:
+        training = Training(
+            self.nodes.take(self.holdout.training_nodes),
+            self.holdout.training,
+            self.options.n_components,
+            min(FOLD_PAIRS, self.options.max_pairs),
+            self.seed,
+            codes,
+        )
+        rows = training.encoding.encode(self.tested)
+        return training, rows, fingerprints(rows, self.tested.ids)
+
+    def _embed(self, settings: Settings) -> Embedding:
+        return self.prepared(settings.codes)[0].learn(
             settings,
             diagonal=self.options.diagonal,
             remember="memory" in self.options.parts,
             rtol=FOLD_RTOL,
-        )
-        return embedding.profiles(self.rows, self.keys).terms(self.pairs)
+        )[0]
+
+    def profiles(self, settings: Settings) -> Profiles:
+        return self.embedding(settings).profiles(*self.prepared(settings.codes)[1:])
 
 
-def tune(nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator) -> list[Trial]:
-    """Every trial, with the chosen one last; none if the graph is too small to hold out nodes."""
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
+
+
+def tune(nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator) -> Choice | None:
+    """Choose by cross-validation over the nodes, unless the graph is too small for that."""
     if min(graph.n_edges, graph.n_pairs - graph.n_edges) < MIN_EDGES:
-        return []
+        return None
     if not (folds := list(_folds(nodes, graph, options, rng))):
-        return []
-    linked = np.concatenate([fold.test.linked for fold in folds])
-    weights = np.concatenate([fold.test.weights for fold in folds])
+        return None
     trials: dict[Settings, Trial] = {}
 
     def loss(settings: Settings) -> float:
         if settings not in trials:
-            terms = np.vstack([fold.terms(settings) for fold in folds])
-            blend = Blend.learn(terms, linked, options.parts)
-            trials[settings] = Trial(settings, terms, linked, weights, blend)
+            trials[settings] = _trial(folds, settings, options)
         return trials[settings].loss
 
     best = options.start
     loss(best)
-    if folds[0].training.rows.dense.shape[1] > 1 and not options.diagonal:
+    if folds[0].prepared(False)[1].dense.shape[1] > 1 and not options.diagonal:
         best = _walk(loss, best, "whiten", (False, True))
     if options.l2 is None:
         best = _walk(loss, best, "l2", PENALTIES)
+    coded = replace(best, codes=True)
+    if possible_codes(nodes) and loss(coded) < WORTH_CODES * loss(best):
+        best = coded
     if options.margin is None:
         best = _walk(loss, best, "margin", MARGINS)
-    return sorted(trials.values(), key=lambda trial: trial.settings == best)
+    blend = trials[best].blend
+    blend, threshold = blend.calibrated(
+        np.concatenate([blend.scores(fold.profiles(best), fold.pairs) for fold in folds]),
+        np.concatenate([fold.holdout.test.linked for fold in folds]),
+        np.concatenate([fold.holdout.test.weights for fold in folds]),
+    )
+    return Choice(best, blend, threshold, sorted(trials.values(), key=lambda t: t.settings == best))
+
+
+def _trial(folds: list[Fold], settings: Settings, options: Options) -> Trial:
+    terms = np.vstack([fold.profiles(settings).terms(fold.pairs[fold.few]) for fold in folds])
+    linked = np.concatenate([fold.holdout.test.linked[fold.few] for fold in folds])
+    blend = Blend.learn(terms, linked, options.parts)
+    scores = terms @ blend.weights + blend.offset
+    losses = np.logaddexp(0, -scores[linked]).mean(), np.logaddexp(0, scores[~linked]).mean()
+    return Trial(settings, blend, float(np.mean(losses)), float(roc_auc_score(linked, scores)))
 
 
 def _folds(
@@ -171,7 +193,7 @@ def _walk(
     for path in values[here + 1 :], values[:here][::-1]:
         for value in path:
             step = replace(start, **{name: value})
-            if loss(step) >= (1 - WORTH_A_STEP) * loss(best):
+            if loss(step) >= WORTH_A_STEP * loss(best):
                 break
             best = step
         if best != start:

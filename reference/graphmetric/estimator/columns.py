@@ -1,0 +1,164 @@
+"""From a table with text and gaps to one of numbers, by rules learned from the training nodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.estimator.nodes import Nodes, as_label, as_nodes
+from graphmetric.files.tables import listed
+
+MANY_COLUMNS = 64
+MAX_CODES = 12
+MIN_CATEGORY_SIZE = 2
+"""A category of one node says nothing about any pair."""
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """How a table expands: its numbers, then indicators of gaps, of codes and of categories.
+
+    Attributes:
+        names: The input columns.
+        named: Whether the user gave those names.
+        categories: For each text column, the categories that have an indicator.
+        fill: For each column of numbers, what stands in for an empty cell.
+        flagged: The columns of numbers that had empty cells.
+        code_columns: For each indicator of a code, its column of numbers.
+        code_values: The code that it indicates.
+    """
+
+    names: list[str]
+    named: bool
+    categories: dict[str, list[str]]
+    fill: Floats
+    flagged: Ints
+    code_columns: Ints
+    code_values: Floats
+
+    @classmethod
+    def learn(cls, nodes: Nodes, codes: bool) -> "Columns":
+        """With `codes`, a column of a few whole numbers is read as categories too."""
+        categories = {name: _common(cells) for name, cells in nodes.text.items()}
+        table = nodes.numbers
+        gaps = np.zeros(0) if sparse.issparse(table) else np.isnan(table).any(axis=0)
+        places, values = np.reshape(possible_codes(nodes) if codes else [], (-1, 2)).T
+        return cls(
+            list(nodes.names),
+            nodes.named,
+            categories,
+            _medians(table),
+            np.flatnonzero(gaps),
+            places.astype(np.int64),
+            values,
+        )
+
+    def read(self, features: Any) -> Nodes:
+        """A user's table, with its columns matched to these."""
+        return as_nodes(features, self.names, self.named, self.categories)
+
+    def expand(self, nodes: Nodes) -> Any:
+        """The table as an array or a CSR matrix with no gaps."""
+        table = nodes.numbers
+        parts = [
+            np.isnan(dense_columns(table, self.flagged)),
+            dense_columns(table, self.code_columns) == self.code_values,
+            *(_indicators(nodes.text[name], kept) for name, kept in self.categories.items()),
+        ]
+        if not sparse.issparse(table) and (gaps := np.isnan(table)).any():
+            table = np.where(gaps, self.fill, table)
+        if not any(part.shape[1] for part in parts):
+            return table
+        return sparse.hstack(
+            [sparse.csr_array(part) for part in (table, *parts)], "csr", np.float64
+        )
+
+    def expanded(self) -> list[tuple[str, str]]:
+        """For each expanded column, the input column that it comes from, and its own name."""
+        numbers = [name for name in self.names if name not in self.categories]
+        codes = zip(self.code_columns, self.code_values, strict=True)
+        return [
+            *((name, name) for name in numbers),
+            *((numbers[place], f"{numbers[place]} is empty") for place in self.flagged),
+            *((numbers[place], f"{numbers[place]}={as_label(code)}") for place, code in codes),
+            *((name, f"{name}={one}") for name, kept in self.categories.items() for one in kept),
+        ]
+
+    def notes(self) -> list[str]:
+        """What was decided about the columns, in plain words."""
+        notes = [
+            f"encoded column {name!r} as {_counted(len(kept), 'indicator')}: {listed(kept)}"
+            if kept
+            else f"left out column {name!r}: it is text, and no two nodes share a value"
+            for name, kept in self.categories.items()
+        ]
+        expanded = self.expanded()
+        if coded := [expanded[place][0] for place in np.unique(self.code_columns)]:
+            notes.append(f"read as categories too, which predicts better: {listed(coded)}")
+        return notes
+
+    def notes_on(self, nodes: Nodes) -> list[str]:
+        """What expanding does to these nodes' gaps and rare categories, in plain words."""
+        notes = []
+        if not sparse.issparse(nodes.numbers) and (gaps := np.isnan(nodes.numbers).sum(0)).any():
+            names = [name for name, count in zip(nodes.number_names, gaps, strict=True) if count]
+            notes.append(
+                f"filled {_counted(gaps.sum(), 'empty cell')} of {listed(names)} "
+                "with the training nodes' median"
+            )
+        for name, kept in self.categories.items():
+            others = nodes.text[name][pd.Index(kept).get_indexer(nodes.text[name]) < 0]
+            if kept and len(others):
+                notes.append(
+                    f"column {name!r} counts for no category in {_counted(len(others), 'row')}, as "
+                    f"fewer than {MIN_CATEGORY_SIZE} training nodes had {listed(pd.unique(others))}"
+                )
+        return notes
+
+
+def possible_codes(nodes: Nodes) -> list[tuple[int, float]]:
+    """Each column and value of a narrow table that may be a code, as 1, 2 and 3 are for offices."""
+    if nodes.numbers.shape[1] > MANY_COLUMNS:
+        return []
+    found = []
+    for place, cells in enumerate(
+        dense_columns(nodes.numbers, np.arange(nodes.numbers.shape[1])).T
+    ):
+        values = np.unique(cells[~np.isnan(cells)])
+        if 2 < len(values) <= MAX_CODES and (values % 1 == 0).all():
+            found += [(place, value) for value in _common(cells)]
+    return found
+
+
+def dense_columns(table: Any, columns: Ints) -> Floats:
+    """Some columns of an array or a sparse matrix, as an array."""
+    every = np.array_equal(columns, np.arange(table.shape[1]))
+    chosen = table if every else table[:, columns]
+    return np.ascontiguousarray(chosen.toarray() if sparse.issparse(chosen) else chosen)
+
+
+def _common(cells: Any) -> list[Any]:
+    sizes = pd.Series(cells).value_counts()
+    return sorted(sizes.index[sizes >= MIN_CATEGORY_SIZE])
+
+
+def _medians(table: Any) -> Floats:
+    """Each column's median, or 0 if it is empty. Columns that are mostly 0 are not looked at."""
+    medians = np.zeros(table.shape[1])
+    full = np.flatnonzero(2 * (table != 0).sum(axis=0) >= table.shape[0])
+    medians[full] = pd.DataFrame(dense_columns(table, full)).median().fillna(0)
+    return medians
+
+
+def _indicators(cells: Any, categories: list[str]) -> Any:
+    places = pd.Index(categories).get_indexer(cells)
+    rows = np.flatnonzero(places >= 0)
+    shape = len(cells), len(categories)
+    return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), shape=shape)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"

@@ -1,0 +1,93 @@
+"""Nothing that is held out may reach the preprocessing, the sample of pairs or the tuning."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy import sparse
+
+import graphmetric as gm
+from graphmetric.data.pairs import all_pairs, pair_ranks
+from graphmetric.estimator import evaluation
+from graphmetric.estimator.links import as_graph, bare_graph, edges_by_node
+from graphmetric.estimator.splits import Holdout, NodeKFold, deal
+from graphmetric.estimator.tuning import Fold
+
+
+@given(st.integers(0, 1000), st.integers(6, 30), st.sampled_from([5, 1000]))
+def test_each_pair_lies_on_one_side_of_a_split(seed, n, size):
+    rng, pairs = np.random.default_rng(seed), all_pairs(n)
+    graph = bare_graph(pairs[rng.random(len(pairs)) < 0.3], n)
+    held = deal(graph, 5, rng) == 0
+    holdout = Holdout.of(graph, held, size, rng)
+    assume(holdout is not None)
+    test, touching = holdout.test, held[pairs].any(axis=1)
+    assert held[test.pairs].any(axis=1).all()
+    assert len(set(pair_ranks(test.pairs))) == len(test.pairs)
+    np.testing.assert_array_equal(test.linked, graph.linked(test.pairs))
+    assert test.weights.sum() == pytest.approx(touching.sum())
+    assert test.weights[test.linked].sum() == pytest.approx(graph.linked(pairs[touching]).sum())
+    np.testing.assert_array_equal(
+        holdout.training_nodes[holdout.training.edges], graph.edges[~held[graph.edges].any(axis=1)]
+    )
+
+
+def spoiled(nodes, graph, held):
+    """The held-out nodes with other features and other edges."""
+    numbers = sparse.diags_array(np.where(held, 1000.0, 1.0)) @ nodes.numbers
+    text = {name: np.where(held, "unseen", cells) for name, cells in nodes.text.items()}
+    pairs = all_pairs(graph.n_nodes)
+    edges = pairs[graph.linked(pairs) != held[pairs].any(axis=1)]
+    return replace(nodes, numbers=numbers, text=text), bare_graph(edges, graph.n_nodes)
+
+
+@pytest.mark.parametrize("data", ["people", "documents"])
+def test_a_fold_learns_nothing_from_its_held_out_nodes(data, request, quick):
+    nodes, graph = as_graph(*request.getfixturevalue(data))
+    held, options, learned = np.arange(len(nodes)) % 5 == 0, quick._options(), []
+    for table, links in (nodes, graph), spoiled(nodes, graph, held):
+        holdout = Holdout.of(links, held, 100, np.random.default_rng(0))
+        fold = Fold(table, holdout, options, np.random.default_rng(0))
+        embedding = fold.embedding(options.start)
+        learned.append(embedding.components().tolist())
+        learned.append([embedding.hub_weights.tolist(), embedding.memory.values.tolist()])
+    assert learned[:2] == learned[2:]
+
+
+def test_the_reported_model_learns_nothing_from_its_test_nodes(
+    people, quick, monkeypatch, tmp_path
+):
+    nodes, graph = as_graph(*people)
+    folds, copies = np.arange(len(nodes)) % 5, []
+    monkeypatch.setattr(evaluation, "deal", lambda *_: folds)
+    monkeypatch.setattr(evaluation, "clone", lambda learner: learner)
+    for table, links in (nodes, graph), spoiled(nodes, graph, folds == 0):
+        evaluation.held_out_report(quick, table, links)
+        quick.save(tmp_path / "model")
+        copies.append((tmp_path / "model").read_bytes())
+    assert copies[0] == copies[1]
+
+
+def test_on_a_random_graph_the_report_claims_nothing(quick):
+    rng, pairs = np.random.default_rng(0), all_pairs(200)
+    features, edges = rng.standard_normal((200, 30)), pairs[rng.random(len(pairs)) < 0.05]
+    report = evaluation.held_out_report(quick, features, edges)
+    assert report.auc["learned"] == pytest.approx(0.5, abs=0.05)
+    assert report.average_precision["learned"] == pytest.approx(report.density, abs=0.015)
+
+
+def test_rows_of_edges_by_node_keep_only_their_own_edges(geometric):
+    graph = geometric[0]
+    targets, tested = edges_by_node(graph.edges, 70), []
+    for train, test in NodeKFold(3).split(graph.features, targets):
+        tested += test.tolist()
+        _, links = as_graph(graph.features[train[::-1]], targets[train[::-1]])
+        np.testing.assert_array_equal(links.edges, graph.subgraph(train[::-1]).edges)
+    assert sorted(tested) == list(range(70))
+
+
+def test_each_fold_gets_its_share_of_the_hubs():
+    graph = gm.Graph(np.zeros((50, 1)), [(hub, n) for hub in range(5) for n in range(5, 50)])
+    assert sorted(deal(graph, 5, np.random.default_rng(0))[:5]) == [0, 1, 2, 3, 4]

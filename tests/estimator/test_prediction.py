@@ -1,0 +1,106 @@
+import itertools
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+import graphmetric as gm
+from graphmetric.data.pairs import all_pairs
+from graphmetric.estimator import ranking
+from graphmetric.estimator.logistic import fit_logistic
+from graphmetric.estimator.memory import Memory
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 12), st.integers(1, 30))
+def test_tiles_find_what_sorting_finds_ties_included(seed, n, k, width):
+    rng = np.random.default_rng(seed)
+    left, right, words = rng.integers(-2, 3, (3, n, 2)).astype(float)
+    barred, sources = rng.random((n, n)) < 0.3, rng.permutation(n)[: 1 + n // 2]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ranking, "TILE_ROWS", 7)
+        patch.setattr(ranking, "TILE_COLUMNS", width)
+        factors = left, right, sparse.csr_array(words)
+        pairs, scores = ranking.top_partners(factors, sources, k, sparse.csr_array(barred))
+    matrix = left @ right.T + words @ words.T
+    expected = [
+        [source, partner]
+        for source in sources
+        for partner in sorted(np.flatnonzero(~barred[source]), key=lambda j: -matrix[source, j])[:k]
+    ]
+    assert pairs.tolist() == expected
+    np.testing.assert_array_equal(scores, matrix[pairs[:, 0], pairs[:, 1]])
+
+
+@pytest.mark.parametrize("data", ["people", "documents"])
+def test_top_k_agrees_with_the_scores_of_pairs(data, request):
+    (features, edges), model = map(request.getfixturevalue, (data, f"{data}_model"))
+    source, ids = edges[0, 0], model.node_ids_
+    known = set(edges[(edges == source).any(axis=1)].ravel())
+    table = model.predict_pairs(features, [(source, other) for other in ids if other not in known])
+    pd.testing.assert_frame_equal(
+        model.top_k(features, 5, nodes=[source], known_edges=edges),
+        table.nlargest(5, "score").reset_index(drop=True),
+    )
+
+
+def test_top_k_stops_at_the_partners_there_are(fitted, geometric):
+    assert len(fitted.top_k(geometric[1].features[:3], 10**9)) == 6
+    assert fitted.top_k(geometric[1].features[:1]).empty
+    assert fitted.decision_function(geometric[1].features, []).shape == (0,)
+
+
+def test_top_k_builds_no_square_array(fitted):
+    features = np.random.default_rng(0).random((5000, 3))
+    tracemalloc.start()
+    table = fitted.top_k(features, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(table) == 10_000
+    assert peak < 5000**2 / 2  # less than half a byte for each pair
+
+
+def test_the_network_is_the_best_with_its_degrees(documents_model, documents):
+    words, degrees, pairs = documents[0][:5], [2, 2, 2, 1, 1], all_pairs(5)
+    scores = documents_model.decision_function(words, pairs)
+    best = max(
+        scores[list(chosen)].sum()
+        for chosen in itertools.combinations(range(10), 4)
+        if np.bincount(pairs[list(chosen)].ravel(), minlength=5).tolist() == degrees
+    )
+    network = documents_model.predict_network(words, degrees)
+    assert network.optimal
+    assert -network.cost == pytest.approx(best)
+
+
+def test_degrees_go_by_id_and_known_edges_stay(people_model, people):
+    frame, degrees = people[0].iloc[:4], {"c#1": 1, "NA": 1, "7": 2, "007": 2}
+    network = people_model.predict_network(frame, degrees, known_edges=[("NA", "007")])
+    assert network.edges.tolist() == [[0, 1], [0, 2], [1, 3]]
+    with pytest.raises(gm.InputError, match="node '7' has no degree"):
+        people_model.predict_network(frame, {"007": 1})
+
+
+def test_a_network_too_large_is_refused_at_once(fitted):
+    with pytest.raises(gm.TooLargeError, match="top k instead"):
+        fitted.predict_network(np.ones((100_000, 3)), 2)
+
+
+def test_ids_tell_twins_apart_and_otherwise_they_share_a_mean():
+    memory = Memory(np.array([[1, 10], [1, 11], [2, 12]]), np.array([[2.0], [4.0], [8.0]]))
+    asked = np.array([[1, 11], [1, 99], [2, 99], [3, 99]])
+    assert memory.recall(asked, np.full((4, 1), -1.0)).ravel().tolist() == [4, 3, 8, -1]
+
+
+def test_the_logistic_fit_agrees_with_scikit_learn_and_keeps_its_bounds():
+    rng = np.random.default_rng(0)
+    terms, counts = rng.standard_normal((4000, 2)) * [1, 100], rng.uniform(1, 3, 4000)
+    linked = rng.logistic(size=4000) < terms @ [1, -0.01] - 1
+    expected = LogisticRegression(C=1e9, solver="newton-cholesky").fit(terms, linked, counts)
+    weights, offset = fit_logistic(terms, linked, counts, np.array([True, False]))
+    np.testing.assert_allclose([*weights, offset], [*expected.coef_[0], *expected.intercept_], 0.01)
+    assert fit_logistic(terms, linked, counts, np.array([True, True]))[0][1] == 0
