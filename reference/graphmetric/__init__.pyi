@@ -1,3 +1,5 @@
+from . import battery as battery
+from .data import datasets as datasets
 from .data.graph import Graph as Graph
 from .data.sampling import PairSample as PairSample
 from .data.sampling import sample_bernoulli as sample_bernoulli
@@ -13,6 +15,9 @@ from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
 from .estimator.learner import GraphMetricLearner as GraphMetricLearner
 from .files.graphs import read_graph as read_graph
+from .files.matrices import read_matrix as read_matrix
+from .files.matrices import write_matrix as write_matrix
+from .files.options import ReadOptions as ReadOptions
 from .formulations.erm import complete_erm as complete_erm
 from .formulations.erm import incomplete_erm as incomplete_erm
 from .formulations.matching import max_margin_matching as max_margin_matching
@@ -22,9 +27,11 @@ from .formulations.risk import predict_edges as predict_edges
 from .formulations.risk import reconstruction_risk as reconstruction_risk
 from .inference.b_matching import b_matching as b_matching
 from .oracle.certificate import write_certificate as write_certificate
+from .oracle.check import Verdict as Verdict
 from .oracle.check import assert_optimal as assert_optimal
 from .oracle.check import check as check
 from .solvers.solution import Solution as Solution
 from .solvers.solve import solve as solve
 from .trials import run_trials as run_trials
+from .verifier import Verification as Verification
 from .verifier import verify as verify

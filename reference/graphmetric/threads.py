@@ -6,7 +6,7 @@ to one thread, run their own threads over blocks of pairs, and release a pool fo
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import islice
@@ -43,14 +43,11 @@ def one_blas_thread() -> Iterator[int]:
         _allowed.reset(token)
 
 
-@contextmanager
-def blas_threads_for(flops: float) -> Iterator[None]:
+def blas_threads_for(flops: float) -> AbstractContextManager[object]:
     """Give BLAS its threads back, if this much work is worth them."""
     if flops < LARGE_PRODUCT_FLOPS or not _allowed.get():
-        yield
-        return
-    with _pools().limit(limits=_allowed.get()):
-        yield
+        return nullcontext()
+    return _pools().limit(limits=_allowed.get())
 
 
 def map_blocks(work: Callable[[S], T], blocks: Iterable[S], entries: int) -> Iterator[T]:
@@ -67,3 +64,14 @@ def map_blocks(work: Callable[[S], T], blocks: Iterable[S], entries: int) -> Ite
         ):
             results = list(pool.map(work, batch))
         yield from results
+
+
+def with_one_blas_thread(items: Iterable[T]) -> Iterator[T]:
+    """The items of a lazy computation, each rounded just as it would be inside a solver."""
+    remaining = iter(items)
+    while True:
+        with one_blas_thread():
+            batch = list(islice(remaining, 1))
+        if not batch:
+            return
+        yield batch[0]

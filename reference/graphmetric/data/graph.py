@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, 
 from graphmetric.errors import InputError
 
 
+@runtime_checkable
 class LabelledNodes(Protocol):
     """What sampling needs of a graph: features, and the label of any pair on request."""
 
@@ -167,6 +168,16 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes:,} nodes, {self.n_features} features, {self.n_edges:,} edges)"
+
+
+def count_nodes(graph: LabelledNodes) -> int:
+    """The number of nodes of what a user passed as a graph."""
+    if not isinstance(graph, LabelledNodes):
+        raise InputError(
+            f"expected a Graph, such as Graph(features, edges) or Graph.from_networkx(network); "
+            f"got {type(graph).__name__}"
+        )
+    return len(graph.features)
 
 
 def _adjacent_pairs(adjacency: Any, n: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_count, as_generator, as_number, frozen
-from graphmetric.data.graph import Graph, LabelledNodes
+from graphmetric.data.graph import Graph, LabelledNodes, count_nodes
 from graphmetric.data.pairs import (
     all_pairs,
     as_distinct_ends,
@@ -57,7 +57,7 @@ def sample_pairs(
 ) -> PairSample:
     """Draw `n_pairs` pairs uniformly; with replacement, this is the paper's design."""
     n_pairs = as_count(n_pairs, "n_pairs")
-    population = count_pairs(len(graph.features))
+    population = count_pairs(count_nodes(graph))
     if not replace and n_pairs > population:
         raise InputError(f"cannot draw {n_pairs:,} different pairs from {population:,}")
     check_listable(n_pairs)
@@ -67,7 +67,7 @@ def sample_pairs(
 
 def sample_bernoulli(graph: LabelledNodes, rate: float, *, seed: Any = 0) -> PairSample:
     """Keep each pair independently with probability `rate`."""
-    ranks = _thin(count_pairs(len(graph.features)), rate, "rate", as_generator(seed))
+    ranks = _thin(count_pairs(count_nodes(graph)), rate, "rate", as_generator(seed))
     return PairSample(frozen(pairs_from_ranks(ranks)), np.full(len(ranks), float(rate)))
 
 
@@ -92,15 +92,15 @@ def sample_poisson(
 def sample_nodes(graph: LabelledNodes, n_nodes: int, *, seed: Any = 0) -> PairSample:
     """Draw `n_nodes` different nodes, and take every pair among them."""
     n_nodes = as_count(n_nodes, "n_nodes", low=2)
-    if n_nodes > len(graph.features):
-        raise InputError(f"cannot draw {n_nodes:,} different nodes from {len(graph.features):,}")
-    nodes = np.sort(as_generator(seed).choice(len(graph.features), n_nodes, replace=False))
+    if n_nodes > count_nodes(graph):
+        raise InputError(f"cannot draw {n_nodes:,} different nodes from {count_nodes(graph):,}")
+    nodes = np.sort(as_generator(seed).choice(count_nodes(graph), n_nodes, replace=False))
     return PairSample(frozen(nodes[all_pairs(n_nodes)]))
 
 
 def split_pairs(graph: LabelledNodes) -> PairSample:
     """The paper's data splitting (equation 6): node i with node i + ⌊n/2⌋."""
-    first = np.arange(len(graph.features) // 2)
+    first = np.arange(count_nodes(graph) // 2)
     return PairSample(frozen(np.column_stack([first, first + len(first)])))
 
 

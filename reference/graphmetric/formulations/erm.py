@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphmetric.arrays import Floats, frozen
-from graphmetric.data.graph import LabelledNodes
+from graphmetric.data.graph import LabelledNodes, count_nodes
 from graphmetric.data.sampling import sample_pairs, tally
 from graphmetric.errors import InputError
 from graphmetric.formulations.class_weights import class_weights
@@ -72,7 +72,7 @@ def complete_erm(
         l2: The weight of the Frobenius penalty.
         diagonal: Whether to learn only a weight for each column.
     """
-    check_passable(len(graph.features))
+    check_passable(count_nodes(graph))
     pairs = AllPairs(graph.explicit())
     return _erm(graph, pairs, Fraction(1, len(pairs)), margin, class_weight, l2, diagonal)
 
@@ -99,7 +99,7 @@ def incomplete_erm(
     if (n_pairs is None) == (pairs is None):
         raise InputError("incomplete ERM needs either n_pairs or pairs, and not both")
     sample = pairs if n_pairs is None else sample_pairs(graph, n_pairs, seed=seed)
-    nodes, counts, total = tally(sample, len(graph.features))
+    nodes, counts, total = tally(sample, count_nodes(graph))
     listed = ListedPairs(frozen(nodes), frozen(graph.linked(nodes)), frozen(counts))
     return _erm(graph, listed, Fraction(1, total), margin, class_weight, l2, diagonal)
 

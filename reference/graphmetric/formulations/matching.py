@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
-from graphmetric.data.graph import LabelledNodes
+from graphmetric.data.graph import LabelledNodes, count_nodes
 from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
@@ -83,7 +83,7 @@ def max_margin_matching(
             graph, [None] * len(graph) if observed is None else observed
         )
     else:
-        features, pairs = graph.features, _observed_pairs(graph, observed)
+        pairs, features = _observed_pairs(graph, observed), graph.features
     weight = Fraction(1, len(features))
     return MatchingProblem(
         features=features,
@@ -98,9 +98,9 @@ def max_margin_matching(
 
 def _observed_pairs(graph: LabelledNodes, observed: Any) -> PairSet:
     if observed is None:
-        check_passable(len(graph.features))
+        check_passable(count_nodes(graph))
         return AllPairs(graph.explicit())
-    ranks = distinct(pair_ranks(as_distinct_ends(observed, len(graph.features), "observed")))
+    ranks = distinct(pair_ranks(as_distinct_ends(observed, count_nodes(graph), "observed")))
     if len(ranks) == 0:
         raise InputError("no pair is observed")
     nodes = frozen(pairs_from_ranks(ranks))
@@ -111,11 +111,11 @@ def _side_by_side(graphs: Sequence[LabelledNodes], observed: Any) -> tuple[Float
     """Several networks as one, in which no pair crosses from one to another."""
     if not graphs or len(observed) != len(graphs):
         raise InputError(f"got {len(graphs)} networks and observed pairs for {len(observed)}")
-    if len(widths := {graph.features.shape[1] for graph in graphs}) > 1:
-        raise InputError(f"the networks differ in their number of features: {sorted(widths)}")
     parts, first = [], 0
     for graph, known in zip(graphs, observed, strict=True):
         pairs = _observed_pairs(graph, known).listed()
         parts.append(ListedPairs.once(pairs.nodes + first, pairs.linked))
-        first += len(graph.features)
+        first += count_nodes(graph)
+    if len(widths := {graph.features.shape[1] for graph in graphs}) > 1:
+        raise InputError(f"the networks differ in their number of features: {sorted(widths)}")
     return frozen(np.vstack([graph.features for graph in graphs])), ListedPairs.join(parts)

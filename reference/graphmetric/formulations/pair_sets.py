@@ -32,10 +32,12 @@ class ListedPairs:
     def once(cls, nodes: Ints, linked: Bools | bool) -> "ListedPairs":
         """Pairs that each count once."""
         size = len(nodes)
-        return cls(nodes, np.broadcast_to(linked, size), np.broadcast_to(1.0, size))
+        return cls(nodes, np.full(size, linked), np.ones(size))
 
     @classmethod
     def join(cls, parts: "list[ListedPairs]") -> "ListedPairs":
+        if len(parts) == 1:
+            return parts[0]
         parts = parts or [cls.once(np.empty((0, 2), dtype=np.int64), False)]
         return cls(
             np.concatenate([part.nodes for part in parts]),
@@ -52,7 +54,7 @@ class ListedPairs:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return ListedPairs(self.nodes.take(rows, axis=0), self.linked[rows], self.counts[rows])
 
-    @cached_property
+    @property
     def signs(self) -> Floats:
         """s: +1 for an edge and −1 otherwise."""
         return 2.0 * self.linked - 1.0
@@ -92,7 +94,7 @@ class AllPairs:
         nodes = pairs_from_ranks(ranks)
         return ListedPairs.once(nodes, self.graph.linked(nodes))
 
-    @property
+    @cached_property
     def edges(self) -> ListedPairs:
         return ListedPairs.once(self.graph.edges, True)
 

@@ -18,6 +18,7 @@ from graphmetric.threads import map_blocks
 
 T = TypeVar("T")
 EPSILON = 2.0**-53
+SCREENING_ENTRIES = 10_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def scan(
         return visit(Block(part, deltas, margin + part.signs * excess))
 
     entries = len(pairs) * width
+    if entries <= SCREENING_ENTRIES:
+        pairs = pairs.listed()
     listed = pairs.edges if isinstance(pairs, AllPairs) else pairs
     yield from map_blocks(measure, listed.blocks(width), len(listed) * width)
     if isinstance(pairs, AllPairs):

@@ -10,6 +10,7 @@ corrector, with Nesterov and Todd's scaling for M.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from graphmetric.arrays import Floats
 from graphmetric.solvers.budget import Budget
@@ -62,11 +63,17 @@ class _Direction:
 
 
 def interior_point(
-    program: HingeProgram, start: Floats, spread: float, tolerance: float, budget: Budget
+    program: HingeProgram,
+    start: Floats,
+    spread: float,
+    tolerance: float,
+    budget: Budget,
+    stops_at_zero: bool = False,
 ) -> tuple[Floats, Floats]:
     """The best x and α/w found on the way to an absolute gap of `tolerance`.
 
     The search begins at `start`, whose residuals are expected to move by about `spread`.
+    With `stops_at_zero`, any point at which every hinge is off will do.
     """
     packing, weights = program.rows.packing, program.weights
     identity = np.eye(packing.width)
@@ -85,9 +92,11 @@ def interior_point(
     for _ in budget.iterations(MAX_STEPS):
         try:
             newton = _Newton(program, here, stride)
-            size = 1 + np.linalg.norm(here.x)
-            error = newton.gap + np.linalg.norm(newton.infeasibility) * size
+            size = 1 + _length(here.x)
+            error = newton.gap + _length(newton.infeasibility) * size
             stalled = 0 if error < 0.99 * least else stalled + 1
+            if stops_at_zero and (program.offsets + program.rows.apply(here.x)).max() < 0:
+                return here.x, np.zeros(len(weights))
             if error < least:
                 best, least = here, error
             if least <= tolerance or stalled > STALLED_STEPS or not newton.gap > 1e-4 * tolerance:
@@ -114,10 +123,12 @@ class _Newton:
         self.infeasibility += rows.adjoint(here.multipliers[1])
         self.infeasibility[: packing.size] -= packing.pack(here.cone)
         # The scaling S makes S M Sᵀ and S⁻ᵀ Z S⁻¹ the same diagonal matrix.
-        primal_root, dual_root = np.linalg.cholesky(metric), np.linalg.cholesky(here.cone)
-        left, self.spectrum, _ = np.linalg.svd(dual_root.T @ primal_root)
+        primal_root, dual_root = _root(metric), _root(here.cone)
+        left, self.spectrum, _, _ = lapack.dgesvd(dual_root.T @ primal_root)
         self.scaling = (dual_root @ left / np.sqrt(self.spectrum)).T
         self.stiffness = 1 / (here.slacks / here.multipliers).sum(axis=0)
+        self.means = (self.spectrum + self.spectrum[:, None]) / 2
+        self.sizes = np.sqrt(self.spectrum * self.spectrum[:, None])
         # The added term keeps x from running off where the optimal set is unbounded.
         self.diagonal = program.curvature + self.centre / stride**2
 
@@ -154,10 +165,11 @@ class _Newton:
         _, values, axes = np.linalg.svd(self.scaling)
         cone = np.zeros((packing.size, rows.size))
         cone[:, : packing.size] = packing.congruence((axes.T * values) @ axes)
-        hinges = (
-            rows.dense if rows.extras is None else np.hstack([rows.dense, rows.extras.toarray()])
-        )
-        stack = [hinges * np.sqrt(self.stiffness)[:, None], cone, np.diag(np.sqrt(self.diagonal))]
+        stack = [
+            rows.whole * np.sqrt(self.stiffness)[:, None],
+            cone,
+            np.diag(np.sqrt(self.diagonal)),
+        ]
         return Cholesky(np.linalg.qr(np.vstack(stack), mode="r").T)
 
     def _direction(
@@ -168,7 +180,7 @@ class _Newton:
         packing = rows.packing
         shifts = products / here.multipliers
         alphas = self.stiffness * (shifts[1] - shifts[0])
-        both = 2 * cone_products / np.add.outer(self.spectrum, self.spectrum)
+        both = cone_products / self.means
         x, dual = np.zeros(rows.size), both
         # Later rounds remove what the ill-conditioned system left of the infeasibility.
         for _ in range(rounds):
@@ -181,11 +193,30 @@ class _Newton:
         multipliers = np.array([-alphas, alphas])
         slacks = shifts - here.slacks * multipliers / here.multipliers
         cone = packing.unpack(packing.pack(scaling.T @ dual @ scaling))
-        sizes = np.sqrt(np.outer(self.spectrum, self.spectrum))
+        primal = both - dual
         fastest = min(
-            np.linalg.eigvalsh(np.array([both - dual, dual]) / sizes).min(),
+            _least_eigenvalue(primal / self.sizes),
+            _least_eigenvalue(dual / self.sizes),
             (slacks / here.slacks).min(initial=-1e-9),
             (multipliers / here.multipliers).min(initial=0),
         )
         step = _Iterate(x, slacks, multipliers, cone)
-        return _Direction(step, both - dual, dual, -1 / fastest, float(np.linalg.norm(left)))
+        return _Direction(step, primal, dual, -1 / fastest, _length(left))
+
+
+# On tiny problems NumPy's wrappers cost more than the arithmetic, so these go straight to LAPACK.
+
+
+def _root(matrix: Floats) -> Floats:
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("an iterate has left the cone")
+    return factor
+
+
+def _least_eigenvalue(matrix: Floats) -> float:
+    return lapack.dsyev(matrix, compute_v=False)[0][0]
+
+
+def _length(vector: Floats) -> float:
+    return float(vector @ vector) ** 0.5

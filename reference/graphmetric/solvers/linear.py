@@ -13,6 +13,7 @@ from graphmetric.formulations.scan import quadratic_forms
 from graphmetric.threads import blas_threads_for
 
 NORMAL_BLOCK_ENTRIES = 1 << 22
+TINY_ENTRIES = 30_000
 
 
 class Packing:
@@ -23,24 +24,30 @@ class Packing:
         self.rows, self.columns = np.diag_indices(width) if diagonal else np.triu_indices(width)
         self.scales = np.where(self.rows == self.columns, 1.0, np.sqrt(2))
         self.size = len(self.scales)
+        self._flat = self.rows * width + self.columns
+        self._sources = np.zeros((width, width), dtype=np.intp)
+        self._shares = np.zeros((width, width))
+        for place in (self.rows, self.columns), (self.columns, self.rows):
+            self._sources[place], self._shares[place] = np.arange(self.size), 1 / self.scales
 
     def entries(self, matrix: Floats) -> Floats:
-        return matrix[self.rows, self.columns]
+        return matrix.take(self._flat)
 
     def pack(self, matrix: Floats) -> Floats:
-        return self.entries(matrix) * self.scales
+        return matrix.take(self._flat) * self.scales
 
     def unpack(self, vector: Floats) -> Floats:
         """The matrix that the first entries of the vector stand for."""
-        matrix, values = np.zeros((self.width, self.width)), vector[: self.size] / self.scales
-        matrix[self.rows, self.columns] = matrix[self.columns, self.rows] = values
-        return matrix
+        return vector.take(self._sources) * self._shares
 
     def congruence(self, matrix: Floats) -> Floats:
         """The packed form of X ↦ A X A, for a symmetric A."""
-        a, b = matrix[self.rows], matrix[self.columns]
-        products = a[:, self.rows] * b[:, self.columns] + a[:, self.columns] * b[:, self.rows]
-        return products * np.outer(self.scales, self.scales / 2)
+        a, b = matrix.take(self.rows, 0), matrix.take(self.columns, 0)
+        products = a.take(self.rows, 1) * b.take(self.columns, 1)
+        products += a.take(self.columns, 1) * b.take(self.rows, 1)
+        products *= self.scales
+        products *= self.scales[:, None] / 2
+        return products
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Rows:
     signs: Floats
     extras: csr_array | None
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The length of x."""
         return self.packing.size + (0 if self.extras is None else self.extras.shape[1])
@@ -68,17 +75,31 @@ class Rows:
         return products
 
     @cached_property
+    def whole(self) -> Floats:
+        """A, as one dense matrix."""
+        return self.dense if self.extras is None else np.hstack([self.dense, self.extras.toarray()])
+
+    @cached_property
+    def _is_tiny(self) -> bool:
+        """Whether one product with A costs less than the several calls that avoid forming it."""
+        return len(self.deltas) * self.size <= TINY_ENTRIES
+
+    @cached_property
     def _extras_transposed(self) -> Any:
         return None if self.extras is None else self.extras.T.tocsr()
 
     def apply(self, x: Floats) -> Floats:
         """A x."""
+        if self._is_tiny:
+            return self.whole @ x
         matrix = x[: self.packing.size] if self.packing.diagonal else self.packing.unpack(x)
         values = self.signs * quadratic_forms(self.deltas, matrix.astype(self.deltas.dtype))
         return values if self.extras is None else values + self.extras @ x[self.packing.size :]
 
     def adjoint(self, values: Floats) -> Floats:
         """Aᵀ v."""
+        if self._is_tiny:
+            return values @ self.whole
         weighted = self.deltas * (self.signs * values).astype(self.deltas.dtype)[:, None]
         if self.packing.diagonal:
             packed = np.einsum("kc,kc->c", weighted, self.deltas).astype(np.float64)
@@ -90,6 +111,8 @@ class Rows:
 
     def normal(self, weights: Floats) -> Floats:
         """Aᵀ diag(weights) A."""
+        if self._is_tiny:
+            return (self.whole.T * weights) @ self.whole
         d, roots = self.packing.size, np.sqrt(weights)[:, None]
         matrix = np.zeros((self.size, self.size))
         with blas_threads_for(len(weights) * d * d):
@@ -113,11 +136,10 @@ class Cholesky:
 
     @classmethod
     def of(cls, matrix: Floats) -> "Cholesky":
-        """Factorise a semidefinite matrix, regularised no more than it needs."""
-        diagonal = np.diag(matrix).copy()
-        floor = np.where(diagonal > 0, diagonal, 1.0)
+        """Factorise a semidefinite matrix with a positive diagonal, regularised as it needs."""
+        diagonal = matrix.diagonal().copy()
         for ridge in (1e-15, 1e-13, 1e-10, 1e-6):
-            np.fill_diagonal(matrix, diagonal + ridge * floor)
+            matrix.flat[:: len(matrix) + 1] = diagonal * (1 + ridge)
             with blas_threads_for(len(matrix) ** 3 / 30):
                 factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
             if not failed:

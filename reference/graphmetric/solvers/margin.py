@@ -16,6 +16,7 @@ from graphmetric.solvers.interior import HingeProgram, interior_point
 from graphmetric.solvers.linear import Rows
 from graphmetric.solvers.record import Record
 from graphmetric.solvers.variables import Variables
+from graphmetric.solvers.whitening import Point
 
 HINGE_WEIGHT = 2.0
 TOLERANCE = 1e-10
@@ -39,10 +40,9 @@ def widen_margin(record: Record, budget: Budget) -> float | None:
             return Block(block.pairs, block.deltas, block.residuals + margin - problem.margin)
 
         blocks = space.scan(problem.pairs, point, shortfall, reach=1.0)
-        new = worst_pairs(blocks, chosen, size, above=-TOLERANCE)
-        if round_number and not len(new):
-            record.offer_point(point, wins_ties=True)
-            return margin if record.point is point else None
+        new = worst_pairs(blocks, chosen, size, above=-TOLERANCE if round_number else -np.inf)
+        if round_number and not len(new) and not budget.stopped:
+            return _adopt(record, point, margin)
         chosen = ListedPairs.join([chosen, new])
         if budget.is_spent() or len(chosen) * variables.size > MAX_MODEL_ENTRIES:
             break
@@ -58,4 +58,11 @@ def widen_margin(record: Record, budget: Budget) -> float | None:
         start = np.append(variables.pack(space.start()), 0.0)
         x, _ = interior_point(program, start, 1.0, TOLERANCE, budget)
         point, margin = variables.unpack(x), float(x[-1])
+        if len(chosen) == problem.n_pairs and not budget.stopped:
+            return _adopt(record, point, margin)
     return None
+
+
+def _adopt(record: Record, point: Point, margin: float) -> float | None:
+    record.offer_point(point, wins_ties=True)
+    return margin if record.point is point else None

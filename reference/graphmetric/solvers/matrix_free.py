@@ -56,7 +56,13 @@ def warm_start(record: Record, budget: Budget, zone_size: int) -> Smoothed:
     path = _Path(record, budget)
     for state in path.centred_states():
         settled = state.zone_size <= zone_size and state.gap <= 0.02 * state.objective
-        if settled or state.gap <= 1e-7 * state.objective or state.objective <= record.allowance(0):
+        tied = path.is_tied and state.gap <= 1e-3 * state.objective
+        if (
+            settled
+            or tied
+            or state.gap <= 1e-7 * state.objective
+            or state.objective <= record.allowance(0)
+        ):
             break
     return path.state
 
@@ -79,6 +85,7 @@ class _Path:
         self.samples = _sample_sizes(self.variables)
         self.over: PairSet | Split = self._next_pairs()
         self.holding, self.damping = False, 1.0
+        self.wider_zone = np.inf
         first = smooth(self.space, self.over, self.space.start(), 1.0, 0.0)
         size = max(first.rounded, 1e-3 * self.variables.typical_weight)
         self.state = replace(first, barrier=0.1 * size / self.space.width)
@@ -98,9 +105,9 @@ class _Path:
             if centred and self._is_sample():
                 # Narrower than this, the smoothing would resolve only the sample's own noise.
                 if state.zone_size**2 <= 3 * self.variables.size * len(state.pairs) or (
-                    state.gap <= 1e-4 * state.objective
+                    self.is_tied or state.gap <= 1e-4 * state.objective
                 ):
-                    self.over = self._next_pairs()
+                    self.over, self.wider_zone = self._next_pairs(), np.inf
                     self._move(state.point, state.width, state.barrier)
                     continue
             elif centred:
@@ -111,6 +118,12 @@ class _Path:
                 return
             else:
                 self._narrow(system)
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether narrowing has ceased to thin out a crowded zone: its pairs sit on the kink."""
+        crowd = max(0.7 * self.wider_zone, 10 * self.variables.size)
+        return self.state.width < 0.1 and self.state.zone_size > crowd
 
     def _offer_state(self) -> None:
         self.record.offer_point(self.state.point)
@@ -186,6 +199,7 @@ class _Path:
         wall = state.barrier * self.space.width
         width = state.width * (NARROWING if state.slack >= 0.03 * wall else 1.0)
         barrier = state.barrier * np.clip(0.1 * state.slack / wall, NARROWING**2, 1.0)
+        self.wider_zone = state.zone_size if width < state.width else self.wider_zone
         step = system.tangent(width, barrier)
         point = self.variables.unpack(system.x + self._inside(step, 0.95) * step)
         if self._gains_by_splitting(point, width):
@@ -220,7 +234,7 @@ class _Path:
 
 
 def _between(low: tuple[float, float, float], high: tuple[float, float, float]) -> float:
-    """Where the tangents at two (length, value, slope) meet: exactly at a lone kink between them."""
+    """Where the tangents at two (length, value, slope) meet: at the kink, if there is one."""
     span = high[0] - low[0]
     meeting = (low[1] - high[1] + high[2] * span) / (high[2] - low[2]) / span
     return low[0] + span * float(np.clip(np.nan_to_num(meeting, nan=0.5), 1e-3, 0.95))

@@ -55,11 +55,17 @@ class Record:
             dual = lower_bound(self.space, point, multipliers, sums)
             self.dual = max(self.dual, dual, key=lambda candidate: candidate.value)
 
+    def offer_trivial_point(self) -> None:
+        """M = 0, with thresholds at which no non-edge costs anything if thresholds are free."""
+        level = -0.5 if self.space.n_thresholds else 0.5
+        self.offer_point(Point(0 * self.point.metric, np.full(self.space.problem.n_nodes, level)))
+
     def settle(self) -> None:
         """Do the pending work, and make sure that there is some upper bound."""
         if self.pending is not None and not self.is_met:
             self.pending()
         self.pending = None
-        if self.upper == np.inf or (self.upper > 1 and not self.is_met):
+        if self.upper == np.inf:
             self.offer_point(self.space.start())
-            self.offer_point(Point(0 * self.point.metric, self.space.start().thresholds))
+        if self.upper == np.inf or (self.space.n_thresholds and not self.is_met):
+            self.offer_trivial_point()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
@@ -27,7 +28,7 @@ class Dual:
     For matching, Σ s_k α_k is exactly 0 over the pairs at each node.
 
     Attributes:
-        lift: K, of shape (r, q). It has no rows when l2 = 0, and one entry a row if M is diagonal.
+        lift: K, of shape (r, q): no rows when l2 = 0, and one entry in a row if M is diagonal.
     """
 
     value: float
@@ -88,8 +89,10 @@ class Solution:
 
     @property
     def message(self) -> str:
-        """The outcome in one sentence."""
-        bounds = f"the optimum lies between {self.lower:.12g} and {self.upper:.12g}"
+        """The outcome in one sentence, with the bounds rounded outward."""
+        low = Context(12, ROUND_FLOOR).create_decimal(self.lower)
+        high = Context(12, ROUND_CEILING).create_decimal(self.upper)
+        bounds = f"the optimum lies between {float(low):.12g} and {float(high):.12g}"
         if self.certified:
             return f"Certified: {bounds}."
         return (

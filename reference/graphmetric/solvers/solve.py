@@ -1,11 +1,12 @@
 """`solve`: choose a route, run it, and report what the bounds prove."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from graphmetric.arrays import as_count, as_number, frozen
+from graphmetric.arrays import Floats, as_count, as_number, frozen
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
@@ -17,16 +18,20 @@ from graphmetric.solvers.record import Record
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.whitening import Whitened, whiten
 from graphmetric.solvers.working_set import (
+    ALL_AT_ONCE,
     ReducedSolver,
     solve_by_interior_point,
     solve_working_set,
 )
-from graphmetric.threads import one_blas_thread
+from graphmetric.threads import one_blas_thread, with_one_blas_thread
 
 ROUTES = ("auto", "cvxpy", "interior-point", "matrix-free")
 SOLVERS = ("scs", "clarabel")
 
+DEFAULT_SOLVER = "scs"
+
 CVXPY_VARIABLES = 100
+SPARSE_ENTRIES = 250
 DENSE_VARIABLES = 3500
 MAX_DENSE_VARIABLES = 6000
 LOOSE_RTOL = 1e-3
@@ -71,11 +76,13 @@ def solve(
     # Overflow in a wild iterate is harmless: it only loses to a better one.
     with one_blas_thread(), np.errstate(all="ignore"):
         record = Record(whiten(_without_unused_nodes(problem), rtol), rtol)
-        taken = _choose_route(record.space, rtol, solver) if route == "auto" else route
+        taken, conic = route, solver or DEFAULT_SOLVER
+        if route == "auto":
+            taken, conic = _choose_route(record.space, rtol, solver)
         notes = []
         try:
-            _search(record, budget, taken, solver or "scs", hand_over=route == "auto")
-            notes += _choose_among_optima(record, budget, taken)
+            _search(record, budget, taken, conic, hand_over=route == "auto")
+            notes += _choose_among_optima(record, budget, may_factorise=route != "matrix-free")
         except KeyboardInterrupt:
             budget.stopped = "interrupted"
         except np.linalg.LinAlgError:
@@ -99,12 +106,20 @@ def _check_choices(solver: str | None, route: str) -> str | None:
     return solver.lower()
 
 
-def _choose_route(space: Whitened, rtol: float, solver: str | None) -> str:
-    if solver is not None or space.n_variables <= CVXPY_VARIABLES:
-        return "cvxpy"
-    if space.n_variables > DENSE_VARIABLES or rtol >= LOOSE_RTOL:
-        return "matrix-free"
-    return "interior-point"
+def _choose_route(space: Whitened, rtol: float, solver: str | None) -> tuple[str, str]:
+    """The route for a problem's size, and the solver that the cvxpy route would use."""
+    if solver is not None:
+        return "cvxpy", solver
+    if space.problem.n_pairs <= ALL_AT_ONCE and space.n_variables <= CVXPY_VARIABLES:
+        return "interior-point", DEFAULT_SOLVER  # building a cvxpy model would take longer
+    if rtol < LOOSE_RTOL:
+        if space.n_variables <= CVXPY_VARIABLES:
+            return "cvxpy", DEFAULT_SOLVER
+        if space.n_variables <= DENSE_VARIABLES:
+            return "interior-point", DEFAULT_SOLVER
+        if space.n_entries <= SPARSE_ENTRIES:
+            return "cvxpy", "clarabel"  # many thresholds and few features make a sparse system
+    return "matrix-free", DEFAULT_SOLVER
 
 
 def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: bool) -> None:
@@ -131,10 +146,11 @@ def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: 
     solve_working_set(record, budget, solvers)
 
 
-def _choose_among_optima(record: Record, budget: Budget, route: str) -> list[str]:
+def _choose_among_optima(record: Record, budget: Budget, may_factorise: bool) -> list[str]:
     if record.upper > ATOL or record.space.problem.l2 or not len(record.space.problem.pairs.edges):
         return []
-    margin = None if route == "matrix-free" else widen_margin(record, budget)
+    affordable = may_factorise and record.space.n_variables <= DENSE_VARIABLES
+    margin = widen_margin(record, budget) if affordable else None
     if margin is None:
         return ["The optimum is 0, and other matrices may reach it with a larger margin."]
     return [f"The optimum is 0. This is the optimal matrix of largest margin, {margin:.6g}."]
@@ -166,20 +182,22 @@ def _solution(
     problem: Problem, record: Record, budget: Budget, route: str, notes: list[str]
 ) -> Solution:
     """The record in terms of the caller's own node numbers."""
-    dual, thresholds = record.dual, np.array(record.point.thresholds)
-    if record.space.problem is not problem:
-        used, solved = problem.used_nodes, dual.multipliers
-        dual = replace(
-            dual, multipliers=lambda: ((replace(p, nodes=used[p.nodes]), f) for p, f in solved())
-        )
+    thresholds, used = np.array(record.point.thresholds), problem.used_nodes
+    renumbered = record.space.problem is not problem
+    if renumbered:
         thresholds = np.zeros(problem.n_nodes)
         thresholds[used] = record.point.thresholds
+
+    def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
+        for pairs, fractions in with_one_blas_thread(record.dual.multipliers()):
+            yield replace(pairs, nodes=used[pairs.nodes]) if renumbered else pairs, fractions
+
     return Solution(
         problem=problem,
         factor=frozen(record.factor),
         thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
         upper=float(record.upper),
-        dual=dual,
+        dual=replace(record.dual, multipliers=multipliers),
         rtol=record.rtol,
         route=route,
         solver=", then ".join(record.solvers),

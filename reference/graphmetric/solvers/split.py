@@ -4,15 +4,17 @@ A split keeps the pairs near the kink, and folds the linear ones into a single t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import Block
+from graphmetric.formulations.scan import Block, differences
 from graphmetric.solvers.sums import Sums
 from graphmetric.solvers.whitening import Point, Whitened
+
+TIE_RESOLUTION = 1e12
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,25 @@ class Split:
     band: float
     near: ListedPairs
     folded: Sums
+
+    def merged(self) -> tuple["Split", Ints]:
+        """The split with each set of tied pairs as one, and where each near pair went.
+
+        Categorical features give thousands of pairs the same ±δ, and so the same hinge.
+        """
+        near, space = self.near, self.space
+        if space.n_thresholds or not len(near):
+            return self, np.arange(len(near))
+        probes = np.sin(np.outer(np.arange(1, space.width + 1), [1.0, np.e]))
+        blocks = row_blocks(len(near), space.width)
+        images = np.vstack(
+            [differences(space.points, near.nodes[rows]) @ probes for rows in blocks]
+        )
+        marks = np.round(np.abs(images) * TIE_RESOLUTION)
+        keys = marks[:, 0] + 1j * (marks[:, 1] + 1) * near.signs
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.bincount(places, near.counts).astype(np.float64)
+        return replace(self, near=replace(near[first], counts=counts)), places
 
     def linear_pairs(self) -> Iterator[tuple[ListedPairs, Floats]]:
         """The folded pairs, found again by the same scan, with their α/w of 1."""

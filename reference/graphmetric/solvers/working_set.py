@@ -12,7 +12,7 @@ from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.interior import HingeProgram, interior_point
 from graphmetric.solvers.linear import Rows
-from graphmetric.solvers.matrix_free import warm_start
+from graphmetric.solvers.matrix_free import solve_matrix_free, warm_start
 from graphmetric.solvers.record import Record
 from graphmetric.solvers.split import Split, band_holding, split_at
 from graphmetric.solvers.sums import Sums
@@ -21,7 +21,8 @@ from graphmetric.solvers.whitening import Point
 
 PAIRS_PER_VARIABLE = 4
 SMALLEST_SET = 100
-ALL_AT_ONCE = 300
+ALL_AT_ONCE = 1000
+MAX_SET = 500_000
 MAX_ROUNDS = 16
 SHORTEST_LEASH = 1e-3
 TILTS = (1.0, 0.0, 0.01, 1.0)
@@ -64,6 +65,9 @@ def solve_working_set(
         anchor, objective, narrowest = state.point, state.objective, state.width / 2
         if objective <= record.allowance(0):
             record.offer_point(anchor)
+        elif state.zone_size > MAX_SET / 10:  # so many ties may mean that M = 0 is optimal
+            record.offer_trivial_point()
+            record.offer_multipliers(anchor, state.multipliers, state.sums)
     split, setbacks = None, 0
     for _ in range(MAX_ROUNDS):
         if record.is_met or budget.is_spent() or not remaining:
@@ -71,16 +75,18 @@ def solve_working_set(
         if split is None:
             band = max(narrowest, band_holding(space, anchor, size, 8 * narrowest))
             split = split_at(space, anchor, band)
-        if len(split.near) * space.n_entries > MAX_MODEL_ENTRIES:
+        merged, places = split.merged()
+        if len(merged.near) * space.n_entries > MAX_MODEL_ENTRIES or len(merged.near) > MAX_SET:
+            solve_matrix_free(record, budget)
             return
         name, solver = remaining[0]
         record.ran(name)
-        budget.status = f"{name} on {len(split.near):,} pairs near the kink"
+        budget.status = f"{name} on {len(merged.near):,} pairs near the kink"
         # Without an estimate of the optimum, assume a small one.
         allowance = record.allowance(0.01 if objective is None else objective)
         tilt = 0.1 * allowance / max(np.trace(anchor.metric), 1.0) * TILTS[setbacks]
-        answer = solver(Reduced(split, 0.01 * allowance, tilt), budget)
-        held = answer is not None and _offer(record, split, *answer)
+        answer = solver(Reduced(merged, 0.01 * allowance, tilt), budget)
+        held = answer is not None and _offer(record, split, answer[0], answer[1][places])
         if objective is None or record.upper < objective:
             anchor, objective = record.point, min(record.upper, objective or np.inf, 1e300)
         if not held and split.band < np.inf:
@@ -103,7 +109,8 @@ def _offer(record: Record, split: Split, point: Point, fractions: Floats) -> boo
         yield from split.linear_pairs()
 
     upper = record.offer_point(point)
-    record.offer_multipliers(point, multipliers, split.folded + Sums.of(space, near, fractions))
+    if not record.is_met:
+        record.offer_multipliers(point, multipliers, split.folded + Sums.of(space, near, fractions))
     if record.is_met:
         return True
     losses = space.scan(
@@ -140,5 +147,6 @@ def solve_by_interior_point(reduced: Reduced, budget: Budget) -> tuple[Point, Fl
     start, spread = variables.pack(split.anchor), min(split.band, 1.0)
     # The leash's multipliers, about gap / leash, are lost to the node balance.
     tolerance = reduced.tolerance * (min(1.0, 10 * reduced.leash) if n else 1.0)
-    x, fractions = interior_point(program, start, spread, tolerance, budget)
+    only_hinges = reduced.split.band == np.inf and not space.problem.l2
+    x, fractions = interior_point(program, start, spread, tolerance, budget, only_hinges)
     return variables.unpack(x), fractions[: len(split.near)]

@@ -1,0 +1,81 @@
+"""Problems whose optima are known in closed form, or from an independent formulation."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import graphmetric as gm
+from graphmetric import battery
+from graphmetric.data.datasets import load_wine
+from graphmetric.solvers import newton
+
+CASES = [
+    json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()
+]
+WAYS = {
+    "scs": {"route": "cvxpy"},
+    "clarabel": {"route": "cvxpy", "solver": "clarabel"},
+    "interior-point": {"route": "interior-point"},
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_each_case_is_certified_at_its_optimum(case, way):
+    graph = gm.Graph(case["features"], case["edges"])
+    problem = getattr(gm, case["formulation"])(graph, **case["options"])
+    solution = gm.solve(problem, **WAYS[way])
+    assert solution.certified
+    assert solution.lower == pytest.approx(case["optimum"], abs=3e-9)
+    assert problem.objective(solution.metric) == pytest.approx(case["optimum"], abs=3e-9)
+    # With no edges there is nothing left for a solver to do.
+    assert way == "interior-point" or "interior" not in solution.solver or not case["edges"]
+
+
+def test_wine_in_raw_units():
+    solution = gm.solve(gm.complete_erm(load_wine()))
+    assert solution.certified
+    assert solution.upper == pytest.approx(0.01077113, abs=1e-8)
+    assert gm.solve(gm.max_margin_matching(load_wine())).certified
+
+
+@pytest.mark.parametrize("case", battery.cases("full"), ids=lambda case: case.name)
+def test_the_matrix_free_route_solves_the_battery(case):
+    solution = gm.solve(case.problem, 1e-4, route="matrix-free")
+    assert solution.certified
+    assert solution.lower <= case.upper
+    assert solution.upper >= case.lower
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize("build", [gm.complete_erm, gm.max_margin_matching])
+def test_conjugate_gradients_agree_with_the_working_set(build, diagonal, monkeypatch):
+    problem = build(gm.synthetic_graph(60, 5, noise=0.05, seed=2), diagonal=diagonal)
+    exact = gm.solve(problem)
+    monkeypatch.setattr(newton, "MAX_DIRECT_VARIABLES", 0)
+    rough = gm.solve(problem, 1e-4, route="matrix-free")
+    assert rough.certified
+    assert rough.lower <= exact.upper <= rough.upper * (1 + 1e-8)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_flat_optimum_gives_the_largest_margin(way):
+    # The edge has D = m and the nearest non-edge 4m, so the margins 1 − m and 4m − 1 meet at 2/5.
+    solution = gm.solve(gm.complete_erm(gm.Graph([[0], [1], [3]], [[0, 1]])), **WAYS[way])
+    assert solution.metric[0, 0] == pytest.approx(0.4, abs=1e-6)
+    assert "largest margin, 0.6" in solution.notes[0]
+
+
+def test_the_largest_margin_agrees_with_its_own_program():
+    import cvxpy as cp
+
+    graph = gm.synthetic_graph(60, 3, scramble=False, seed=3).explicit()
+    pairs = gm.complete_erm(graph).pairs.listed()
+    deltas = np.subtract(*graph.features[pairs.nodes.T])
+    metric, margin = cp.Variable((3, 3), PSD=True), cp.Variable()
+    distances = cp.sum(cp.multiply(deltas @ metric, deltas), axis=1)
+    best = cp.Problem(cp.Maximize(margin), [cp.multiply(pairs.signs, 1 - distances) >= margin])
+    ours = gm.pair_distances(graph.features, gm.solve(gm.complete_erm(graph)).metric, pairs.nodes)
+    assert (pairs.signs * (1 - ours)).min() == pytest.approx(best.solve("CLARABEL"), abs=1e-6)
