@@ -4,14 +4,13 @@ The slides do not say what was held out, so we do both: half of the pairs among 
 people, and all pairs among the other 10 people.
 """
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import graphmetric as gm
-from benchmarks.olivetti import N_PEOPLE, N_TEST_PEOPLE, B, Split, split_people
+from benchmarks import olivetti as protocol
+from benchmarks.olivetti import N_PEOPLE, N_TEST_PEOPLE, B
 from graphmetric.data.datasets import load_olivetti
 from graphmetric.data.pairs import all_pairs
 from paper_repro.andrews import comparison
@@ -20,22 +19,22 @@ from paper_repro.drawing import WIDTH, draw_network, edge_legend
 from paper_repro.findings import Finding
 from paper_repro.record import Record, Row, Run
 
-SMALL = {"splits": 1, "l2": 10.0, "rtol": 1e-2}
-FULL = {"splits": 10, "l2": 10.0, "rtol": 1e-6}
+SMALL = {"splits": 1, "l2": 30.0, "grid": [30.0], "rtol": 1e-2}
+FULL = {"splits": 10, "l2": 30.0, "grid": list(protocol.L2_GRID), "rtol": 1e-6}
 
 SETTINGS = {"held_out_pairs": "Held-out pairs", "held_out_people": "Held-out people"}
 FACES_SHOWN = 10
 
 
-def measure(run: Run, splits: int, **program: Any) -> None:
-    cases = [{"seed": [run.seed, split], "pictures": split == 0} for split in range(splits)]
-    run.each(held_out_pairs, cases, **program)
-    run.each(held_out_people, cases, **program)
+def measure(run: Run, splits: int, l2: float, grid: list[float], rtol: float) -> None:
+    cases = [{"split": split, "seed": run.seed, "rtol": rtol} for split in range(splits)]
+    run.each(held_out_pairs, cases, l2=l2)
+    run.each(held_out_people, cases, grid=grid)
 
 
-def _split(rng: np.random.Generator) -> Split:
-    test, train = np.split(rng.permutation(N_PEOPLE), [N_TEST_PEOPLE])
-    return split_people(*load_olivetti(), train, test)
+def _generator(seed: int, split: int) -> np.random.Generator:
+    """As `run_trials` spawns it, so that these are the benchmark's own splits."""
+    return np.random.default_rng(seed).spawn(split + 1)[split]
 
 
 def _pictures(graph: gm.Graph, networks: dict[str, np.ndarray]) -> Row:
@@ -46,28 +45,32 @@ def _pictures(graph: gm.Graph, networks: dict[str, np.ndarray]) -> Row:
     }
 
 
-def held_out_pairs(l2: float, rtol: float, pictures: bool, seed: list[int]) -> Row:
-    rng = np.random.default_rng(seed)
-    graph = _split(rng).train
+def held_out_pairs(l2: float, rtol: float, split: int, seed: int) -> Row:
+    rng = _generator(seed, split)
+    test, train = np.split(rng.permutation(N_PEOPLE), [N_TEST_PEOPLE])
+    graph = protocol.split_people(*load_olivetti(), train, test).train
     observed, held_out = comparison.split_pairs_in_half(graph, rng)
     solution = gm.solve(gm.max_margin_matching(graph, l2, observed=observed), rtol, progress=False)
     match = comparison.completion(graph, observed, b=B)
     row, networks = comparison.compare(graph, solution, match, held_out)
-    return row | _pictures(graph, networks) if pictures else row
+    return row if split else row | _pictures(graph, networks)
 
 
-def held_out_people(l2: float, rtol: float, pictures: bool, seed: list[int]) -> Row:
-    split = _split(np.random.default_rng(seed))
-    solution = gm.solve(gm.max_margin_matching(split.train, l2), rtol, progress=False)
+def held_out_people(grid: list[float], rtol: float, split: int, seed: int) -> Row:
+    rng = _generator(seed, split)
+    trial = protocol.trial(*load_olivetti(), split, rng, grid=tuple(grid), rtol=rtol)
+    graph, solution = trial.split.test, trial.solution
     row, networks = comparison.compare(
-        split.test, solution, lambda D: gm.b_matching(D, B).edges, all_pairs(split.test.n_nodes)
+        graph, solution, lambda D: gm.b_matching(D, B).edges, all_pairs(graph.n_nodes)
     )
-    if not pictures:
+    row["l2"] = solution.problem.l2
+    if split:
         return row
+    # With L = USVᵀ, √Q = VSVᵀ. The components take its rows back to pixels.
     _, stretches, axes = np.linalg.svd(solution.factor)
-    faces = (axes.T * stretches @ axes)[:FACES_SHOWN] @ split.components  # rows of √Q, in pixels
+    faces = (axes.T * stretches @ axes)[:FACES_SHOWN] @ trial.split.components
     levels = np.rint(127 * faces / np.abs(faces).max(axis=1, keepdims=True)).astype(int)
-    return row | _pictures(split.test, networks) | {"faces": levels}
+    return row | _pictures(graph, networks) | {"faces": levels}
 
 
 def draw(record: Record) -> Figure:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import all_pairs, pair_ranks
 
 TAU = 1 - np.sqrt(0.5)  # half of all pairs are this close
@@ -67,6 +68,11 @@ class LineGraph:
     @classmethod
     def draw(cls, n: int, rng: np.random.Generator) -> "LineGraph":
         return cls(rng.random((n, 1)), rng.random(n * (n - 1) // 2))
+
+    @cached_property
+    def nodes(self) -> Graph:
+        """The nodes alone, for the sampling designs to draw from."""
+        return Graph(self.features, [])
 
     @cached_property
     def distances(self) -> Floats:

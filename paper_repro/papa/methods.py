@@ -1,11 +1,10 @@
 """The paper's three ways to choose the training pairs, at budgets that grow with n."""
 
-from typing import Any
-
 import numpy as np
 
 import graphmetric as gm
 from graphmetric.arrays import Ints
+from graphmetric.data.graph import LabelledNodes
 from graphmetric.data.pairs import all_pairs
 
 COMPLETE, SPLITTING = "complete", "data splitting"
@@ -13,7 +12,7 @@ BUDGET_POWERS = {"B = n": 1.0, "B = n√n": 1.5, "B = n²": 2.0}
 METHODS = [COMPLETE, SPLITTING, *BUDGET_POWERS]
 
 
-def method_sample(method: str, graph: Any, rng: np.random.Generator) -> Ints:
+def method_sample(method: str, graph: LabelledNodes, rng: np.random.Generator) -> Ints:
     """The pairs that a method trains on."""
     n = len(graph.features)
     if method == COMPLETE:

@@ -51,7 +51,7 @@ def _trial(n: int, _: int, rng: np.random.Generator) -> Floats:
     labels = np.array([graph.labels(h) for h in LEVELS]).take(graph.order, axis=1)
     thresholds = []
     for method in METHODS:
-        counts = graph.counts(method_sample(method, graph, rng))[graph.order]
+        counts = graph.counts(method_sample(method, graph.nodes, rng))[graph.order]
         drawn = np.flatnonzero(counts)
         seen, counts = distances[drawn], counts[drawn]
         thresholds.append([best_threshold(seen, row, counts) for row in labels.take(drawn, axis=1)])

@@ -19,7 +19,7 @@ def variance_identity(n: int, B: int, t: float, h: float, trials: int, seed: lis
     def squared_deviation(_: int, rng: np.random.Generator) -> float:
         graph = LineGraph.draw(n, rng)
         wrong = (graph.distances <= t) != graph.labels(h)
-        drawn = pair_ranks(gm.sample_pairs(graph, B, seed=rng).pairs)  # type: ignore[arg-type]
+        drawn = pair_ranks(gm.sample_pairs(graph.nodes, B, seed=rng).pairs)
         return (wrong[drawn].mean() - risk) ** 2
 
     risk = model.risk(t, h)
@@ -72,7 +72,7 @@ def theorem_4(n: int, B: int, h: float, trials: int, seed: list[int]) -> Row:
     def deviation(_: int, rng: np.random.Generator) -> float:
         graph = LineGraph.draw(n, rng)
         linked = graph.labels(h)[graph.order]
-        drawn = gm.sample_pairs(graph, B, seed=rng).pairs  # type: ignore[arg-type]
+        drawn = gm.sample_pairs(graph.nodes, B, seed=rng).pairs
         sampled = model.empirical_risks(linked, graph.counts(drawn)[graph.order])
         return np.abs(sampled - model.empirical_risks(linked, np.ones(len(linked)))).max()
 
