@@ -3,15 +3,18 @@
 The solver looks its answers up, so all that is timed is ours: start-up, problems and verdicts.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.timing import print_table, timed
 from graphmetric import battery
+from graphmetric.arrays import Floats
 from graphmetric.battery.plain_files import write_problem
 
 TESTS = {
@@ -37,13 +40,19 @@ def prepare(folder: Path) -> None:
         np.savetxt(folder / checksum.decode().strip(), case.factor.T @ case.factor)
 
 
+def wall_and_cpu_seconds(folder: str, *words: str) -> Floats:
+    """The least of each, over a few runs of `python -m WORDS`."""
+    command, runs = [sys.executable, "-m", *words], []
+    for _ in range(REPEATS):
+        before = os.times()
+        _, wall = timed(lambda: subprocess.check_output(command, cwd=folder))
+        runs.append((wall, np.subtract(os.times(), before)[2:4].sum()))
+    return np.min(runs, axis=0)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-
-        def seconds(*words: str) -> float:
-            command = [sys.executable, "-m", *words]
-            return timed(lambda: subprocess.check_output(command, cwd=folder), REPEATS)[1]
-
+        seconds = partial(wall_and_cpu_seconds, folder)
         prepare(Path(folder))
         bare = seconds("pytest", "-p", "no:graphmetric", "test_empty.py")
         rows = [("pytest, with the plugin unused", seconds("pytest", "test_empty.py") - bare)]
@@ -57,7 +66,8 @@ def main() -> None:
                     seconds("graphmetric", "battery", *program),
                 ),
             ]
-    print_table(["Run", "Seconds added"], ((name, f"{added:.2f}") for name, added in rows))
+    header = ["Run", "Seconds added", "CPU seconds added"]
+    print_table(header, ((name, f"{wall:.2f}", f"{cpu:.2f}") for name, (wall, cpu) in rows))
 
 
 if __name__ == "__main__":
