@@ -1,1 +1,1 @@
-"""Structured network prediction: learn a metric under which a network is the shortest of its kind."""
+"""Structured network prediction: learn a metric that makes a network the shortest of its kind."""

@@ -3,7 +3,8 @@
 Describe a rival z by its flips f = |z − y|. It has the true degrees when Σ s_k f_k = 0 at every
 node, and θ prices that condition. So n times the program is the saddle point
 
-    min over x = (Q ⪰ 0, θ)   max over 0 ≤ f ≤ 1   (n l2/2) ‖Q‖²_F + Σ_k f_k [1 + s_k (D_k − θ_i − θ_j)]
+    min over x = (Q ⪰ 0, θ), max over 0 ≤ f ≤ 1, of
+        (n l2/2) ‖Q‖²_F + Σ_k f_k [1 + s_k (D_k − θ_i − θ_j)]
 
 With u = (x, f), let F(u) be the gradient in x and minus the gradient in f, and Π the projection.
 From a centre û, and with s = 0, each iteration takes

@@ -1,4 +1,4 @@
-"""What the first-order methods share: their coordinates, and the bounds that judge their iterates."""
+"""What the first-order methods share: their coordinates, and the bounds that judge them."""
 
 from dataclasses import dataclass, replace
 from typing import Any

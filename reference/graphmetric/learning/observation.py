@@ -68,3 +68,10 @@ def pair_mask(pairs: Ints, n_nodes: int) -> Bools:
     mask = np.zeros((n_nodes, n_nodes), dtype=bool)
     mask[pairs[:, 0], pairs[:, 1]] = True
     return mask | mask.T
+
+
+def other_pairs(pairs: Any, n_nodes: int) -> Ints:
+    """Every pair but these, in rank order."""
+    check_matchable(n_nodes)
+    listed = pair_mask(as_pair_set(pairs, n_nodes, "pairs"), n_nodes)
+    return np.argwhere(np.tril(~listed, -1))[:, ::-1]

@@ -107,7 +107,9 @@ def _nearly_regular(costs: Floats, b: Any, rules: dict[str, Any]) -> tuple[Netwo
     n = len(costs)
     degrees = per_node(b, n, "b")
     if degrees.max() >= n:
-        raise InfeasibleError(f"b is {degrees.max()}, but a node has only {n - 1} others to link to")
+        raise InfeasibleError(
+            f"b is {degrees.max()}, but a node has only {n - 1} others to link to"
+        )
     if (forced := rules.get("forced_in")) is not None:
         degrees = np.maximum(degrees, np.bincount(forced.ravel(), minlength=n))
     up_to, total = partial(b_matching, max_degree=degrees), int(degrees.sum())

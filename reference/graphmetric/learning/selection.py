@@ -1,7 +1,7 @@
 """Choosing b by validation on the observed pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,10 @@ from graphmetric.errors import InputError
 from graphmetric.inference.degrees import whole_numbers
 from graphmetric.learning.distances import distance_matrix
 from graphmetric.learning.observation import Observation, observe, with_edges
+from graphmetric.learning.penalty import N_FOLDS, for_validation, with_l2
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.training import Training
 
-N_FOLDS = 3
-VALIDATION_RTOL = 1e-4
 COARSE_CANDIDATES = 8
 
 
@@ -50,7 +49,6 @@ def choose_b(
     *,
     candidates: Any = None,
     n_folds: int = N_FOLDS,
-    seed: Any = 0,
     **options: Any,
 ) -> Selection:
     """The degree b whose completions best recover observed pairs that are held back in turn.
@@ -63,15 +61,12 @@ def choose_b(
         candidates: The values to try. The default is a range around what the observed pairs
             suggest, searched coarsely and then to the nearest whole number.
         n_folds: The number of parts. Each takes one fit, which serves every b.
-        seed: Of the split into parts.
         **options: Those of `Training`.
     """
-    return validate_b(observe(graph, observed), Training.of(options), candidates, n_folds, seed)
+    return validate_b(observe(graph, observed), Training.of(options), candidates, n_folds)
 
 
-def validate_b(
-    known: Observation, training: Training, candidates: Any, n_folds: int, seed: Any
-) -> Selection:
+def validate_b(known: Observation, training: Training, candidates: Any, n_folds: int) -> Selection:
     """`choose_b` on labels that are already cut down to the observed ones."""
     graph, n_folds = known.graph, as_count(n_folds, "n_folds", low=2)
     if graph.n_edges < n_folds:
@@ -88,8 +83,8 @@ def validate_b(
     elif not (waiting := set(whole_numbers(candidates, "candidates", low=1).ravel().tolist())):
         raise InputError("candidates holds no value of b")
 
-    loose = replace(training, rtol=max(training.rtol, VALIDATION_RTOL))
-    folds = list(_folds(known, loose, n_folds, as_generator(seed)))
+    loose = for_validation(with_l2(training, graph, known))
+    folds = list(_folds(known, loose, n_folds, as_generator(training.seed)))
     scores: dict[int, float] = {}
     while waiting:
         scores |= {b: _f1(folds, b, training) for b in waiting}
@@ -110,8 +105,10 @@ def _folds(
     parts[order[np.argsort(linked[order], kind="stable")]] = np.arange(len(pairs)) % n_folds
     for part in range(n_folds):
         held, listed = parts == part, known.pairs is not None
-        seen = Observation(with_edges(graph, pairs[linked & ~held]), pairs[~held] if listed else None)
-        costs = distance_matrix(graph.features, training.learn(graph, seen)[0])
+        seen = Observation(
+            with_edges(graph, pairs[linked & ~held]), pairs[~held] if listed else None
+        )
+        costs = distance_matrix(graph.features, training.learn(graph, seen).factor)
         ranks = pair_ranks(pairs[held])
         yield _Fold(seen, costs, ranks[linked[held]], ranks if listed else None)
 

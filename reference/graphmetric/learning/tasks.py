@@ -15,15 +15,14 @@ from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InputError
 from graphmetric.inference.network import Network
 from graphmetric.inference.structures import Structure
+from graphmetric.learning.contrast import contrast_factor
 from graphmetric.learning.distances import distance_matrix
 from graphmetric.learning.observation import observe, with_edges
+from graphmetric.learning.penalty import N_FOLDS, with_l2
 from graphmetric.learning.prior import SIZES, Prior
-from graphmetric.learning.selection import N_FOLDS, Selection, validate_b
-from graphmetric.learning.training import Fit, Training
+from graphmetric.learning.selection import Selection, validate_b
+from graphmetric.learning.training import Fit, Learned, Training
 from graphmetric.learning.transduction import TransductiveFit
-
-NO_SIGNAL = 1e-2
-"""Learned distances are measured against a margin of 1. If all are below this, Q is about 0."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,7 +34,8 @@ class Prediction:
         network: The prediction, with what is proved about its length.
         factor: L, in the user's units.
         distances: The (n, n) matrix of D under LᵀL.
-        fit: What learned L, on rescaled columns unless `rescale` was off. None if nothing did.
+        fit: What learned L, on rescaled columns unless `rescale` was off. None if no program did.
+        l2: The penalty that was given or chosen, or None if nothing was learned.
         selection: How b was chosen, if validation chose it.
         notes: Anything else that the user should know, in plain words.
     """
@@ -45,6 +45,7 @@ class Prediction:
     factor: Floats
     distances: Floats
     fit: Fit | None
+    l2: float | None
     selection: Selection | None = None
     notes: tuple[str, ...]
 
@@ -71,22 +72,21 @@ class Prediction:
 
     @property
     def certified(self) -> bool:
-        """Whether the fit and the network are both proved optimal. A transductive fit never is."""
+        """Whether the network is proved shortest, and any fit optimal. No transductive fit is."""
         if isinstance(self.fit, TransductiveFit):
             return False
         return self.network.optimal and (self.fit is None or self.fit.certified)
 
     def __repr__(self) -> str:
         change = f"{len(self.added):,} edges added and {len(self.removed):,} removed."
-        fit = [] if self.fit is None else [f"Metric: {self.fit.message}"]
+        fit = [] if self.fit is None else [f"Metric, at l2 = {self.l2:g}. {self.fit.message}"]
         return "\n".join([f"{self.network}: {change}", *fit, *self.notes])
 
 
 def initialise(nodes: Any, structure: str | Structure = "b-matching", **options: Any) -> Prediction:
     """Link nodes that have no edges yet.
 
-    The metric is learned from `train`, by cutting planes for a named structure other than a
-    b-matching. Without `train` or `metric` it is Euclidean.
+    The metric is learned from `train`. Without `train` or `metric` it is Euclidean.
 
     Args:
         nodes: (n, q) features, or a `Graph`, whose edges are not read.
@@ -96,7 +96,8 @@ def initialise(nodes: Any, structure: str | Structure = "b-matching", **options:
     graph = with_edges(nodes, nodes.edges[:0]) if isinstance(nodes, Graph) else Graph(nodes, [])
     given, (prior, training) = observe(graph).graph, _read(structure, options)
     prior = prior.sized_like(training.networks, given.n_nodes)
-    return _predict(given, prior, training, *training.learn(given, None, structure))
+    training = with_l2(training, given, None)
+    return _predict(given, prior, training, training.learn(given, None, structure))
 
 
 def augment(
@@ -105,12 +106,12 @@ def augment(
     *,
     observed: Any = None,
     transductive: bool = False,
-    seed: Any = 0,
     **options: Any,
 ) -> Prediction:
     """Complete a partial network: keep its known edges and non-edges, and decide the other pairs.
 
     The metric comes from the convex program on the observed pairs, and on `train` if it is given.
+    A b that is left out is chosen as by `choose_b`.
 
     Args:
         graph: The partial network.
@@ -118,24 +119,23 @@ def augment(
         observed: The (m, 2) pairs whose labels are known. No other label is read. By default the
             edges are known and any other pair may be added; the fit takes those as non-edges.
         transductive: Whether to learn by the transductive form, which needs `observed`.
-        seed: Of the validation that chooses b, when it is not given.
         **options: See the module.
     """
     known, (prior, training) = observe(graph, observed), _read(structure, options)
     if transductive and observed is None:
         raise InputError("the transductive form needs the observed pairs, with some non-edges")
-    selection = None
+    selection, training = None, with_l2(training, graph, known)
     if prior.lacks_size and structure == "b-matching":
-        selection = validate_b(known, training, None, N_FOLDS, seed)
+        selection = validate_b(known, training, None, N_FOLDS)
         prior = replace(prior, size=selection.b)
     prior = prior.sized_like(training.networks, graph.n_nodes)
     learned = (
         training.learn_transductively(known, prior)
         if transductive
-        else training.learn(known.graph, known)
+        else training.learn(known.graph, known, structure)
     )
     rules = {"forced_in": known.graph.edges, "forced_out": known.non_edges}
-    prediction = _predict(known.graph, prior, training, *learned, **rules)
+    prediction = _predict(known.graph, prior, training, learned, **rules)
     chosen = () if selection is None else (f"Validation chose b = {selection.b}.",)
     return replace(prediction, selection=selection, notes=(*chosen, *prediction.notes))
 
@@ -145,17 +145,25 @@ def filter_network(
 ) -> Prediction:
     """Drop the false edges of a noisy network: keep the shortest structure among its edges.
 
-    The metric is learned from `train` as for `initialise`, or else from the noisy network itself.
+    The metric is learned from `train`, or else from the network itself. False edges would swamp
+    that fit, so it sees only the edges that a first pass with a closed-form metric keeps.
 
     Args:
         graph: The noisy network.
         structure: What the clean network is, as for `initialise`.
         **options: See the module.
     """
-    known, (prior, training) = observe(graph), _read(structure, options)
+    graph, (prior, training) = observe(graph).graph, _read(structure, options)
+    if graph.n_edges == 0:
+        raise InputError("the network has no edges to filter")
     prior = prior.sized_like(training.networks, graph.n_nodes)
-    learned = training.learn(graph, None if training.networks else known, structure)
-    return _predict(graph, prior, training, *learned, allowed=graph.edges)
+    if training.train is None and training.metric is None:
+        rough = Learned(contrast_factor([graph], training.diagonal))
+        first_pass = _predict(graph, prior, training, rough, allowed=graph.edges)
+        training = replace(training, train=with_edges(graph, first_pass.edges))
+    training = with_l2(training, graph, None)
+    learned = training.learn(graph, None, structure)
+    return _predict(graph, prior, training, learned, allowed=graph.edges)
 
 
 def _read(structure: str | Structure, options: dict[str, Any]) -> tuple[Prior, Training]:
@@ -164,23 +172,16 @@ def _read(structure: str | Structure, options: dict[str, Any]) -> tuple[Prior, T
 
 
 def _predict(
-    given: Graph, prior: Prior, training: Training, factor: Floats, fit: Fit | None, **rules: Any
+    given: Graph, prior: Prior, training: Training, learned: Learned, **rules: Any
 ) -> Prediction:
-    distances = distance_matrix(given.features, factor)
+    distances = distance_matrix(given.features, learned.factor)
     network, _ = prior.cheapest(distances, **rules, **training.limit)
-    notes = prior.notes(network)
-    if fit is None and training.metric is None:
-        notes.append("With no network to learn from, the metric is Euclidean.")
-    if fit is not None and distances.max() < NO_SIGNAL:
-        notes.append(
-            "The learned metric is almost 0: the features do not explain the known edges, "
-            "so the prediction is close to arbitrary."
-        )
     return Prediction(
         given=given,
         network=network,
-        factor=frozen(factor),
+        factor=frozen(learned.factor),
         distances=frozen(distances),
-        fit=fit,
-        notes=tuple(notes),
+        fit=learned.fit,
+        l2=None if learned.fit is None else training.l2,
+        notes=(*learned.notes, *prior.notes(network)),
     )

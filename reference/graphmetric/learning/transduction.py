@@ -3,7 +3,8 @@
 The true network is some y of the structure that agrees with the observed labels, and only observed
 pairs count in the loss:
 
-    minimise over Q ⪰ 0:   (l2/2) ‖Q‖²_F + (1/n) [ min over y of yᵀD + max over z of (Δ(y, z) − zᵀD) ]
+    minimise over Q ⪰ 0:
+        (l2/2) ‖Q‖²_F + (1/n) [ min over y of yᵀD + max over z of (Δ(y, z) − zᵀD) ]
 
 The minimum over y makes this a difference of convex functions. So we alternate: complete the
 network under Q, then fit Q to that completion. No round raises the objective, and each fit is a

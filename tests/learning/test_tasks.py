@@ -1,0 +1,196 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+import graphmetric as gm
+from graphmetric.data.pairs import all_pairs
+from graphmetric.inference.cliques import union_of_cliques
+from graphmetric.inference.evaluation import recall
+from graphmetric.inference.structures import structure_of
+from graphmetric.inference.tours import chain, cycle
+from graphmetric.inference.trees import spanning_forest, spanning_tree
+from graphmetric.learning.cutting import StructuredFit
+from graphmetric.learning.selection import choose_b
+from graphmetric.learning.tasks import augment, filter_network, initialise
+
+LINE = np.array([[0], [1], [2], [100], [101], [102]])
+TRUE_METRIC = np.diag([1.0, 1, 0, 0])
+
+
+def test_initialise_carries_the_metric_and_b_to_new_nodes(planted):
+    new = planted(40, 3, seed=1)
+    prediction = initialise(new, train=planted(30, 3))
+    assert prediction.certified
+    assert len(prediction.added) == 60
+    assert recall(new, prediction) > 3 * recall(new, initialise(new.features, b=3))
+
+
+def test_units_do_not_change_a_prediction(planted):
+    old, new = planted(20), planted(20, seed=1)
+    units = np.array([1e-7, 1e6, 1, 1e-3])
+    moved = initialise((new.features + 50) * units, train=gm.Graph(old.features * units, old.edges))
+    plain = initialise(new, train=old)
+    assert moved.edges.tolist() == plain.edges.tolist()
+    np.testing.assert_allclose(moved.distances, plain.distances, rtol=1e-3, atol=1e-3)
+
+
+def test_without_rescaling_the_fit_is_the_plain_program(planted):
+    graph = planted(12)
+    metric = initialise(graph, train=graph, l2=0.3, rescale=False).metric
+    assert gm.check(gm.max_margin_matching(graph, 0.3), metric, 2e-6).status == "optimal"
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("tree", spanning_tree),
+        ("forest", partial(spanning_forest, n_trees=3)),
+        ("chain", chain),
+        ("cycle", cycle),
+        ("cliques", partial(union_of_cliques, sizes=3)),
+        ("degree-distribution", spanning_tree),
+    ],
+)
+def test_a_structure_takes_its_size_from_the_training_network(planted, name, make):
+    graph = planted(9, structure=make)
+    prediction = initialise(graph.features[::-1], name, train=graph)
+    structure_of(name, prediction.edges, 9)  # raises if it is of another kind
+    assert len(prediction.edges) == graph.n_edges
+    assert isinstance(prediction.fit, StructuredFit) == (name in ("tree", "forest"))
+
+
+def test_a_function_serves_as_a_structure():
+    across = partial(gm.b_matching, b=1, sides=[0, 0, 0, 1, 1, 1])
+    assert initialise(LINE, across).edges.tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+def test_a_given_metric_is_used_as_it_is(planted):
+    graph = planted(20)
+    named = gm.Graph(graph.features, [], ids=[f"n{row}" for row in range(20)])
+    prediction = initialise(named, b=2, metric=TRUE_METRIC)
+    assert prediction.links == [(f"n{i}", f"n{j}") for i, j in graph.edges]
+    assert prediction.fit is None
+
+
+def test_an_odd_total_leaves_the_farthest_node_short_and_says_so():
+    prediction = initialise([[0], [1], [50], [100], [101]], b=1)
+    assert prediction.edges.tolist() == [[0, 1], [3, 4]]
+    assert "Degree below b at 1 of 5 nodes" in repr(prediction)
+
+
+@pytest.mark.parametrize("options", [{}, {"transductive": True, "rtol": 1e-2}])
+def test_augment_keeps_what_is_known_and_finds_the_rest(planted, split, options):
+    graph = planted(24, 3)
+    seen, hidden = split(graph)
+    prediction = augment(graph, observed=seen, b=3, **options)
+    assert (gm.Graph(graph.features, prediction.edges).linked(seen) == graph.linked(seen)).all()
+    assert recall(graph, prediction, pairs=hidden) > 0.8
+    assert prediction.certified == (not options)
+
+
+def test_augment_from_edges_alone(planted):
+    graph = planted(40, 4)
+    prediction = augment(gm.Graph(graph.features, np.delete(graph.edges, slice(0, None, 4), 0)))
+    assert prediction.selection.b == 4
+    assert len(prediction.removed) == 0
+    assert recall(graph, prediction, pairs=graph.edges[::4]) > 0.8
+
+
+def test_a_hub_keeps_its_known_edges():
+    star = gm.Graph(LINE, [(0, 1), (0, 2), (0, 3)])
+    prediction = augment(star, b=1, metric=[[1]])
+    assert prediction.added.tolist() == [[4, 5]]
+    assert prediction.notes == (
+        "Degree above b at 1 of 6 nodes: their known edges alone are more.",
+    )
+
+
+@pytest.mark.parametrize("b", [2, 5])
+def test_validation_finds_b(planted, split, b):
+    graph = planted(40, b)
+    selection = choose_b(graph, split(graph, 0.7)[0])
+    assert selection.b == b
+    assert {b - 1, b + 1} <= set(selection.candidates)
+
+
+def test_validation_tries_only_the_candidates_given(planted, split):
+    graph = planted(20, 3)
+    selection = choose_b(graph, split(graph)[0], candidates=[9, 3], metric=TRUE_METRIC)
+    assert (selection.b, selection.candidates.tolist()) == (3, [3, 9])
+
+
+def with_false_edges(graph, count):
+    false = np.random.default_rng(0).choice(all_pairs(graph.n_nodes), count)
+    return gm.Graph(graph.features, np.vstack([graph.edges, false]))
+
+
+def test_filter_survives_as_many_false_edges_as_true(planted):
+    graph = planted(40, 3)
+    noisy = with_false_edges(graph, 60)
+    prediction = filter_network(noisy, b=3)
+    assert prediction.certified
+    assert len(prediction.added) == 0
+    assert (
+        recall(graph, prediction)
+        > 0.9
+        > recall(graph, filter_network(noisy, b=3, metric=np.eye(4)))
+    )
+
+
+def test_filter_keeps_as_many_edges_as_the_degrees_allow():
+    star = gm.Graph(LINE, [(0, 1), (0, 2), (0, 3), (4, 5)])
+    prediction = filter_network(star, b=1, metric=[[1]])
+    assert prediction.edges.tolist() == [[0, 1], [4, 5]]
+    assert prediction.removed.tolist() == [[0, 2], [0, 3]]
+
+
+def test_a_closed_form_stands_in_when_the_optimum_is_the_zero_metric(planted):
+    graph = planted(40, 3)
+    prediction = initialise(graph, b=3, train=with_false_edges(graph, 60))
+    assert prediction.fit is None
+    assert "closed-form estimate stands in" in prediction.notes[0]
+    assert recall(graph, prediction) > 2 * recall(graph, initialise(graph, b=3))
+
+
+def test_a_metric_that_a_large_penalty_makes_short_is_kept(planted):
+    graph = planted(20)
+    prediction = initialise(graph, train=graph, l2=1000)
+    assert prediction.distances.mean() < 0.1
+    assert prediction.fit.certified
+
+
+def test_validation_takes_a_small_penalty_when_the_signal_is_faint(planted):
+    mixing = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1]])
+    old, new = (gm.Graph(g.features @ mixing, g.edges) for g in (planted(30, 3), planted(40, 3, 1)))
+    prediction = initialise(new, train=old, l2="auto")
+    assert prediction.l2 <= 0.01
+    assert recall(new, prediction) > recall(new, initialise(new, train=old, l2=100))
+
+
+PAIRED = gm.Graph(LINE, [(0, 1), (2, 3)])
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: initialise(LINE), "'b-matching' needs b"),
+        (lambda: initialise(LINE, train=PAIRED), "degrees of the training networks vary"),
+        (lambda: initialise(LINE, b=6), "only 5 others"),
+        (lambda: initialise(LINE, "tree", b=2), "b does not apply to the structure 'tree'"),
+        (lambda: initialise(LINE, "star"), "must be one of b-matching"),
+        (lambda: initialise(LINE, b=1, l3=1), "unknown option 'l3'"),
+        (lambda: initialise(LINE, b=1, metric=[[-1]]), "not positive semidefinite"),
+        (lambda: initialise(LINE, b=1, metric=[[1]], train=PAIRED), "not both"),
+        (lambda: initialise(np.eye(4), b=1, train=PAIRED), "has 1 features, but the nodes have 4"),
+        (lambda: initialise(LINE, b=1, train=LINE), "must be a Graph"),
+        (lambda: augment(PAIRED), "too few to choose b"),
+        (lambda: augment(PAIRED, b=1, observed=[(4, 5)]), "no observed edge"),
+        (lambda: augment(PAIRED, b=1, transductive=True), "needs the observed pairs"),
+        (lambda: filter_network(gm.Graph(LINE, []), b=1), "no edges to filter"),
+        (lambda: initialise(np.zeros((20_001, 1)), b=1), "past the limit of 20,000"),
+    ],
+)
+def test_bad_input_is_named(call, words):
+    with pytest.raises(gm.InputError, match=words):
+        call()
