@@ -1,6 +1,7 @@
 """Problems whose optima are known in closed form, or from an independent formulation."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -79,3 +80,19 @@ def test_the_largest_margin_agrees_with_its_own_program():
     best = cp.Problem(cp.Maximize(margin), [cp.multiply(pairs.signs, 1 - distances) >= margin])
     ours = gm.pair_distances(graph.features, gm.solve(gm.complete_erm(graph)).metric, pairs.nodes)
     assert (pairs.signs * (1 - ours)).min() == pytest.approx(best.solve("CLARABEL"), abs=1e-6)
+
+
+@pytest.mark.parametrize("build", [gm.max_margin_matching, partial(gm.complete_erm, l2=0.01)])
+def test_more_features_than_nodes_cost_no_more_than_their_span(build, tmp_path):
+    rng = np.random.default_rng(0)
+    narrow, edges = rng.normal(size=(12, 11)), rng.integers(12, size=(20, 2))
+    wide = narrow @ np.linalg.qr(rng.normal(size=(120, 11)))[0].T
+    solution = gm.solve(build(gm.Graph(wide, edges)))
+    gm.write_certificate(solution, tmp_path / "proof.gmc")
+    assert gm.verify(tmp_path / "proof.gmc").certified
+    assert solution.upper == pytest.approx(gm.solve(build(gm.Graph(narrow, edges))).upper)
+
+
+def test_binary_features_put_most_pairs_on_the_kink():
+    graph = gm.synthetic_graph(400, 4, noise=0.05, scramble=False, seed=0).explicit()
+    assert gm.solve(gm.complete_erm(gm.Graph(graph.features > 0.5, graph.edges))).certified

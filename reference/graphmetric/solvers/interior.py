@@ -95,7 +95,7 @@ def interior_point(
             size = 1 + _length(here.x)
             error = newton.gap + _length(newton.infeasibility) * size
             stalled = 0 if error < 0.99 * least else stalled + 1
-            if stops_at_zero and (program.offsets + program.rows.apply(here.x)).max() < 0:
+            if stops_at_zero and (program.offsets + program.rows.apply(here.x) < 0).all():
                 return here.x, np.zeros(len(weights))
             if error < least:
                 best, least = here, error

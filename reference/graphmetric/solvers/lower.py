@@ -9,6 +9,7 @@ pay for a larger lift K. Each repair is tested with room for every rounding, and
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -44,8 +45,10 @@ def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sum
     best = zero_bound(space.problem)
     if not (space.provable and np.isfinite(sums.scatters).all()):
         return best
-    offsets = sums.offsets(space)
-    for shrink, lift in _repairs(space, point, sums):
+    offsets, gradient = sums.offsets(space), sums.gradient
+    if spare := space.spare.shape[1]:
+        sums = replace(sums, scatters=np.pad(sums.scatters, [(0, 0), (0, spare), (0, spare)]))
+    for shrink, lift in _repairs(space, point, sums, gradient):
         value = shrink * offsets[0] + offsets[1] - sums.relative_error * np.abs(offsets).sum()
         if len(lift):
             value -= gram_norm_interval(lift)[1] / (2 * space.problem.l2)
@@ -69,7 +72,9 @@ def _shrunk(multipliers: Multipliers, shrink: float) -> Multipliers:
     )
 
 
-def _repairs(space: Whitened, point: Point, sums: Sums) -> Iterator[tuple[float, Floats]]:
+def _repairs(
+    space: Whitened, point: Point, sums: Sums, gradient: Floats
+) -> Iterator[tuple[float, Floats]]:
     """Candidates for the factor on the non-edges' α, and for K."""
     problem = space.problem
     lifts = [np.empty((0, problem.n_features))]
@@ -81,17 +86,18 @@ def _repairs(space: Whitened, point: Point, sums: Sums) -> Iterator[tuple[float,
         # under mixed units, and the second when the solver stopped early.
         lifts = [
             np.sqrt(problem.l2) * space.root(point.metric) @ space.basis.T,
-            space.root(-space.inverse.T @ sums.gradient @ space.inverse),
+            space.root(-space.inverse.T @ gradient @ space.inverse),
         ]
     for lift in lifts:
         lifted, error = _lifted(space, sums, lift)
-        room = 1.5 * error + roundings(8 * space.rank) * np.trace(lifted + sums.scatters[0])
-        lifted -= room * np.eye(space.rank)
+        room = 1.5 * error + roundings(8 * len(lifted)) * np.trace(lifted + sums.scatters[0])
+        lifted -= room * np.eye(len(lifted))
         if not space.n_thresholds and is_definite(lifted, 0.0):
             largest = eigh(sums.scatters[0], lifted, eigvals_only=True, check_finite=False)[-1]
             yield 1 / max(1.0, largest), lift
         if problem.l2 and np.isfinite(lifted).all():
-            rows = np.vstack([lift, space.root(sums.scatters[0] - lifted) @ space.inverse])
+            inverse = np.vstack([space.inverse, space.spare_inverse])
+            rows = np.vstack([lift, space.root(sums.scatters[0] - lifted) @ inverse])
             yield 1.0, rows[rows.any(axis=1)]
 
 
@@ -99,7 +105,7 @@ def _lifted(space: Whitened, sums: Sums, lift: Floats) -> tuple[Floats, float]:
     """G_edges + KᵀK in whitened coordinates, and a bound on the error of G + KᵀK."""
     if not len(lift):
         return sums.scatters[1].copy(), sums.gradient_error
-    rows, errors = project(lift, 0.0, space.basis)
+    rows, errors = project(lift, 0.0, np.hstack([space.basis, space.spare]))
     size, drift = np.linalg.norm(rows), np.linalg.norm(errors)
     error = 1.01 * drift * (2 * size + drift) + roundings(len(lift) + 8) * size**2
     return sums.scatters[1] + rows.T @ rows, sums.gradient_error + float(error)

@@ -5,7 +5,7 @@ there is a penalty, which then becomes (l2/2) Σ p_a p_b M′_ab².
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -18,10 +18,11 @@ from graphmetric.formulations.rank import unit_triangle
 from graphmetric.formulations.scan import Block, differences, scan
 from graphmetric.limits import ATOL
 from graphmetric.solvers.groups import Groups, find_groups
-from graphmetric.solvers.rounding import central_row, project
+from graphmetric.solvers.rounding import central_row, project, row_norms
 
 T = TypeVar("T")
 NO_LENGTH = 1e-13
+FEW_AXES = 12
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Whitened:
     Attributes:
         basis: T, of shape (q, rank).
         inverse: Its left inverse.
+        spare: More axes, along which the nodes do not differ. Only the lower bound needs them.
+        spare_inverse: The rows that they add to the inverse.
         points: The nodes' coordinates. A rank of 0 gets one idle axis.
         errors: A bound on the rounding error of each row of `points`.
         groups: Set when there are free directions; pairs across groups are left out of scans.
@@ -48,6 +51,8 @@ class Whitened:
     problem: Problem
     basis: Floats
     inverse: Floats
+    spare: Floats
+    spare_inverse: Floats
     points: Floats
     errors: Floats
     groups: Groups | None
@@ -153,7 +158,38 @@ def whiten(problem: Problem, rtol: float = 0.0) -> Whitened:
         provable = groups.span_at_most(features[:, kept], np.flatnonzero(~free), basis.shape[1])
     axes = basis if basis.size else np.zeros((q, 1))
     points, errors = project(features, central_row(features), axes, rtol)
-    return Whitened(problem, basis, inverse, points, errors, groups, provable)
+    space = Whitened(
+        problem, basis, inverse, basis[:, :0], inverse[:0], points, errors, groups, provable
+    )
+    worthwhile = problem.l2 and not problem.diagonal and space.rank > FEW_AXES
+    return _within_span(space, rtol) if worthwhile else space
+
+
+def _within_span(space: Whitened, rtol: float) -> Whitened:
+    """Drop the axes that no pair spans, as when q > n. The penalty makes M zero there."""
+    features, nodes = space.problem.features, space.problem.used_nodes
+    triangle, lengths = unit_triangle(
+        lambda rows: space.points[nodes[rows]] - space.points[nodes[0]], len(nodes), space.rank
+    )
+    _, values, axes = np.linalg.svd(triangle * lengths)
+    rank = np.count_nonzero(values > NO_LENGTH * min(values[0], len(nodes) ** 0.5) * 10)
+    if rank in (0, space.rank):
+        return space
+    null = axes[rank:].T
+    # The axes that stay must be orthogonal to these in the user's units, where the penalty is.
+    span = np.linalg.qr(space.axis_scales[:, None] * null, mode="complete")[0][:, null.shape[1] :]
+    change = np.hstack([span @ np.linalg.svd(space.basis @ span)[2].T, null])
+    basis, inverse = space.basis @ change, np.linalg.solve(change, space.inverse)
+    points, errors = project(features, features[nodes[0]], basis, rtol)
+    return replace(
+        space,
+        basis=basis[:, :rank],
+        spare=basis[:, rank:],
+        inverse=inverse[:rank],
+        spare_inverse=inverse[rank:],
+        points=np.ascontiguousarray(points[:, :rank]),
+        errors=errors + 1.01 * row_norms(points[:, rank:]),
+    )
 
 
 def _cheap_to_stretch(problem: Problem, kept: Ints, flat: np.ndarray) -> np.ndarray:
