@@ -123,7 +123,8 @@ def against_subgradient(seed: int) -> Iterator[Row]:
             # A new problem each time, so that nothing it has cached is left out of the time.
             ours, seconds = timed(partial(gm.solve, replace(problem), 1e-4, max_iterations=steps))
             if ours.upper <= target:
-                result += f"ours proves that in {seconds:.1f} s, **{BASELINE_SECONDS / seconds:.1f}×** sooner"
+                sooner = BASELINE_SECONDS / seconds
+                result += f"ours gets there in {seconds:.1f} s, **{sooner:.1f}×** sooner"
                 break
         else:
             result += f"ours is at {ours.upper:.6f} after {seconds:.0f} s"

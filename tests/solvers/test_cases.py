@@ -96,3 +96,30 @@ def test_more_features_than_nodes_cost_no_more_than_their_span(build, tmp_path):
 def test_binary_features_put_most_pairs_on_the_kink():
     graph = gm.synthetic_graph(400, 4, noise=0.05, scramble=False, seed=0).explicit()
     assert gm.solve(gm.complete_erm(gm.Graph(graph.features > 0.5, graph.edges))).certified
+
+
+def test_a_tied_matching_in_huge_units_is_proved_in_integers(tmp_path):
+    # Swapping two identical nodes gives a rival of the same length whatever Q is: 4 flips, n = 5.
+    features = 1e8 * np.array([[0, 0], [0, 0], [1, 2], [2, 1], [9, 7]])
+    solution = gm.solve(gm.max_margin_matching(gm.Graph(features, [[0, 2], [1, 3]])))
+    gm.write_certificate(solution, tmp_path / "proof.gmc")
+    assert gm.verify(tmp_path / "proof.gmc").certified
+    assert solution.lower == pytest.approx(4 / 5)
+
+
+def test_nearly_dependent_columns_are_certified_through_the_factor():
+    graph = gm.synthetic_graph(30, 2, noise=0.05, scramble=False, seed=0).explicit()
+    x, y = graph.features.T
+    solution = gm.solve(gm.complete_erm(gm.Graph(np.column_stack([x, x + 1e-6 * y]), graph.edges)))
+    assert solution.certified
+    assert solution.upper == pytest.approx(gm.solve(gm.complete_erm(graph)).upper)
+    assert "The factor L attains it" in solution.notes[0]
+
+
+def test_groups_that_are_separate_only_up_to_rounding_are_undecided():
+    case = next(case for case in CASES if case["name"] == "edges-inside-groups")
+    mixed = case["features"] @ np.random.default_rng(0).normal(size=(4, 4))
+    solution = gm.solve(gm.complete_erm(gm.Graph(mixed, case["edges"])))
+    assert solution.upper == pytest.approx(case["optimum"])
+    assert not solution.certified
+    assert "rounding" in solution.notes[-1]

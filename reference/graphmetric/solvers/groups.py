@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.solvers.rounding import central_row, project
+from graphmetric.solvers.rounding import as_integers, central_row, project
 
 SAME_PLACE = 1e-11
 
@@ -41,9 +41,7 @@ class Groups:
             return True
         from flint import fmpz_mat
 
-        mantissas, exponents = np.frexp(features[:, active])
-        shifts = (exponents - exponents.min(axis=0)).astype(object)
-        integers = (mantissas * 2.0**53).astype(np.int64).astype(object) << shifts
+        integers = as_integers(features[:, active])
         return bool(fmpz_mat((integers[rows] - integers[leaders[rows]]).tolist()).rank() <= rank)
 
 

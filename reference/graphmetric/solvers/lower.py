@@ -18,10 +18,19 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.solvers.balance import balance
-from graphmetric.solvers.rounding import gram_norm_interval, is_definite, project, roundings
+from graphmetric.solvers.rounding import (
+    as_integers,
+    gram_norm_interval,
+    is_definite,
+    project,
+    roundings,
+)
 from graphmetric.solvers.solution import Dual, Multipliers
 from graphmetric.solvers.sums import Sums
 from graphmetric.solvers.whitening import Point, Whitened
+
+VERTEX_GRID = 1024
+MAX_EXACT_PRODUCTS = 1_000_000
 
 
 def zero_bound(problem: Problem) -> Dual:
@@ -32,12 +41,19 @@ def zero_bound(problem: Problem) -> Dual:
 def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
     """The best bound that these multipliers, with these sums, can be made to prove."""
 
-    if space.n_thresholds:
-        # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
-        if not 0 < sums.masses[0] <= 4 * sums.masses[1]:
-            return zero_bound(space.problem)
-        multipliers, sums = _balanced(space, multipliers)
-    return bound_from_sums(space, point, multipliers, sums)
+    if not space.n_thresholds:
+        return bound_from_sums(space, point, multipliers, sums)
+    # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
+    if not 0 < sums.masses[0] <= 4 * sums.masses[1]:
+        return zero_bound(space.problem)
+    blocks = list(multipliers())
+    pairs = ListedPairs.join([pairs for pairs, _ in blocks])
+    fractions = balance(pairs, np.concatenate([part for _, part in blocks]), space.n_thresholds)
+    pairs, fractions = pairs[fractions > 0], fractions[fractions > 0]
+    dual = bound_from_sums(
+        space, point, lambda: [(pairs, fractions)], Sums.of(space, pairs, fractions)
+    )
+    return dual if dual.value else _vertex_bound(space.problem, pairs, fractions)
 
 
 def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
@@ -57,12 +73,29 @@ def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sum
     return best
 
 
-def _balanced(space: Whitened, multipliers: Multipliers) -> tuple[Multipliers, Sums]:
-    blocks = list(multipliers())
-    pairs = ListedPairs.join([pairs for pairs, _ in blocks])
-    fractions = balance(pairs, np.concatenate([part for _, part in blocks]), space.n_thresholds)
-    pairs, fractions = pairs[fractions > 0], fractions[fractions > 0]
-    return lambda: [(pairs, fractions)], Sums.of(space, pairs, fractions)
+def _vertex_bound(problem: Problem, pairs: ListedPairs, fractions: Floats) -> Dual:
+    """A matching's bound from the nearest simple fractions, tested in integers.
+
+    With tied features G can be exactly singular, and in large units no lift is cheap enough to
+    make room for rounding.
+    """
+    from graphmetric.verifier.exact import is_semidefinite
+
+    steps = np.round(fractions * VERTEX_GRID).astype(np.int64)
+    pairs, steps = pairs[steps > 0], steps[steps > 0]
+    if not 0 < len(pairs) * problem.n_features**2 <= MAX_EXACT_PRODUCTS:
+        return zero_bound(problem)
+    deltas = np.subtract(
+        *as_integers(problem.features[pairs.nodes.T.ravel()]).reshape(2, len(pairs), -1)
+    )
+    gradient = deltas.T @ (np.where(pairs.linked, steps, -steps).astype(object)[:, None] * deltas)
+    gradient = np.diag(np.diag(gradient)) if problem.diagonal else gradient
+    if (pairs.incidence(problem.n_nodes).T @ steps).any() or not is_semidefinite(gradient):
+        return zero_bound(problem)
+    value = float(problem.edge_weight * int(steps.sum()) / VERTEX_GRID) * (1 - roundings(2))
+    return replace(
+        zero_bound(problem), value=value, multipliers=lambda: [(pairs, steps / VERTEX_GRID)]
+    )
 
 
 def _shrunk(multipliers: Multipliers, shrink: float) -> Multipliers:

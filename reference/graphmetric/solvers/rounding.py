@@ -7,6 +7,7 @@ operation is off by at most EPSILON of its result, so they hold in whatever orde
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphmetric.arrays import Floats, row_blocks
 from graphmetric.formulations.scan import EPSILON
@@ -62,6 +63,13 @@ def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tupl
     images = head @ right_head + (head @ right_tail + tail @ right)
     inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
     return images, roundings(1) * row_norms(images) + roundings(q + 4) * inexact
+
+
+def as_integers(matrix: Floats) -> NDArray[np.object_]:
+    """Each column times a power of two that makes it whole, as Python integers."""
+    mantissas, exponents = np.frexp(matrix)
+    shifts = (exponents - exponents.min(axis=0)).astype(object)
+    return (mantissas * 2.0**53).astype(np.int64).astype(object) << shifts
 
 
 def central_row(features: Floats) -> Floats:

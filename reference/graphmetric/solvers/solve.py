@@ -10,6 +10,7 @@ from graphmetric.arrays import Floats, as_count, as_number, frozen
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.scan import EPSILON, differences
 from graphmetric.limits import ATOL, RTOL
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.margin import widen_margin
@@ -161,12 +162,26 @@ def _caveats(record: Record) -> list[str]:
     if len(dropped := problem.dropped_columns):
         listed = ", ".join(map(str, dropped[:10])) + (", ..." if len(dropped) > 10 else "")
         notes.append(f"Dropped as constant or dependent on earlier columns (from 0): {listed}.")
+    if _rounding_the_metric_costs(record):
+        notes.append(
+            "The columns are so nearly dependent that M, rounded to floats, may miss the upper "
+            "bound. The factor L attains it."
+        )
     if not (record.space.provable or record.is_met):
         notes.append(
             "In some direction the edges have no length except for rounding. An enormous M could "
             "fit that rounding, so no lower bound above 0 was proved."
         )
     return notes
+
+
+def _rounding_the_metric_costs(record: Record) -> bool:
+    """Whether rounding the entries of LᵀL can move an edge's D by more than the gap."""
+    problem = record.space.problem
+    edges = problem.pairs.edges
+    deltas = differences(problem.features, edges.nodes[:: 1 + len(edges) // 1000])
+    sizes = np.sum((np.abs(deltas) @ np.abs(record.factor).T) ** 2, axis=1)
+    return bool(len(sizes) and EPSILON * np.median(sizes) > max(record.rtol, RTOL))
 
 
 def _without_unused_nodes(problem: Problem) -> Problem:
