@@ -24,7 +24,7 @@ N_PEOPLE = 40
 N_TEST_PEOPLE = 10
 N_COMPONENTS = 30
 N_FOLDS = 3
-L2_GRID = (3.0, 30.0, 300.0)
+L2_GRID = (30.0, 300.0, 3000.0)
 RTOL = 1e-6
 VALIDATION_RTOL = 1e-2
 
@@ -125,6 +125,8 @@ def main() -> None:
         for place, (fit, row) in enumerate(zip((t.solution for t in trials), scores, strict=True))
     ]
     rows.append(["mean", "", "", "", *map("{:.3f}".format, scores.mean(axis=0))])
+    errors = scores.std(axis=0) / np.sqrt(max(len(scores) - 1, 1))
+    rows.append(["standard error", "", "", "", *map("{:.3f}".format, errors)])
     header = ["Split", "l2", "Gap", "Certified", "Euclidean recall", "AUC", "Learned recall", "AUC"]
     print_table(header, rows)
 

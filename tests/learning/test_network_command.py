@@ -79,6 +79,7 @@ def test_filter_lists_what_it_dropped(network):
 @pytest.mark.parametrize(
     ("words", "count"),
     [
+        ("b-matching -b 2 --n-edges 4", 4),
         ("tree", 5),
         ("forest --n-trees 2", 4),
         ("chain", 5),
@@ -108,6 +109,7 @@ def test_degrees_follow_their_ids_unless_they_are_a_distribution(network):
         ("augment nodes.csv true.csv --non-edges last.csv", "'=A1' and 'b c' as a non-edge"),
         ("initialise nodes.csv --degrees nodes.csv", "two columns: ids and degrees"),
         ("initialise nodes.csv --degrees degrees.csv -b 1", "not both"),
+        ("initialise nodes.csv --n-edges 2", "needs a b-matching with --b"),
         ("initialise nodes.csv --sizes x", "whole numbers such as 3,3,4"),
         ("augment nodes.csv true.csv -o true.csv", "would overwrite the input"),
     ],

@@ -138,6 +138,14 @@ def test_filter_survives_as_many_false_edges_as_true(planted):
     )
 
 
+def test_filter_still_learns_when_true_edges_are_missing_too(planted):
+    graph = planted(60, 4)
+    partial_graph = gm.Graph(graph.features, np.delete(graph.edges, slice(0, None, 5), 0))
+    prediction = filter_network(with_false_edges(partial_graph, 60), b=4)
+    assert prediction.fit.certified
+    assert recall(partial_graph, prediction) > 0.9
+
+
 def test_filter_keeps_as_many_edges_as_the_degrees_allow():
     star = gm.Graph(LINE, [(0, 1), (0, 2), (0, 3), (4, 5)])
     prediction = filter_network(star, b=1, metric=[[1]])

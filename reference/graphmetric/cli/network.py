@@ -6,6 +6,7 @@ import math
 import re
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--structure", default="b-matching", metavar="NAME", help=kinds)
     add("-b", "--b", type=int, help="the degree (default: from --train; augment validates it)")
     add("--degrees", help="ids and their degrees; in any order for degree-distribution", **read)
+    add("--n-edges", type=int, metavar="M", help="just M edges, with degrees of at most b")
     add("--n-trees", type=int, metavar="N", help="of a forest")
     add("--sizes", type=_sizes, metavar="N[,N...]", help="of all the cliques, or of each")
 
@@ -73,10 +75,11 @@ def run(args: argparse.Namespace) -> int:
 
     graph = _nodes(args) if args.task == "initialise" else load_graph(args)
     options = _options(args, graph)
+    structure = args.structure if args.n_edges is None else _capped(args, options.pop("b", None))
     truth = args.truth and read_edges(args.truth, graph.ids, read_options(args))
     task: Any = tasks.filter_network if args.task == "filter" else getattr(tasks, args.task)
     try:
-        prediction = task(graph, args.structure, **options)
+        prediction = task(graph, structure, **options)
     except InfeasibleError as error:
         raise InfeasibleError(_with_ids(str(error), graph)) from None
     except UndecidedError as error:
@@ -100,6 +103,14 @@ def _sizes(text: str) -> int | list[int]:
     return [int(size) for size in text.split(",")] if "," in text else int(text)
 
 
+def _capped(args: argparse.Namespace, b: Any) -> Any:
+    from graphmetric.inference.b_matching import b_matching
+
+    if args.structure != "b-matching" or b is None:
+        raise InputError("--n-edges needs a b-matching with --b or --degrees")
+    return partial(b_matching, max_degree=b, n_edges=args.n_edges)
+
+
 def _nodes(args: argparse.Namespace) -> "Graph":
     from graphmetric.data.graph import Graph
     from graphmetric.files.nodes import read_nodes
@@ -121,7 +132,7 @@ def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
     options = {name: getattr(args, name) for name in (*PASSED_ON, "sizes", "transductive", "seed")}
     options["observed"] = _observed(args, graph)
     if args.train:
-        options["train"] = [read_graph(*files, reading, columns=columns) for files in args.train]
+        options["train"] = [read_graph(n, e, reading, columns=columns) for n, e in args.train]
     if args.use_metric:
         options["metric"] = read_matrix(args.use_metric, reading, names=columns)
     if args.degrees:

@@ -102,7 +102,8 @@ class Planes:
         sizes = np.array([len(part) for part in self.flips])
         flips = ListedPairs.join(self.flips)
         _, first, pair = np.unique(pair_ranks(flips.nodes), return_index=True, return_inverse=True)
-        sums = Sums.of(self.space, flips[first], np.bincount(pair, np.repeat(shares, sizes)))
+        fractions = np.bincount(pair, np.repeat(shares, sizes)).astype(np.float64)
+        sums = Sums.of(self.space, flips[first], fractions)
         bound = bound_from_sums(self.space, Point(metric, np.empty(0)), lambda: (), sums).value
         # That bound counts a loss of 1 for every flip, but unknown pairs have none.
         unknown = shares @ (sizes - self.losses) / self.space.problem.n_nodes

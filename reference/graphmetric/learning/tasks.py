@@ -9,6 +9,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
@@ -23,6 +25,8 @@ from graphmetric.learning.prior import SIZES, Prior
 from graphmetric.learning.selection import Selection, validate_b
 from graphmetric.learning.training import Fit, Learned, Training
 from graphmetric.learning.transduction import TransductiveFit
+
+TRUSTED_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -158,12 +162,21 @@ def filter_network(
         raise InputError("the network has no edges to filter")
     prior = prior.sized_like(training.networks, graph.n_nodes)
     if training.train is None and training.metric is None:
-        rough = Learned(contrast_factor([graph], training.diagonal))
-        first_pass = _predict(graph, prior, training, rough, allowed=graph.edges)
-        training = replace(training, train=with_edges(graph, first_pass.edges))
+        training = replace(training, train=_first_pass(graph, prior, training))
     training = with_l2(training, graph, None)
     learned = training.learn(graph, None, structure)
     return _predict(graph, prior, training, learned, allowed=graph.edges)
+
+
+def _first_pass(graph: Graph, prior: Prior, training: Training) -> Graph:
+    """The edges of a noisy network that are safe to learn from."""
+    rough = Learned(contrast_factor([graph], training.diagonal))
+    kept = _predict(graph, prior, training, rough, allowed=graph.edges)
+    if not (prior.notes(kept.network) and len(kept.edges)):
+        return with_edges(graph, kept.edges)
+    # Nodes fell short of b, so true edges are missing too, and false ones have filled their places.
+    lengths = kept.distances[kept.edges[:, 0], kept.edges[:, 1]]
+    return with_edges(graph, kept.edges[lengths <= np.quantile(lengths, TRUSTED_SHARE)])
 
 
 def _read(structure: str | Structure, options: dict[str, Any]) -> tuple[Prior, Training]:

@@ -102,7 +102,7 @@ def transductive(
     known = observe(graph, observed)
     prior = Prior.of(structure, size).sized_like([], graph.n_nodes)
     budget, max_rounds = checked_budget(time_limit, MAX_ROUNDS), as_count(max_rounds, "max_rounds")
-    rules = {"forced_in": known.graph.edges, "forced_out": known.non_edges}
+    rules: dict[str, Any] = {"forced_in": known.graph.edges, "forced_out": known.non_edges}
     if known.pairs is None:
         rules["allowed"] = known.graph.edges
 
