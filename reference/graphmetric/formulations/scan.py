@@ -58,12 +58,15 @@ def scan(
 
     The blocks, and their order, do not depend on how many threads do the work.
     """
-    width = points.shape[1]
+    width, common = points.shape[1], np.ptp(thresholds) == 0
 
     def measure(part: ListedPairs) -> T:
         deltas = differences(points, part.nodes)
         excess = quadratic_forms(deltas, metric)
-        excess -= thresholds.take(part.nodes[:, 0]) + thresholds.take(part.nodes[:, 1])
+        if common:
+            excess -= 2 * thresholds[0]
+        else:
+            excess -= thresholds.take(part.nodes[:, 0]) + thresholds.take(part.nodes[:, 1])
         return visit(Block(part, deltas, margin + part.signs * excess))
 
     entries = len(pairs) * width

@@ -23,6 +23,7 @@ from graphmetric.solvers.whitening import Point
 
 NAME = "smoothed Newton"
 MAX_STEPS = 1000
+WARM_STEPS = 150
 NARROWING = 0.3
 CENTRED = 0.1
 NARROWEST = 1e-11
@@ -35,11 +36,11 @@ FRUITLESS_STEPS = 8
 LINE_STEPS = 12
 
 
-def solve_matrix_free(record: Record, budget: Budget) -> None:
+def solve_matrix_free(record: Record, budget: Budget, max_steps: int = MAX_STEPS) -> None:
     """Follow the path until the bounds meet."""
     fruitless = 0
     path = _Path(record, budget)
-    for state in path.centred_states():
+    for state in path.centred_states(max_steps):
         _offer_multipliers(record, state)
         allowance = record.allowance(state.objective)
         if min(state.objective - record.dual.value, state.objective) <= 0.98 * allowance:
@@ -54,7 +55,7 @@ def solve_matrix_free(record: Record, budget: Budget) -> None:
 def warm_start(record: Record, budget: Budget, zone_size: int) -> Smoothed:
     """Follow the path until about `zone_size` pairs are in doubt."""
     path = _Path(record, budget)
-    for state in path.centred_states():
+    for state in path.centred_states(WARM_STEPS):
         settled = state.zone_size <= zone_size and state.gap <= 0.02 * state.objective
         tied = path.is_tied and state.gap <= 1e-3 * state.objective
         if (
@@ -91,9 +92,9 @@ class _Path:
         self.state = replace(first, barrier=0.1 * size / self.space.width)
         record.pending = self._offer_state
 
-    def centred_states(self) -> Iterator[Smoothed]:
+    def centred_states(self, max_steps: int) -> Iterator[Smoothed]:
         """Yield each state, over all the pairs, that is close to its smoothing's minimum."""
-        for _ in self.budget.iterations(MAX_STEPS):
+        for _ in self.budget.iterations(max_steps):
             state = self.state
             self.budget.status = f"objective {state.objective:.6g}, smoothing gap {state.gap:.1e}"
             try:

@@ -36,6 +36,7 @@ SPARSE_ENTRIES = 250
 DENSE_VARIABLES = 3500
 MAX_DENSE_VARIABLES = 6000
 LOOSE_RTOL = 1e-3
+STEPS_BEFORE_HANDOVER = 100
 SCS_ITERATIONS = 100_000
 SCS_ITERATIONS_BEFORE_HANDOVER = 2500
 
@@ -59,7 +60,7 @@ def solve(
         rtol: The bounds meet when upper − lower ≤ rtol · upper + 1e-12.
         solver: "scs" (the default) or "clarabel". Naming one selects the cvxpy route.
         route: "cvxpy", "interior-point" or "matrix-free". "auto" chooses by size, and lets the
-            interior-point method finish what a cvxpy solver could not.
+            interior-point method finish what another could not.
         time_limit: Seconds of search. The step under way and the final bounds may run past it.
         max_iterations: A limit on each solver's iterations.
         progress: Whether to show a line of progress after two seconds. The default is to do so
@@ -125,9 +126,15 @@ def _choose_route(space: Whitened, rtol: float, solver: str | None) -> tuple[str
 
 def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: bool) -> None:
     space = record.space
+    factorisable = space.n_variables <= DENSE_VARIABLES
     if route == "matrix-free":
-        solve_matrix_free(record, budget)
-        return
+        if not (hand_over and factorisable):
+            solve_matrix_free(record, budget)
+            return
+        solve_matrix_free(record, budget, STEPS_BEFORE_HANDOVER)
+        record.settle()
+        if record.is_met or budget.is_spent():
+            return
     dense = space.n_variables if route == "interior-point" else space.n_entries
     if dense > MAX_DENSE_VARIABLES:
         raise TooLargeError(
@@ -139,7 +146,7 @@ def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: 
     if route == "cvxpy" and space.rank:
         from graphmetric.solvers.conic import solve_by_cvxpy
 
-        hand_over &= space.n_variables <= DENSE_VARIABLES
+        hand_over &= factorisable
         iterations = SCS_ITERATIONS_BEFORE_HANDOVER if hand_over else SCS_ITERATIONS
         name = {"scs": "SCS", "clarabel": "Clarabel"}[solver]
         first = (name, partial(solve_by_cvxpy, solver.upper(), iterations))

@@ -18,6 +18,7 @@ class Variables:
     def __init__(self, space: Whitened) -> None:
         self.space, self.size = space, space.n_variables
         self.packing = Packing(space.width, space.problem.diagonal)
+        self.fixed_thresholds = space.start().thresholds
         self.curvature = np.zeros(self.size)
         self.curvature[: self.packing.size] = self.packing.entries(space.curvature)
         self.typical_weight = float(min(space.problem.edge_weight, space.problem.non_edge_weight))
@@ -31,8 +32,8 @@ class Variables:
         return np.concatenate([self.packing.pack(point.metric), free])
 
     def unpack(self, x: Floats) -> Point:
-        fixed = np.broadcast_to(0.5, self.space.problem.n_nodes)
-        thresholds = x[self.packing.size :] if self.space.n_thresholds else fixed
+
+        thresholds = x[self.packing.size :] if self.space.n_thresholds else self.fixed_thresholds
         return Point(self.packing.unpack(x), thresholds)
 
     def slope(self, sums: Sums) -> Floats:
