@@ -10,6 +10,7 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, as_features, as_pairs, frozen, is_sparse
 from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.display import html_table
 from graphmetric.errors import InputError
 
 
@@ -168,6 +169,11 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes:,} nodes, {self.n_features} features, {self.n_edges:,} edges)"
+
+    def _repr_html_(self) -> str:
+        names = ", ".join(self.feature_names[:8]) + (", …" if self.n_features > 8 else "")
+        counts = {"nodes": f"{self.n_nodes:,}", "edges": f"{self.n_edges:,}"}
+        return html_table("Graph", counts | {"features": f"{self.n_features:,}: {names}"})
 
 
 def count_nodes(graph: LabelledNodes) -> int:

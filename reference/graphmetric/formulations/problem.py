@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
+from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.rank import independent_columns
@@ -158,3 +159,14 @@ class Problem(ABC):
             f"{self.n_pairs:,} pairs, {len(self.pairs.edges):,} of them edges; "
             f"margin {self.margin:g}, l2 {self.l2:g}, {shape} M)"
         )
+
+    def _repr_html_(self) -> str:
+        rows = {
+            "nodes": f"{self.n_nodes:,}",
+            "features": f"{self.n_features:,}",
+            "pairs": f"{self.n_pairs:,}, {len(self.pairs.edges):,} of them edges",
+            "margin": f"{self.margin:g}",
+            "l2": f"{self.l2:g}",
+            "M": "diagonal" if self.diagonal else "full",
+        }
+        return html_table(f"Problem: {self.formulation}", rows)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import partial
 
 from graphmetric.arrays import Floats
+from graphmetric.display import html_table
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.limits import gap_is_met
@@ -34,6 +36,10 @@ class Dual:
     value: float
     multipliers: Multipliers
     lift: Floats
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Process pools copy a solution, and can take the multipliers only as a list."""
+        return Dual, (self.value, partial(iter, list(self.multipliers())), self.lift)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,3 +109,12 @@ class Solution:
     def __repr__(self) -> str:
         how = f"Route: {self.route} ({self.solver}), {self.seconds:.2f} s."
         return "\n".join([self.message, how, *self.notes])
+
+    def _repr_html_(self) -> str:
+        rows = {
+            "problem": self.problem,
+            "relative gap": f"{self.gap:.1e}",
+            "route": f"{self.route} ({self.solver})",
+            "time": f"{self.seconds:.2f} s",
+        }
+        return html_table(self.message, rows, self.notes)
