@@ -1,6 +1,7 @@
 """Routes, limits, failures and interruptions."""
 
 import itertools
+import pickle
 import tracemalloc
 
 import cvxpy as cp
@@ -10,7 +11,7 @@ from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import graphmetric as gm
 from graphmetric import threads
-from graphmetric.solvers import budget, matrix_free
+from graphmetric.solvers import budget, coverage
 from graphmetric.solvers.subgradient import stochastic_subgradient
 
 GRAPH = gm.synthetic_graph(80, 4, noise=0.05, seed=0).explicit()
@@ -61,14 +62,14 @@ def test_a_lying_solver_is_not_believed(monkeypatch, optimum):
 
 
 def test_ctrl_c_returns_the_best_answer_so_far(monkeypatch, optimum):
-    honest, calls = matrix_free.smooth, itertools.count()
+    honest, calls = coverage.smooth, itertools.count()
 
     def interrupted(*args):
         if next(calls) == 10:
             raise KeyboardInterrupt
         return honest(*args)
 
-    monkeypatch.setattr(matrix_free, "smooth", interrupted)
+    monkeypatch.setattr(coverage, "smooth", interrupted)
     solution = gm.solve(PROBLEM, route="matrix-free")
     assert_wide_but_true(solution, optimum, "interrupted")
     assert solution.lower > optimum / 2
@@ -82,6 +83,11 @@ def test_the_same_input_gives_the_same_output_on_any_number_of_threads(monkeypat
     assert first.certified
     assert (first.lower, first.upper) == (second.lower, second.upper)
     assert (first.factor == second.factor).all()
+
+
+def test_a_solution_can_be_sent_to_another_process(tmp_path):
+    gm.write_certificate(pickle.loads(pickle.dumps(gm.solve(PROBLEM))), tmp_path / "proof.gmc")
+    assert gm.verify(tmp_path / "proof.gmc", PROBLEM).certified
 
 
 def test_the_route_follows_the_size():

@@ -63,6 +63,11 @@ def _exactly(features: Floats) -> Ints:
     return kept
 
 
+def triangular_factor(matrix: Floats) -> Floats:
+    """R of the QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple[Floats, Floats]:
     """R of the QR factorisation of a tall matrix with its columns normalised, and their lengths.
 
@@ -83,5 +88,5 @@ def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple
         return np.linalg.cholesky(correlations).T, lengths
     triangle = np.empty((0, q))
     for rows in blocks:
-        triangle = np.linalg.qr(np.vstack([triangle, read(rows) / divisors]), mode="r")
+        triangle = triangular_factor(np.vstack([triangle, read(rows) / divisors]))
     return triangle, lengths

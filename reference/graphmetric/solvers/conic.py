@@ -48,7 +48,7 @@ def solve_by_cvxpy(
     metric, multipliers = model.metric.value, model.hinges.dual_value
     if metric is None or multipliers is None:
         return None
-    root = space.root(np.diag(metric) if problem.diagonal else metric)
+    root = space.root(np.diag(metric) if problem.diagonal else np.asarray(metric))
     theta = split.anchor.thresholds if model.thresholds is None else model.thresholds.value
     fractions = np.clip(np.nan_to_num(np.ravel(multipliers)) / (scale * weights), 0, 1)
     return Point(root.T @ root, np.asarray(theta)), fractions

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from graphmetric.arrays import Floats
+from graphmetric.formulations.rank import triangular_factor
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.linear import Cholesky, Rows
 
@@ -170,7 +171,7 @@ class _Newton:
             cone,
             np.diag(np.sqrt(self.diagonal)),
         ]
-        return Cholesky(np.linalg.qr(np.vstack(stack), mode="r").T)
+        return Cholesky(triangular_factor(np.vstack(stack)).T)
 
     def _direction(
         self, system: Cholesky, products: Floats, cone_products: Floats, rounds: int

@@ -36,7 +36,7 @@ class NewtonSystem:
         self.variables, self.state = variables, state
         space, packing = state.space, variables.packing
         self.x = variables.pack(state.point)
-        self.inverse = np.linalg.inv(state.point.metric)
+        self.inverse = np.linalg.inv(state.point.metric).astype(np.float64)
         self.gradient = gradient(variables, state)
 
         direct = variables.size <= MAX_DIRECT_VARIABLES

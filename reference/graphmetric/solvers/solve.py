@@ -2,43 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from graphmetric.arrays import Floats, as_count, as_number, frozen
-from graphmetric.errors import InputError, TooLargeError
+from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import EPSILON, differences
 from graphmetric.limits import ATOL, RTOL
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.margin import widen_margin
-from graphmetric.solvers.matrix_free import solve_matrix_free
 from graphmetric.solvers.record import Record
-from graphmetric.solvers.solution import Solution
-from graphmetric.solvers.whitening import Whitened, whiten
-from graphmetric.solvers.working_set import (
-    ALL_AT_ONCE,
-    ReducedSolver,
-    solve_by_interior_point,
-    solve_working_set,
+from graphmetric.solvers.routes import (
+    DEFAULT_SOLVER,
+    DENSE_VARIABLES,
+    check_choices,
+    choose_route,
+    follow_route,
 )
+from graphmetric.solvers.solution import Solution
+from graphmetric.solvers.whitening import whiten
 from graphmetric.threads import one_blas_thread, with_one_blas_thread
-
-ROUTES = ("auto", "cvxpy", "interior-point", "matrix-free")
-SOLVERS = ("scs", "clarabel")
-
-DEFAULT_SOLVER = "scs"
-
-CVXPY_VARIABLES = 100
-SPARSE_ENTRIES = 250
-DENSE_VARIABLES = 3500
-MAX_DENSE_VARIABLES = 6000
-LOOSE_RTOL = 1e-3
-STEPS_BEFORE_HANDOVER = 100
-SCS_ITERATIONS = 100_000
-SCS_ITERATIONS_BEFORE_HANDOVER = 2500
 
 
 def solve(
@@ -69,7 +54,7 @@ def solve(
     if not isinstance(problem, Problem):
         raise InputError(f"solve needs a problem, such as complete_erm(graph); got {problem!r:.60}")
     rtol = as_number(rtol, "rtol", high=1)
-    solver = _check_choices(solver, route)
+    solver = check_choices(solver, route)
     budget = Budget(
         None if time_limit is None else as_number(time_limit, "time_limit"),
         None if max_iterations is None else as_count(max_iterations, "max_iterations"),
@@ -80,10 +65,10 @@ def solve(
         record = Record(whiten(_without_unused_nodes(problem), rtol), rtol)
         taken, conic = route, solver or DEFAULT_SOLVER
         if route == "auto":
-            taken, conic = _choose_route(record.space, rtol, solver)
+            taken, conic = choose_route(record.space, rtol, solver)
         notes = []
         try:
-            _search(record, budget, taken, conic, hand_over=route == "auto")
+            follow_route(record, budget, taken, conic, hand_over=route == "auto")
             notes += _choose_among_optima(record, budget, may_factorise=route != "matrix-free")
         except KeyboardInterrupt:
             budget.stopped = "interrupted"
@@ -94,64 +79,6 @@ def solve(
         record.settle()
         notes += _caveats(record)
     return _solution(problem, record, budget, taken, notes)
-
-
-def _check_choices(solver: str | None, route: str) -> str | None:
-    if route not in ROUTES:
-        raise InputError(f"route must be one of {', '.join(ROUTES)}; got {route!r}")
-    if solver is None:
-        return None
-    if str(solver).lower() not in SOLVERS:
-        raise InputError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
-    if route not in ("auto", "cvxpy"):
-        raise InputError(f"the {route} route does not use {solver}: leave out one of the two")
-    return solver.lower()
-
-
-def _choose_route(space: Whitened, rtol: float, solver: str | None) -> tuple[str, str]:
-    """The route for a problem's size, and the solver that the cvxpy route would use."""
-    if solver is not None:
-        return "cvxpy", solver
-    if space.problem.n_pairs <= ALL_AT_ONCE and space.n_variables <= CVXPY_VARIABLES:
-        return "interior-point", DEFAULT_SOLVER  # building a cvxpy model would take longer
-    if rtol < LOOSE_RTOL:
-        if space.n_variables <= CVXPY_VARIABLES:
-            return "cvxpy", DEFAULT_SOLVER
-        if space.n_variables <= DENSE_VARIABLES:
-            return "interior-point", DEFAULT_SOLVER
-        if space.n_entries <= SPARSE_ENTRIES:
-            return "cvxpy", "clarabel"  # many thresholds and few features make a sparse system
-    return "matrix-free", DEFAULT_SOLVER
-
-
-def _search(record: Record, budget: Budget, route: str, solver: str, hand_over: bool) -> None:
-    space = record.space
-    factorisable = space.n_variables <= DENSE_VARIABLES
-    if route == "matrix-free":
-        if not (hand_over and factorisable):
-            solve_matrix_free(record, budget)
-            return
-        solve_matrix_free(record, budget, STEPS_BEFORE_HANDOVER)
-        record.settle()
-        if record.is_met or budget.is_spent():
-            return
-    dense = space.n_variables if route == "interior-point" else space.n_entries
-    if dense > MAX_DENSE_VARIABLES:
-        raise TooLargeError(
-            f"{dense:,} variables are past the {route} route's limit of "
-            f"{MAX_DENSE_VARIABLES:,}: use the matrix-free route"
-        )
-    solvers: list[tuple[str, ReducedSolver]] = [("interior point", solve_by_interior_point)]
-    # cvxpy has no empty variables, so it cannot take a problem with nothing left to learn.
-    if route == "cvxpy" and space.rank:
-        from graphmetric.solvers.conic import solve_by_cvxpy
-
-        hand_over &= factorisable
-        iterations = SCS_ITERATIONS_BEFORE_HANDOVER if hand_over else SCS_ITERATIONS
-        name = {"scs": "SCS", "clarabel": "Clarabel"}[solver]
-        first = (name, partial(solve_by_cvxpy, solver.upper(), iterations))
-        solvers = [first, *solvers] if hand_over else [first]
-    solve_working_set(record, budget, solvers)
 
 
 def _choose_among_optima(record: Record, budget: Budget, may_factorise: bool) -> list[str]:

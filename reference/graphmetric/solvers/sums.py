@@ -58,7 +58,7 @@ class Sums:
             sums.masses[linked] = alphas.sum()
             ends = pairs.nodes.take(rows, axis=0)
             errors = space.errors.take(ends)
-            drift += alphas @ (errors[:, 0] + errors[:, 1]) ** 2
+            drift += float(alphas @ (errors[:, 0] + errors[:, 1]) ** 2)
             longest = max(longest, len(rows))
             if space.n_thresholds:
                 flows = np.bincount(ends.ravel(), np.repeat(alphas, 2), space.n_thresholds)

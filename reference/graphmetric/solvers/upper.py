@@ -40,7 +40,7 @@ def hinge_interval(
         weights, summing = problem.weights(block.pairs), roundings(len(error) + 8)
         low = weights @ np.maximum(block.residuals - error, 0)
         high = weights @ np.maximum(block.residuals + error, 0)
-        return low * (1 - summing), high * (1 + summing)
+        return float(low) * (1 - summing), float(high) * (1 + summing)
 
     sizes, drift = np.abs(theta), 2 * errors.max()
     # A non-edge that costs anything is no longer than this, so the scan cannot miss it.

@@ -1,7 +1,7 @@
 """Solve exactly on the pairs nearest the kink, and take more of them until the bounds meet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import eye_array, vstack
@@ -85,10 +85,13 @@ def solve_working_set(
         # Without an estimate of the optimum, assume a small one.
         allowance = record.allowance(0.01 if objective is None else objective)
         tilt = 0.1 * allowance / max(np.trace(anchor.metric), 1.0) * TILTS[setbacks]
-        answer = solver(Reduced(merged, 0.01 * allowance, tilt), budget)
-        held = answer is not None and _offer(record, split, answer[0], answer[1][places])
+        reduced = Reduced(merged, 0.01 * allowance, tilt)
+        answer = solver(reduced, budget)
+        held = answer is not None and _offer(
+            record, replace(reduced, split=split), answer[0], answer[1][places]
+        )
         if objective is None or record.upper < objective:
-            anchor, objective = record.point, min(record.upper, objective or np.inf, 1e300)
+            anchor, objective = record.point, min(record.upper, 1e300)
         if not held and split.band < np.inf:
             size, split = 3 * max(size, len(split.near)), None
             setbacks += answer is None
@@ -100,9 +103,9 @@ def solve_working_set(
                 budget.stopped = budget.stopped or "solver failure"
 
 
-def _offer(record: Record, split: Split, point: Point, fractions: Floats) -> bool:
+def _offer(record: Record, reduced: Reduced, point: Point, fractions: Floats) -> bool:
     """Recompute the bounds from an answer. Return whether the working set was large enough."""
-    space, near = record.space, split.near
+    space, split, near = record.space, reduced.split, reduced.split.near
 
     def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
         yield near[fractions > 0], fractions[fractions > 0]
@@ -118,9 +121,7 @@ def _offer(record: Record, split: Split, point: Point, fractions: Floats) -> boo
     )
     penalty = np.vdot(space.curvature, point.metric**2) / 2
     modelled = sum(losses) + split.folded.value(space, point) + penalty
-    leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * max(
-        split.band, SHORTEST_LEASH
-    )
+    leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * reduced.leash
     return bool(upper - modelled <= 0.5 * record.allowance(upper) and not leashed)
 
 
