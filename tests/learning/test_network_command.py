@@ -50,6 +50,12 @@ def test_augment_marks_the_new_edges(network):
     assert out.splitlines()[1:] == ["007,1e3,1.0,0", "Zoë,NA,1.0,0", "'=A1,b c,1.0,1"]
 
 
+def test_augment_is_scored_only_on_the_pairs_that_it_decided(network):
+    words = "augment nodes.csv part.csv -b 1 --use-metric metric.csv --truth noisy.csv --json"
+    scores = network(words)["scores"]
+    assert (scores["recall"], scores["hamming_loss"]) == (1 / 3, 2)
+
+
 def test_known_non_edges_stay_out(network):
     report = network("augment nodes.csv part.csv -b 1 --non-edges last.csv --json")
     assert report["added"] == []

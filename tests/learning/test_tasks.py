@@ -60,6 +60,12 @@ def test_a_structure_takes_its_size_from_the_training_network(planted, name, mak
     assert isinstance(prediction.fit, StructuredFit) == (name in ("tree", "forest"))
 
 
+def test_a_tree_can_be_predicted_from_a_network_that_is_none(planted):
+    assert initialise(planted(8), "tree", train=planted(10)).fit.problem.formulation == "matching"
+    with pytest.raises(gm.InputError, match="does not have the structure 'tree'"):
+        initialise(planted(8), "tree", train=planted(10), exact=True)
+
+
 def test_a_function_serves_as_a_structure():
     across = partial(gm.b_matching, b=1, sides=[0, 0, 0, 1, 1, 1])
     assert initialise(LINE, across).edges.tolist() == [[0, 3], [1, 4], [2, 5]]

@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="of the validation of l2 or b (default: 0)")
     add("--diagonal", help="learn only a weight for each column", **flag)
     add("--rescale", action=switch, help="learn on columns of unit variance (default: yes)")
-    add("--exact", action=switch, help="learn by cutting planes (default: for trees and forests)")
+    add("--exact", action=switch, help="learn by cutting planes (default: for small tree fits)")
     add("--rtol", type=float, metavar="X", help="relative gap of the fit (default: 1e-6)")
     add("--time-limit", type=float, metavar="SECONDS", help="for each fit and each prediction")
     add_graph_arguments(parser)
@@ -85,7 +85,8 @@ def run(args: argparse.Namespace) -> int:
     except UndecidedError as error:
         print(f"Undecided: {error}.", file=sys.stderr)
         return status.UNDECIDED
-    scores = {} if truth is None else _scores(prediction, truth, options.get("observed"))
+    known = options.get("observed", graph.edges) if args.task == "augment" else None
+    scores = {} if truth is None else _scores(prediction, truth, known)
     _write(args, prediction, scores)
     return status.PROVED if prediction.certified else status.UNDECIDED
 
@@ -183,15 +184,12 @@ def _with_ids(message: str, graph: "Graph") -> str:
     return re.sub(r"\bnode \d+|\bpair \(\d+, \d+\)", named, message)
 
 
-def _scores(prediction: "Prediction", truth: "Ints", observed: "Ints | None") -> dict[str, Any]:
+def _scores(prediction: "Prediction", truth: "Ints", known: "Ints | None") -> dict[str, Any]:
     """On the pairs that the task was free to decide, if it was told the others."""
     from graphmetric.inference.evaluation import hamming_loss, recall, structure_roc
     from graphmetric.learning.observation import other_pairs
 
-    given, known = prediction.given, observed
-    if known is None and len(prediction.added) and given.n_edges:
-        known = given.edges
-    pairs = None if known is None else other_pairs(known, given.n_nodes)
+    pairs = None if known is None else other_pairs(known, prediction.given.n_nodes)
     return {
         "recall": recall(truth, prediction, pairs=pairs),
         "hamming_loss": hamming_loss(truth, prediction, pairs=pairs),

@@ -74,4 +74,4 @@ def _difference(low: float, high: float, exact: StructuredFit) -> tuple[float, f
 
 
 def _span(low: float, high: float) -> str:
-    return f"{low:.8g} to {high:.8g}"
+    return " to ".join(dict.fromkeys([f"{low:.8g}", f"{high:.8g}"]))

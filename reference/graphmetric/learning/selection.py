@@ -53,7 +53,8 @@ def choose_b(
 ) -> Selection:
     """The degree b whose completions best recover observed pairs that are held back in turn.
 
-    The score is F1, since under a weak metric the Hamming loss favours predicting nothing.
+    The score is F1, since under a weak metric the Hamming loss favours predicting nothing. Of
+    the values within one standard error of the best, that nearest the observed density wins.
 
     Args:
         graph: The network. Only the labels of the observed pairs are read.
@@ -88,7 +89,9 @@ def validate_b(known: Observation, training: Training, candidates: Any, n_folds:
     scores: dict[int, float] = {}
     while waiting:
         scores |= {b: _f1(folds, b, training) for b in waiting}
-        best, tried = max(scores, key=lambda b: (scores[b], -abs(b - guess), -b)), sorted(scores)
+        top, tried = max(scores.values()), sorted(scores)
+        error = np.sqrt(top * (1 - top) / graph.n_edges)
+        best = min((b for b in tried if scores[b] >= top - error), key=lambda b: abs(b - guess))
         beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
         waiting = set() if candidates is not None else {(best + b) // 2 for b in beside} - {*tried}
     return Selection(best, frozen(np.array(tried)), frozen(np.array([scores[b] for b in tried])))

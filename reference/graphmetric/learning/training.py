@@ -10,17 +10,20 @@ from graphmetric.arrays import Floats, as_metric, as_number
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
+from graphmetric.inference.structures import structure_of
 from graphmetric.learning.contrast import contrast_factor
 from graphmetric.learning.cutting import StructuredFit, cutting_planes
 from graphmetric.learning.observation import Observation, observe_each
 from graphmetric.learning.prior import SIZES, Prior
 from graphmetric.learning.transduction import TransductiveFit, transductive
+from graphmetric.solvers.linear import Packing
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
 
 Fit = Solution | StructuredFit | TransductiveFit
 SEMIDEFINITE_TOLERANCE = 1e-6
 QUICK_INFERENCE = ("tree", "forest")
+QUICK_ENTRIES = 120
 NO_SIGNAL = 0.1
 """Learned distances are set against a margin of 1. If their mean is below this, Q is short."""
 
@@ -46,7 +49,8 @@ class Training:
         rescale: Whether to learn on columns divided by their standard deviations, so that l2 means
             the same in any units. The metric comes back in the user's units either way.
         exact: Whether to learn by cutting planes, against rivals of the structure itself, and not
-            by the convex program. The default is to do so from whole trees and forests.
+            by the convex program. The default is to do so from whole trees and forests, for a
+            metric of up to 120 free entries.
         rtol: The relative gap of the fit.
         time_limit: Seconds for each fit, and again for each prediction.
         seed: Of the validation that chooses l2 or b.
@@ -103,9 +107,11 @@ class Training:
     def learn_from(
         self, known: list[Observation], structure: Any = "b-matching", whole: bool = False
     ) -> Learned:
-        """The metric from these labels. `whole` says that each network has the structure."""
+        """The metric from these labels. `whole` says that no network lacks edges."""
         graphs, scales = self._rescaled([one.graph for one in known])
         fit = self._fit(graphs, [one.pairs for one in known], structure, whole)
+        if fit.stopped == "interrupted":  # Ctrl-C ends the task, and not just one of its fits
+            raise KeyboardInterrupt
         if not self._is_zero(fit, graphs):
             return Learned(fit.factor / scales, fit)
         factor = contrast_factor(graphs, self.diagonal)
@@ -134,7 +140,7 @@ class Training:
     def _fit(
         self, graphs: Sequence[Graph], observed: list[Any], structure: Any, whole: bool
     ) -> Solution | StructuredFit:
-        if (whole and structure in QUICK_INFERENCE) if self.exact is None else self.exact:
+        if (whole and self._is_quick(graphs, structure)) if self.exact is None else self.exact:
             return cutting_planes(
                 graphs, structure=structure, observed=observed, **self._fit_options
             )
@@ -142,6 +148,18 @@ class Training:
         data, pairs = (graphs[0], observed[0]) if len(graphs) == 1 else (graphs, observed)
         problem = max_margin_matching(data, self.l2, observed=pairs, diagonal=self.diagonal)
         return solve(problem, self.rtol, time_limit=self.time_limit)
+
+    def _is_quick(self, graphs: Sequence[Graph], structure: Any) -> bool:
+        """Whether cutting planes apply to these networks, and will need few and cheap rounds."""
+        entries = Packing(graphs[0].n_features, self.diagonal).size
+        if structure not in QUICK_INFERENCE or entries > QUICK_ENTRIES:
+            return False
+        try:
+            for graph in graphs:
+                structure_of(structure, graph.edges, graph.n_nodes)
+        except InputError:
+            return False
+        return True
 
     @property
     def _fit_options(self) -> dict[str, Any]:
