@@ -1,8 +1,8 @@
 """Edmonds's blossom inequalities, which cut the relaxation down to the b-matchings.
 
-Take a set S of nodes and some edges F that leave it, and count unused degree as edges to the
-outside. The degrees in S add up to twice the edges inside plus those that leave. So if the degrees
-and the capacities of F have an odd total, then not exactly F can leave, at full capacity:
+Take a set S of nodes and some edges F that leave it, the teeth, and count unused degree as edges
+to the outside. The degrees in S add up to twice the edges inside plus those that leave. So if the
+degrees and F's capacities have an odd total, what leaves S cannot be exactly F at full capacity:
 
     Σ over F of (capacity − x)  +  Σ over the other leaving edges of x  ≥  1.
 """
@@ -10,48 +10,58 @@ and the capacities of F have an odd total, then not exactly F can leave, at full
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphmetric.arrays import Floats, Ints
-from graphmetric.inference.node_sets import components, merged_sets
-from graphmetric.inference.program import Program, Rows, crossings
-from graphmetric.inference.search import WHOLE
-
-VIOLATION = 1e-3
+from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.inference.node_sets import components, family, islands, weakly_held
+from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows, crossings
 
 
 def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Rows | None:
-    """Some blossom inequalities that x breaks."""
-    width = program.n_nodes + 1
-    columns = np.flatnonzero((x > WHOLE) & (program.ends[:, 0] < program.n_nodes))
+    """Some blossom inequalities that x breaks, where the degree rows add up to `degrees`."""
+    width, degrees = program.n_nodes + 1, np.append(degrees, 0)
+    is_edge = program.ends[:, 0] < program.n_nodes
+    columns = np.flatnonzero(is_edge & (x > WHOLE))
     ends, values = program.ends[columns], x[columns]
     if np.abs(values - np.rint(values)).max(initial=0) < WHOLE:
         return None
-    # A branch may have lowered a column's limit, but a cut must hold in every branch.
-    capacities = np.maximum(program.high[columns], 1)
+    # A branch can only close a column or fill it, so these are the capacities in every branch.
+    capacities = program.high[columns]
     doubts = np.minimum(values, capacities - values)
     loose = doubts > WHOLE
 
-    def broken(sets: csr_array) -> Rows | None:
-        owners, edges, _ = crossings(sets, ends).T
-        count = sets.shape[0]
-        full = (2 * values > capacities)[edges]
-        totals = sets @ np.append(degrees, 0) + np.bincount(owners, full * capacities[edges], count)
-        lefts = np.bincount(owners, doubts[edges], count).astype(float)
-        # Where the total is even, the edge that is nearest to a half changes sides.
-        tolls = np.where(capacities % 2, capacities - 2 * doubts, np.inf)[edges]
-        order = np.lexsort((tolls, owners))
-        cheapest = order[np.diff(owners[order], prepend=-1) != 0]
-        flipped = cheapest[totals[owners[cheapest]] % 2 == 0]
-        full[flipped] ^= True
-        lefts[owners[flipped]] += tolls[flipped]
-        totals[owners[flipped]] += 1
-        kept = (totals % 2 == 1) & (lefts < 1 - VIOLATION)
-        if not kept.any():
-            return None
-        teeth = full & kept[owners]
-        rows, edges = (np.cumsum(kept) - 1)[owners[teeth]], edges[teeth]
-        rhs = 1 - np.bincount(rows, capacities[edges], kept.sum()).astype(np.int64)
-        return Rows(
-            sets[kept], rhs, np.column_stack([rows, columns[edges], np.full(len(rows), -2)])
+    def broken(candidates: list[list[int]]) -> Rows | None:
+        sets, rows, edges = _best_teeth(
+            family(candidates, width), degrees, ends, values, capacities
         )
+        rhs = 1 - np.bincount(rows, capacities[edges], sets.shape[0]).astype(np.int64)
+        terms = np.column_stack([rows, columns[edges], np.full(len(rows), -2)])
+        return Rows(sets, rhs, terms) if len(rhs) else None
 
-    return broken(merged_sets(ends[loose], doubts[loose], width))
+    # Cutting off an odd cycle only moves it elsewhere in its cluster. The sets that end this are
+    # those whose multiplier can grow far, which are the islands under the reduced costs.
+    lengths = np.abs(program.float_reduced_costs())
+    lengths[columns[degrees[ends].max(axis=1) == 1]] = 0
+    return broken(
+        components(ends[loose], width) + islands(program.ends[is_edge], lengths[is_edge], width)
+    ) or broken(weakly_held(ends[loose], doubts[loose], 1 - VIOLATION))
+
+
+def _best_teeth(
+    sets: csr_array, degrees: Ints, ends: Ints, values: Floats, capacities: Ints
+) -> tuple[csr_array, Ints, Ints]:
+    """The sets whose best F gives a broken inequality, and for each tooth its set and edge."""
+    count, (owners, edges, _) = sets.shape[0], crossings(sets, ends).T
+    values, capacities = values[edges], capacities[edges]
+    teeth = 2 * values > capacities
+
+    def is_odd() -> Bools:
+        return (sets @ degrees + np.bincount(owners, teeth * capacities, count)) % 2 == 1
+
+    # Where the total is even, the edge that is nearest to half full changes sides.
+    tolls = np.where(capacities % 2, np.abs(capacities - 2 * values), np.inf)
+    order = np.lexsort((tolls, owners))
+    cheapest = order[np.diff(owners[order], prepend=-1) != 0]
+    teeth[cheapest[~is_odd()[owners[cheapest]]]] ^= True
+    sums = np.bincount(owners, np.where(teeth, capacities - values, values), count)
+    kept = is_odd() & (sums < 1 - VIOLATION)
+    teeth &= kept[owners]
+    return sets[kept], (np.cumsum(kept) - 1)[owners[teeth]], edges[teeth]

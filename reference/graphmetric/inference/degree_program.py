@@ -12,7 +12,7 @@ from graphmetric.inference.program import Program, Rows
 SPARE_NEIGHBOURS = 6
 
 
-def degree_program(costs: Costs, degrees: Degrees, spare: int = SPARE_NEIGHBOURS) -> Program:
+def degree_program(costs: Costs, degrees: Degrees, *, every_pair: bool = False) -> Program:
     """degree + unused = high at each node, over each node's cheapest pairs.
 
     The first columns are the unused degrees, of the nodes in `program.ends`.
@@ -24,7 +24,7 @@ def degree_program(costs: Costs, degrees: Degrees, spare: int = SPARE_NEIGHBOURS
     program.add_variables(unused[nodes], nodes)
     program.add_rows(Rows(eye_array(n, n + 1, dtype=np.int64, format="csr"), degrees.high))
     expected = np.maximum(degrees.low, 2 * (degrees.n_edges or 0) // n)
-    pairs, levels = _cheapest_pairs(costs.matrix, expected, spare)
+    pairs, levels = _cheapest_pairs(costs.matrix, expected, n if every_pair else SPARE_NEIGHBOURS)
     if degrees.n_edges is None:
         levels[unused > 0] = 0
     program.set_duals(program.grid.exact(levels) // 2)

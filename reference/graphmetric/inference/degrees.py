@@ -66,12 +66,9 @@ def keep_across(costs: Costs, sides: Any) -> Bools:
 
 
 def attainable(costs: Costs, degrees: Degrees, sides: Bools | None = None) -> Degrees:
-    """The same conditions with no upper degree above what is possible, unless counting refutes them."""
+    """The conditions, narrowed by the forced and allowed pairs, unless counting refutes them."""
     n, low = costs.n_nodes, degrees.low
-    if (node := _first(low >= n)) is not None:
-        raise InfeasibleError(
-            f"node {node} needs degree {low[node]}, but there are only {n - 1} other nodes"
-        )
+    check_graphical(degrees)
     forced = np.bincount(costs.forced.ravel(), minlength=n)
     if (node := _first(forced > degrees.high)) is not None:
         raise InfeasibleError(
@@ -85,15 +82,26 @@ def attainable(costs: Costs, degrees: Degrees, sides: Bools | None = None) -> De
             f"but only {partners[node]} of its pairs are allowed"
         )
     low, high = np.maximum(low, forced), np.minimum(degrees.high, partners)
-    _check_totals(int(low.sum()), int(high.sum()), degrees.n_edges)
     for side in () if sides is None else (sides, ~sides):
         if low[side].sum() > high[~side].sum():
             raise InfeasibleError(
                 f"one side needs {low[side].sum()} edges, "
                 f"but the other can take only {high[~side].sum()}"
             )
+    check_graphical(narrowed := Degrees(low, high, degrees.n_edges))
+    return narrowed
+
+
+def check_graphical(degrees: Degrees) -> None:
+    """Refuse degrees that no graph has, whichever pairs are allowed."""
+    n, low = len(degrees.low), degrees.low
+    if (node := _first(low >= n)) is not None:
+        raise InfeasibleError(
+            f"node {node} needs degree {low[node]}, but a degree must be below the {n} nodes"
+        )
+    high = np.minimum(degrees.high, n - 1)
+    _check_totals(int(low.sum()), int(high.sum()), degrees.n_edges)
     _check_hubs(low, high)
-    return Degrees(low, high, degrees.n_edges)
 
 
 def _check_totals(low: int, high: int, n_edges: int | None) -> None:
@@ -104,14 +112,15 @@ def _check_totals(low: int, high: int, n_edges: int | None) -> None:
         )
     if n_edges is not None and not low <= 2 * n_edges <= high:
         raise InfeasibleError(
-            f"n_edges is {n_edges}, but the degrees allow from {(low + 1) // 2} to {high // 2} edges"
+            f"n_edges is {n_edges}, "
+            f"but the degrees allow from {(low + 1) // 2} to {high // 2} edges"
         )
     if (needed := n_edges or low // 2) > MAX_EDGES:
         raise TooLargeError(f"{needed:,} edges are past the limit of {MAX_EDGES:,}")
 
 
 def _check_hubs(low: Ints, high: Ints) -> None:
-    """The Erdős–Gallai condition: k nodes get k(k − 1) from each other, and at most k from each other node."""
+    """Erdős and Gallai: k nodes get k(k − 1) from each other, and up to k from any other node."""
     order = np.argsort(-low, kind="stable")
     needs, rooms = np.cumsum(low[order]), high[order]
     # Past the first k whose degree is below k, each further node adds more room than need.

@@ -28,7 +28,7 @@ class Network:
         n_nodes: n.
         cost: The sum of the edges' costs, rounded once.
         lower: No network that meets the conditions has a `cost` below this.
-        stopped: Why the search ended: "proved", "time limit", "branch limit" or "solver failure".
+        stopped: Why the search ended: "proved", "time limit" or "solver failure".
     """
 
     edges: Ints

@@ -1,69 +1,92 @@
-"""Families of node sets that few weighted edges leave: the candidates for cuts.
+"""Families of node sets: the candidates for cuts.
 
-A family is a matrix of 0 and 1 with a row for each set.
+A family is a matrix of 0 and 1 with a row for each set. No set holds the last node, the outside.
 """
 
+import heapq
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from graphmetric.arrays import Floats, Ints
 
+MOAT = 2.0
+"""An island is this many times farther from the rest than the widest gap within it."""
+
+NO_LENGTH = 1e-9
+"""Added to every length, because SciPy reads a length of 0 as no edge."""
+
 
 def family(sets: Sequence[Sequence[int]], width: int) -> csr_array:
-    starts = np.cumsum([0, *map(len, sets)])
-    nodes = np.concatenate([np.empty(0, np.int64), *sets])
-    return csr_array((np.ones(len(nodes), np.int64), nodes, starts), (len(sets), width))
+    """The distinct sets that do not hold the last node, as a matrix."""
+    kept = list(dict.fromkeys(tuple(sorted(s)) for s in sets if width - 1 not in s))
+    starts = np.cumsum([0, *map(len, kept)])
+    nodes = np.array([node for members in kept for node in members], dtype=np.int64)
+    return csr_array((np.ones_like(nodes), nodes, starts), (len(kept), width))
 
 
-def component_labels(edges: Ints, width: int) -> Ints:
-    graph = csr_array((np.ones(len(edges)), edges.T), (width, width))
+def component_labels(edges: Ints, n_nodes: int) -> Ints:
+    graph = csr_array((np.ones(len(edges)), edges.T), (n_nodes, n_nodes))
     return connected_components(graph, directed=False)[1]
 
 
-def components(edges: Ints, width: int) -> csr_array:
-    """The connected components that do not hold the last node, single nodes aside."""
-    labels = component_labels(edges, width)
-    sizes = np.bincount(labels)
-    sizes[labels[-1]] = 0
-    nodes = np.flatnonzero(sizes[labels] > 1)
-    nodes = nodes[np.argsort(labels[nodes], kind="stable")]
-    starts = np.r_[0, np.cumsum(sizes[sizes > 1])]
-    return csr_array((np.ones(len(nodes), np.int64), nodes, starts), (len(starts) - 1, width))
+def components(edges: Ints, n_nodes: int) -> list[list[int]]:
+    """The connected components that have an edge."""
+    nodes, groups = np.unique(edges), defaultdict(list)
+    for node, label in zip(
+        nodes.tolist(), component_labels(edges, n_nodes)[nodes].tolist(), strict=True
+    ):
+        groups[label].append(node)
+    return list(groups.values())
 
 
-def merged_sets(edges: Ints, weights: Floats, width: int) -> csr_array:
-    """The sets formed by merging, again and again, the two groups most heavily linked."""
-    import heapq
+def islands(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
+    """The single-linkage clusters of three or more nodes that have a moat around them."""
+    graph = csr_array((lengths + NO_LENGTH, edges.T), (n_nodes, n_nodes))
+    tree = minimum_spanning_tree(graph, overwrite=True).tocoo()
+    groups, widest, found = [[node] for node in range(n_nodes)], [0.0] * n_nodes, []
+    for length, i, j in sorted(
+        zip(tree.data.tolist(), tree.row.tolist(), tree.col.tolist(), strict=True)
+    ):
+        small, large = groups[i], groups[j]
+        if len(small) > len(large):
+            small, large = large, small
+        for group in (small, large):
+            if len(group) > 2 and length > MOAT * widest[group[0]]:
+                found.append(group.copy())
+        large += small
+        for node in small:
+            groups[node] = large
+        widest[large[0]] = length
+    return found + [
+        group for node, group in enumerate(groups) if group[0] == node and len(group) > 2
+    ]
 
-    links: dict[int, dict[int, float]] = {}
-    for (i, j), w in zip(edges.tolist(), weights.tolist(), strict=True):
-        links.setdefault(i, {})[j] = w
-        links.setdefault(j, {})[i] = w
-    groups = {i: [i] for i in links}
-    out = {i: sum(l.values()) for i, l in links.items()}
-    heap = [(-w, i, j) for i, l in links.items() for j, w in l.items() if i < j]
-    heapq.heapify(heap)
-    found, new = [], width
+
+def weakly_held(edges: Ints, weights: Floats, limit: float) -> list[list[int]]:
+    """The groups linked to the rest by under `limit`, as the most heavily linked ones merge."""
+    links: dict[int, dict[int, float]] = defaultdict(dict)
+    heap = sorted(zip((-weights).tolist(), *edges.T.tolist(), strict=True))
+    for negated, i, j in heap:
+        links[i][j] = links[j][i] = -negated
+    groups, found, merged = {node: [node] for node in links}, [], -1
     while heap:
         _, i, j = heapq.heappop(heap)
-        if i not in links or j not in links:
+        if i not in groups or j not in groups:
             continue
-        a, b = links.pop(i), links.pop(j)
-        del a[j], b[i]
-        for k in a:
-            del links[k][i]
-        for k, w in b.items():
-            del links[k][j]
-            a[k] = a.get(k, 0.0) + w
-        for k, w in a.items():
-            links[k][new] = w
-            heapq.heappush(heap, (-w, k, new))
-        links[new] = a
-        groups[new] = groups.pop(i) + groups.pop(j)
-        if sum(a.values()) < 1 - 1e-4 and width - 1 not in groups[new]:
-            found.append(groups[new])
-        new += 1
-    return family(found, width)
+        for old in (i, j):
+            for other, weight in links.pop(old).items():
+                if other not in (i, j):
+                    del links[other][old]
+                    links[merged][other] = links[merged].get(other, 0.0) + weight
+        for other, weight in links[merged].items():
+            links[other][merged] = weight
+            heapq.heappush(heap, (-weight, other, merged))
+        groups[merged] = groups.pop(i) + groups.pop(j)
+        if sum(links[merged].values()) < limit:
+            found.append(groups[merged])
+        merged -= 1
+    return found

@@ -46,6 +46,7 @@ def price(program: Program, duals: Exact, tolerance: int, *, ray: bool = False) 
     grid, matrix = program.grid, program.costs.matrix
     power = 0 if ray else grid.unit + min(TOP_BITS - grid.top, 1000)
     near_tolerance = to_floats(np.array([tolerance], object), power)[0]
+    count = max(NEW_PAIRS_PER_NODE, len(program.ends) // (4 * program.n_nodes))
     wanted, deficit, worst = [np.empty((0, 2), np.int64)], 0, 0
     for rows, floors, errors in _floors(program, duals, power, ray):
         if floors.min() >= 0:
@@ -69,7 +70,7 @@ def price(program: Program, duals: Exact, tolerance: int, *, ray: bool = False) 
         if sure.any():
             keys = np.full(floors.shape, np.inf)
             keys[local[sure], j[sure]] = matrix[i[sure], j[sure]] if ray else below[sure]
-            wanted.append(least_in_rows(keys, rows.start, NEW_PAIRS_PER_NODE))
+            wanted.append(least_in_rows(keys, rows.start, count))
     return Priced(each_once(wanted), deficit, worst)
 
 

@@ -26,11 +26,23 @@ from graphmetric.inference.grid import Exact, Grid, to_floats, to_integers
 CLIP_BITS = 24
 """HiGHS sees no cost above 2**this: beyond it, its rounding errors would pass its tolerances."""
 
+WHOLE = 1e-6
+"""How near HiGHS's x must be to a whole number to be tried as one."""
+
+VIOLATION = 1e-3
+"""A cut is added only if x breaks it by this much."""
+
 RAY_BITS = 60
 NO_LIMIT = 1 << 30
 """Above any surplus that a cut can have. The bound needs a finite limit for every column."""
 
-HIGHS_OPTIONS = {"output_flag": False, "presolve": "off", "solver": "simplex"}
+HIGHS_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "solver": "simplex",
+    "simplex_scale_strategy": 0,
+    "simplex_dual_edge_weight_strategy": 1,
+}
 
 
 class Stopped(Exception):
@@ -95,12 +107,22 @@ class Program:
         self._add_columns(pairs, low, 1, prices, crossings(self.sets, pairs))
 
     def add_variables(self, high: Ints, nodes: Ints | None = None) -> Ints:
-        """Add free-of-cost columns from 0 to `high`, before any row, and return their numbers."""
+        """Add columns from 0 to `high` at no cost, and return their numbers.
+
+        With `nodes` they are those nodes' unused degrees, and must come before any row.
+        """
         ends = np.full((len(high), 2), self.n_nodes)
         if nodes is not None:
             ends[:, 0] = nodes
         self._add_columns(ends, 0, high, np.zeros(len(high), object), self.entries[:0])
         return np.arange(len(self.ends) - len(high), len(self.ends))
+
+    def plain_rows(self, terms: Ints, rhs: int | Ints) -> Rows:
+        """Rows that are only these terms."""
+        count = terms[:, 0].max() + 1
+        return Rows(
+            csr_array((count, self.n_nodes + 1), dtype=np.int64), np.full(count, rhs), terms
+        )
 
     def add_rows(self, rows: Rows, *, at_least: bool = False) -> None:
         """Add equations, or with `at_least` inequalities, each with a column for its surplus."""
@@ -166,6 +188,10 @@ class Program:
             highs.clearSolver()
         raise Stopped("solver failure")
 
+    def float_reduced_costs(self) -> Floats:
+        """HiGHS's own reduced costs, which are good enough to choose cuts by."""
+        return np.array(self._highs.getSolution().col_dual)
+
     def ray(self) -> Exact:
         """HiGHS's reason for infeasibility: multipliers that give a positive bound at no cost."""
         _, found, ray = self._highs.getDualRay()
@@ -173,11 +199,18 @@ class Program:
             raise Stopped("solver failure")
         return to_integers(ray / np.abs(ray).max(), RAY_BITS)
 
-    def absorb_duals(self) -> None:
+    def absorb_duals(self, x: Floats) -> None:
         """Add HiGHS's multipliers to y. `show_costs` must follow before the next solve."""
-        self.set_duals(
-            self.duals + to_integers(np.array(self._highs.getSolution().row_dual), self.scale)
-        )
+        duals = self.duals + to_integers(np.array(self._highs.getSolution().row_dual), self.scale)
+        # Rounding noise on a cut that does not bind would be multiplied by NO_LIMIT.
+        cuts, surplus = duals[len(duals) - len(self._surplus) :], x[self._surplus]
+        cuts[(cuts < 0) | (surplus > WHOLE)] = 0
+        self.set_duals(duals)
+
+    @property
+    def _surplus(self) -> Ints:
+        """The surplus column of each cut. The cuts are the last rows."""
+        return np.flatnonzero(self.high == NO_LIMIT)
 
     def set_duals(self, duals: Exact) -> None:
         self.duals = duals

@@ -14,10 +14,10 @@ from graphmetric.arrays import Floats, Ints, as_number
 from graphmetric.inference.grid import QUANTUM, QUANTUM_BITS
 from graphmetric.inference.network import InfeasibleError, Network, UndecidedError, network_of
 from graphmetric.inference.pricing import price
-from graphmetric.inference.program import RAY_BITS, Program, Rows, Stopped
+from graphmetric.inference.program import RAY_BITS, WHOLE, Program, Rows, Stopped
 
-WHOLE = 1e-6
-"""How near HiGHS's x must be to a whole number to be tried as one."""
+HARD_TIME_LIMIT = 60.0
+"""The default time limit, in seconds, of the structures that are NP-hard."""
 
 VISIBLE_BITS = 20
 """HiGHS acts on a reduced cost of 2**-this: its tolerance is 1e-7."""
@@ -67,11 +67,9 @@ class Search:
         lower: A bound for the branch at hand, and once the search is over for the whole problem.
     """
 
-    def __init__(
-        self, program: Program, rules: Rules, deadline: float, max_branches: float = math.inf
-    ) -> None:
+    def __init__(self, program: Program, rules: Rules, deadline: float) -> None:
         self.program, self.rules = program, rules
-        self.deadline, self.max_branches = deadline, max_branches
+        self.deadline = deadline
         self.step = QUANTUM // rules.denominator
         self.best: Ints | None = None
         self.upper: float = math.inf
@@ -108,8 +106,6 @@ class Search:
         fixed: Fixed = ()
         for count in itertools.count():
             if (column := self._settle()) is not None:
-                if count >= self.max_branches:
-                    raise Stopped("branch limit")
                 self._offer_guess()
                 heapq.heappush(waiting, (self.lower, -count, (*fixed, (column, 0))))
                 self.program.limit(column, 1, 1)
@@ -143,7 +139,7 @@ class Search:
                 continue
             if cuts is None and whole is not None and program.scale == scale:
                 self._offer(np.repeat(program.ends, whole * program.is_pair, axis=0))
-            program.absorb_duals()
+            program.absorb_duals(x)
             priced = price(program, program.duals, (1 << scale) >> VISIBLE_BITS)
             before = self.lower
             bound = self._raise_lower(priced.deficit)
@@ -206,7 +202,7 @@ class Search:
         """The 0-1 column nearest to a half. Those that are no pairs decide more, and go first."""
         program = self.program
         doubt = np.minimum(x, 1 - x) * ((program.low == 0) & (program.high == 1))
-        if doubt.max() <= 0:
+        if doubt.max() <= 0 or self.rules.denominator > 1:
             raise Stopped("solver failure")
         return int(np.argmax(doubt + (doubt > WHOLE) * (program.ends[:, 0] == program.n_nodes)))
 

@@ -1,0 +1,131 @@
+"""Unions of cliques: the networks in which two neighbours of a node are always linked."""
+
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.errors import InputError
+from graphmetric.inference.costs import Costs, as_costs
+from graphmetric.inference.degree_program import degree_program
+from graphmetric.inference.degrees import Degrees, whole_numbers
+from graphmetric.inference.distribution import degree_choice
+from graphmetric.inference.network import InfeasibleError, Network
+from graphmetric.inference.node_sets import component_labels
+from graphmetric.inference.program import VIOLATION, Program, Rows
+from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after
+
+MAX_NODES = 100
+TRIANGLES_PER_NODE = 10
+
+
+def union_of_cliques(
+    costs: Any,
+    sizes: Any = None,
+    *,
+    forced_in: Any = None,
+    forced_out: Any = None,
+    allowed: Any = None,
+    time_limit: float | None = HARD_TIME_LIMIT,
+) -> Network:
+    """The cheapest way to split the nodes into groups, with an edge for every pair in a group.
+
+    Args:
+        costs: As for `b_matching`, and so are the keyword arguments.
+        sizes: The size of every group, or a list with the size of each. The default is any sizes,
+            so that only negative costs draw nodes together.
+    """
+    deadline = deadline_after(time_limit)
+    checked = as_costs(costs, forced_in, forced_out, allowed, max_nodes=MAX_NODES)
+    n, labels = checked.n_nodes, component_labels(checked.forced, checked.n_nodes)
+    checked = Costs(checked.matrix, _pairs_within(labels))
+    if len(closed := checked.forced[np.isinf(checked.of(checked.forced))]):
+        raise InfeasibleError(
+            f"the forced pairs put pair {tuple(closed[0].tolist())} in one clique, "
+            "but it is not allowed"
+        )
+    # A triangle's row names its three pairs, so every pair is a column from the start.
+    if sizes is None:
+        choice = None
+        program = degree_program(
+            checked, Degrees(np.zeros(n, np.int64), np.full(n, n - 1)), every_pair=True
+        )
+    else:
+        sizes = _as_sizes(sizes, n)
+        choice = degree_choice(checked, np.repeat(sizes - 1, sizes), every_pair=True)
+        program = choice.program
+    rules = Rules(
+        "union of cliques" if sizes is None else "union of cliques of these sizes",
+        cuts=lambda x: _triangle_cuts(program, x) or (choice.cuts(x) if choice else None),
+        guess=lambda x: _greedy_groups(program, x, labels, sizes),
+    )
+    return Search(program, rules, deadline).network()
+
+
+def _as_sizes(values: Any, n_nodes: int) -> Ints:
+    sizes = whole_numbers(values, "sizes", low=1)
+    if sizes.ndim == 0:
+        if n_nodes % sizes:
+            raise InfeasibleError(f"{n_nodes} nodes do not split into cliques of size {values}")
+        return np.full(n_nodes // sizes, sizes)
+    if sizes.ndim > 1 or sizes.sum() != n_nodes:
+        raise InputError(
+            f"sizes must be a list that adds up to the {n_nodes} nodes; got {sizes.tolist()}"
+        )
+    return sizes
+
+
+def _pairs_within(labels: Ints) -> Ints:
+    """The pairs with equal labels, in rank order."""
+    return np.argwhere(np.tril(labels[:, None] == labels, -1))[:, ::-1]
+
+
+def _square(program: Program, values: Any, fill: float) -> Any:
+    """A value for each column, as a symmetric matrix over the pairs."""
+    matrix = np.full((program.n_nodes,) * 2, fill)
+    i, j = program.ends[program.is_pair].T
+    matrix[i, j] = matrix[j, i] = values[program.is_pair]
+    return matrix
+
+
+def _triangle_cuts(program: Program, x: Floats) -> Rows | None:
+    """x[i, j] + x[i, k] − x[j, k] ≤ 1, at the worst i for each of the worst pairs (j, k)."""
+    shares, columns = _square(program, x, 0.0), _square(program, np.arange(len(x)), -1)
+    excess = shares[:, :, None] + shares[:, None, :] - shares - 1
+    worst = np.triu(excess.max(axis=0), 1)
+    j, k = np.nonzero(worst > VIOLATION)
+    if len(j) == 0:
+        return None
+    order = np.argsort(-worst[j, k], kind="stable")[: TRIANGLES_PER_NODE * program.n_nodes]
+    j, k = j[order], k[order]
+    i = excess[:, j, k].argmax(axis=0)
+    sides = np.column_stack([columns[i, j], columns[i, k], columns[j, k]]).ravel()
+    terms = np.column_stack([np.arange(len(i)).repeat(3), sides, np.tile([-1, -1, 1], len(i))])
+    return program.plain_rows(terms[sides >= 0], -1)
+
+
+def _greedy_groups(program: Program, x: Floats, labels: Ints, sizes: Ints | None) -> Ints | None:
+    """Grow one group after another from the forced cliques, guided by x and then by cost."""
+    matrix = program.costs.matrix
+    shares = _square(program, np.pad(x.round(6), (0, len(program.ends) - len(x))), 0.0)
+    blocks = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    blocks.sort(key=lambda block: (-len(block), -shares[block].sum()))
+    rooms = iter([len(labels)] * len(labels) if sizes is None else sorted(sizes, reverse=True))
+    groups = np.empty_like(labels)
+    while blocks:
+        group, room = blocks.pop(0), next(rooms)
+        while True:
+            offers = [
+                (-shares[np.ix_(group, block)].mean(), cost, place)
+                for place, block in enumerate(blocks)
+                if len(group) + len(block) <= room
+                and (cost := (matrix[np.ix_(group, block)] / matrix.size).sum()) < np.inf
+                and (sizes is not None or cost < 0)
+            ]
+            if not offers:
+                break
+            group = np.concatenate([group, blocks.pop(min(offers)[2])])
+        if sizes is not None and len(group) != room:
+            return None
+        groups[group] = group[0]
+    return _pairs_within(groups)

@@ -1,0 +1,9 @@
+import pytest
+
+from graphmetric.inference import degree_program
+
+
+@pytest.fixture
+def few_candidates(monkeypatch):
+    """Small problems would start with every pair, and never need pricing."""
+    monkeypatch.setattr(degree_program, "SPARE_NEIGHBOURS", 1)
