@@ -38,7 +38,7 @@ def write(name, text):
 def test_fit_says_what_it_did_and_saves_the_same_model_as_python(capsys, people, people_model):
     assert main(f"fit nodes.csv edges.csv {QUICK} --picture fit.svg".split()) == 0
     out, notes = capsys.readouterr()
-    for text in "held-out nodes", "average precision", "Euclidean", "'team'", "certified":
+    for text in "held-out nodes", "average precision", "Euclidean", "'team'", "Certified":
         assert text in out
     assert "note: encoded column 'team' as 3 indicators" in notes
     assert "note: filled 2 empty cells of '$noise$'" in notes
@@ -103,12 +103,19 @@ def test_an_unseen_category_is_reported(predict):
     assert "'green'" in predict.notes
 
 
+def test_a_stray_spelling_goes_to_its_category_with_a_note(predict, people):
+    expected = predict("nodes.csv")
+    people[0].replace({"red": "Red.", "01": "1"}).to_csv("typed.csv")
+    pd.testing.assert_frame_equal(predict("typed.csv"), expected)
+    assert "in column 'team', read '1', 'Red.' as '01', 'red'" in predict.notes
+
+
 def test_a_network_has_the_degrees_asked_for(predict, people):
     def degrees(table):
         return table[["source", "target"]].stack().value_counts().to_dict()
 
     people[0].iloc[:4].to_csv("four.csv")
-    write("degrees.csv", "id,degree\nc#1,1\nNA,1\n7,3\n007,1\n")
+    write("degrees.csv", "id,why,Degree\nc#1,x,1\nNA,,1\n7,,3\n007,,1\n")
     assert degrees(predict("four.csv --degrees degrees.csv")) == {
         "c#1": 1,
         "NA": 1,

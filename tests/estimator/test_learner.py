@@ -29,6 +29,7 @@ PATH = [(0, 1), (1, 2), (2, 3)]
 def test_defaults_recover_a_scrambled_geometric_graph(fitted, geometric):
     test, pairs = geometric[1], all_pairs(60)
     assert fitted.score(test) > 0.995
+    assert fitted.score(gm.synthetic_graph(70, 3, seed=1)) == fitted.score(geometric[0])
     assert f1_score(test.linked(pairs), fitted.predict(test.features, pairs)) > 0.93
     expected = fitted.link_probability(test.features, pairs).sum()
     assert expected == pytest.approx(test.n_edges, rel=0.1)
@@ -142,6 +143,17 @@ def test_text_and_gaps_are_encoded_and_reported(people_model, people):
         "encoded column 'team' as 3 indicators: '01', 'blue', 'red'",
         "filled 2 empty cells of '$noise$' with the training nodes' median",
     ]
+
+
+def test_spellings_that_several_nodes_share_stay_apart(quick):
+    quick.fit(pd.DataFrame({"grade": list("AAaabb")}), [(0, 1), (4, 5)])
+    assert "in column 'grade', 'A', 'a' are different categories" in quick.notes_
+    assert quick.encode(pd.DataFrame({"grade": ["a", "B"]})).tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
+def test_a_column_swamped_by_an_extreme_value_is_named(quick):
+    frame = pd.DataFrame({"age": range(6), "income": [1.5, 2, 3, 4, 5, 1e9]})
+    assert "a few extreme values swamp 'income': try the logarithm" in quick.fit(frame, PATH).notes_
 
 
 def test_neither_the_order_of_rows_nor_that_of_columns_matters(people_model, people):

@@ -105,14 +105,13 @@ def _describe(
     if len(shares := shares[shares >= 0.001]):
         lines += ["", "Features that matter, by their share in parting non-edges from edges:"]
         lines += [f"  {share:>6.1%}  {shown(name)}" for name, share in shares.items()]
-    solution = learner.solution_
-    verdict = "certified" if solution.certified else f"undecided ({solution.stopped})"
+    solution, problem = learner.solution_, learner.solution_.problem
     return [
         *lines,
         "",
-        f"The model was fitted on all the nodes. Its metric comes from {solution.problem}.",
-        f"The optimum lies between {solution.lower:.17g} and {solution.upper:.17g}: "
-        f"{verdict} at rtol {solution.rtol:g}.",
+        f"Fitted on all the nodes: incomplete ERM on {problem.n_pairs:,} pairs, with balanced "
+        f"classes, margin {problem.margin:g} and l2 {problem.l2:g}, to rtol {solution.rtol:g}.",
+        solution.message,
     ]
 
 

@@ -102,10 +102,15 @@ def _read_degrees(path: str, ids: "pd.Index", options: ReadOptions) -> dict[int,
     from graphmetric.files.ids import NodeIds
     from graphmetric.files.nodes import read_nodes
 
-    plain = ReadOptions(encoding=options.encoding, decimal=options.decimal)
-    table = read_nodes(path, plain, numeric=True)
-    if table.shape[1] != 1:
-        raise InputError(f"{path} must have two columns, an id and a degree")
+    plain = ReadOptions(
+        encoding=options.encoding, decimal=options.decimal, nodes_header=options.nodes_header
+    )
+    table = read_nodes(path, plain)
+    table = table.filter(regex="(?i)^degree$") if table.shape[1] > 1 else table
+    if table.shape[1] != 1 or table.dtypes.iloc[0].kind != "f":
+        raise InputError(f"{path} must have a column of ids, and one of numbers named 'degree'")
+    if (empty := table.iloc[:, 0].isna()).any():
+        raise InputError(f"{path}: node {empty.idxmax()!r} has no degree")
     rows = NodeIds(ids).find(table.index.astype(str).to_numpy(dtype=object))
     if (rows < 0).any():
         raise InputError(f"{path}: unknown node id {table.index[rows < 0][0]!r}")

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.estimator.nodes import Nodes, as_label, as_nodes
+from graphmetric.files.ids import loosely
 from graphmetric.files.tables import listed
 
 MANY_COLUMNS = 64
@@ -95,6 +96,9 @@ class Columns:
             else f"left out column {name!r}: it is text, and no two nodes share a value"
             for name, kept in self.categories.items()
         ]
+        for name, kept in self.categories.items():
+            if alike := next((some for some in _spellings(kept).values() if len(some) > 1), None):
+                notes.append(f"in column {name!r}, {listed(alike)} are different categories")
         expanded = self.expanded()
         if coded := [expanded[place][0] for place in np.unique(self.code_columns)]:
             notes.append(f"read as categories too, which predicts better: {listed(coded)}")
@@ -110,7 +114,14 @@ class Columns:
                 "with the training nodes' median"
             )
         for name, kept in self.categories.items():
-            others = nodes.text[name][pd.Index(kept).get_indexer(nodes.text[name]) < 0]
+            cells, places = nodes.text[name], _places(nodes.text[name], kept)
+            others, inexact = cells[places < 0], (places >= 0) & ~pd.Index(cells).isin(kept)
+            if inexact.any():
+                typed, meant = (
+                    pd.unique(cells[inexact]),
+                    [kept[p] for p in pd.unique(places[inexact])],
+                )
+                notes.append(f"in column {name!r}, read {listed(typed)} as {listed(meant)}")
             if kept and len(others):
                 notes.append(
                     f"column {name!r} counts for no category in {_counted(len(others), 'row')}, as "
@@ -153,8 +164,24 @@ def _medians(table: Any) -> Floats:
     return medians
 
 
+def _places(cells: Any, categories: list[str]) -> Ints:
+    """Each cell's category, or −1. A stray spelling, such as "Red", joins the only one like it."""
+    alike = _spellings(categories)
+    places = {category: place for place, category in enumerate(categories)}
+    codes, values = pd.factorize(cells)
+    meant = ([value] if value in places else alike.get(loosely(value), []) for value in values)
+    return np.array([places[one[0]] if len(one) == 1 else -1 for one in meant], np.int64)[codes]
+
+
+def _spellings(categories: list[str]) -> dict[str, list[str]]:
+    alike: dict[str, list[str]] = {}
+    for category in categories:
+        alike.setdefault(loosely(category), []).append(category)
+    return alike
+
+
 def _indicators(cells: Any, categories: list[str]) -> Any:
-    places = pd.Index(categories).get_indexer(cells)
+    places = _places(cells, categories)
     rows = np.flatnonzero(places >= 0)
     shape = len(cells), len(categories)
     return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), shape=shape)

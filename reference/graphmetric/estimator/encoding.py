@@ -17,6 +17,8 @@ from graphmetric.estimator.nodes import SPARSE_SHARE, Nodes
 from graphmetric.files.tables import listed
 
 SMALL_COUNT = 10
+SWAMPED = 10
+"""A standard deviation this many times the interquartile range earns a note."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +79,16 @@ class Encoding:
         counts.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(counts.indptr))
         return Rows(raw, (raw - self.dense_centre) * self.dense_scale, counts)
 
-    def notes(self) -> list[str]:
-        """What was decided about the columns, in plain words."""
+    def notes(self, rows: Rows) -> list[str]:
+        """What was decided about the columns of these training rows, in plain words."""
         notes = self.columns.notes()
         names = [name for _, name in self.columns.expanded()]
         if constant := [names[column] for column in self.dense_columns[self.dense_scale == 0]]:
             notes.append(f"left out as constant: {listed(constant)}")
+        middle = np.subtract(*np.quantile(rows.raw, [0.75, 0.25], axis=0))
+        swamped = (middle > 0) & (SWAMPED * middle < rows.raw.std(axis=0))
+        if extreme := [names[column] for column in self.dense_columns[swamped]]:
+            notes.append(f"a few extreme values swamp {listed(extreme)}: try the logarithm")
         if len(self.sparse_columns):
             notes.append(f"weighted {len(self.sparse_columns):,} sparse columns by tf-idf")
         return notes

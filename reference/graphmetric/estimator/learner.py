@@ -188,7 +188,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         self.components_, self.encoded_names_ = embedding.components(), embedding.component_names()
         self.term_weights_ = dict(zip(TERMS, model.blend.weights.tolist(), strict=True))
         self.feature_importances_, self.n_features_in_ = model.importances, len(columns.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if columns.named:
             self.feature_names_in_ = np.array(columns.names, dtype=object)
         return self

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.data.graph import Graph
+from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.errors import InputError
 from graphmetric.estimator.nodes import Nodes, as_nodes, is_networkx
 
@@ -47,6 +48,8 @@ def adjacency(graph: Graph) -> Any:
 
 def as_graph(features: Any, edges: Any, nodes: Nodes | None = None) -> tuple[Nodes, Graph]:
     """The arguments of `fit`, as a table and a bare graph. `nodes` is the table, if read."""
+    if edges is None and isinstance(features, ImplicitGraph):
+        edges = features.explicit()
     if edges is None and not (isinstance(features, Graph) or is_networkx(features)):
         raise InputError("the edges are missing: pass them after the features")
     nodes = as_nodes(features) if nodes is None else nodes
@@ -110,7 +113,7 @@ def _networkx_edges(network: Any) -> list[tuple[Any, Any]]:
         raise InputError("the graph is directed: pass graph.to_undirected() to link both ways")
     weighted = [edge for edge in network.edges.data("weight", 1) if edge[2] != 1]
     for first, second, weight in weighted:
-        if not (isinstance(weight, numbers.Real) and weight > 0):
+        if not (isinstance(weight, numbers.Real) and float(weight) > 0):
             raise InputError(
                 f"edge {(first, second)!r} has weight {weight!r}, but weights are not read and "
                 "it would count as a link: remove the edge or its weight"

@@ -84,7 +84,7 @@ def _untuned(graph: Graph, options: Options) -> Choice:
 
 
 def _notes(nodes: Nodes, training: Training) -> list[str]:
-    notes = training.encoding.notes() + training.encoding.columns.notes_on(nodes)
+    notes = training.encoding.notes(training.rows) + training.encoding.columns.notes_on(nodes)
     bases = training.projection.dense_basis, training.projection.sparse_basis
     wide, narrow = map(sum, zip(*(basis.shape for basis in bases), strict=True))
     return notes + [f"reduced {wide:,} columns to {narrow} coordinates"] * (narrow < wide)

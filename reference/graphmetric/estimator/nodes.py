@@ -12,6 +12,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Ints
 from graphmetric.data.graph import Graph
+from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.errors import InputError
 from graphmetric.files.tables import listed
 from graphmetric.limits import FEATURE_RANGE
@@ -116,9 +117,11 @@ def as_label(cell: Any) -> str:
 def _unpack(features: Any) -> tuple[Any, pd.Index | None, list[str] | None]:
     """The cells, the ids and the column names."""
     if isinstance(features, Graph):
-        names = list(features.feature_names)
-        named = names != [f"x{place}" for place in range(len(names))]
-        return features.features, _index(features.ids), names if named else None
+        given = list(features.feature_names)
+        named = given != [f"x{place}" for place in range(len(given))]
+        return features.features, _index(features.ids), given if named else None
+    if isinstance(features, ImplicitGraph):
+        features = features.features
     if is_networkx(features):
         features = _attributes(features)
     if isinstance(features, pd.DataFrame):

@@ -93,7 +93,7 @@ class Holdout:
     @classmethod
     def of(cls, graph: Graph, held: Bools, size: int, rng: np.random.Generator) -> "Holdout | None":
         """Hold out these nodes, or return None if either side would lack edges or non-edges."""
-        order, kept = np.argsort(held, kind="stable"), np.count_nonzero(~held)
+        order, kept = np.argsort(held, kind="stable"), int((~held).sum())
         if not 2 < kept < graph.n_nodes:
             return None
         training = graph.subgraph(order[:kept])

@@ -50,7 +50,7 @@ def read_model(path: FilePath) -> tuple[LinkModel, dict[str, Any]]:
         if not zipfile.is_zipfile(file):
             raise InputError(f"{path} is not a model that `graphmetric fit` saved, or is cut short")
         saved = np.lib.npyio.NpzFile(file, allow_pickle=False)
-        if sum(entry.file_size for entry in saved.zip.infolist()) > MAX_BYTES:
+        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
             raise TooLargeError(f"{path} unpacks to more than {MAX_BYTES:,} bytes")
         header = json.loads(saved["header"].tobytes()) if "header" in saved else None
         if not isinstance(header, dict) or header.get("format") != FORMAT:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -186,7 +187,7 @@ def _folds(
 
 
 def _walk(
-    loss: Callable[[Settings], float], start: Settings, name: str, values: Sequence[float]
+    loss: Callable[[Settings], float], start: Settings, name: str, values: Sequence[Any]
 ) -> Settings:
     """Step along the values of one setting, one way or else the other, while the loss falls."""
     here, best = values.index(getattr(start, name)), start

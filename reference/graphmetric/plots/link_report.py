@@ -66,7 +66,8 @@ def _draw_map(axes: Axes, positions: Floats, graph: Graph, ids: Any) -> None:
     nodes, edges = _thinned(np.arange(graph.n_nodes), MAX_NODES), _thinned(graph.edges, MAX_EDGES)
     opacity = min(0.6, 8 / np.sqrt(len(edges) + 1))
     axes.add_collection(LineCollection(list(points[edges]), colors=GREY, alpha=opacity, lw=0.6))
-    axes.scatter(*points[nodes].T, s=np.clip(2000 / len(nodes), 3, 22), c=BLUE, lw=0, zorder=2)
+    x, y = points[nodes].T
+    axes.scatter(x, y, s=np.clip(2000 / len(nodes), 3, 22), c=BLUE, lw=0, zorder=2)
     if graph.n_nodes <= MAX_LABELS:
         for name, point in zip(ids, points, strict=True):
             place: dict[str, Any] = {"xytext": (3, 3), "textcoords": "offset points"}
