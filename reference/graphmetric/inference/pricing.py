@@ -17,7 +17,7 @@ from graphmetric.data.pairs import distinct, pair_ranks, pairs_from_ranks
 from graphmetric.inference.grid import Exact, to_floats, to_integers
 from graphmetric.inference.program import Program
 
-NEW_PAIRS_PER_NODE = 5
+NEW_PAIRS_PER_NODE = 2
 TOP_BITS = 900
 """The largest cost is scaled to 2**this: sums do not overflow, and small costs seldom underflow."""
 
