@@ -15,6 +15,7 @@ import graphmetric as gm
 from benchmarks.timing import print_table
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.datasets import load_olivetti, same_label_edges
+from graphmetric.formulations.scan import differences
 from graphmetric.inference.evaluation import recall, structure_roc
 from graphmetric.inference.network import Network
 from graphmetric.learning.distances import distance_matrix
@@ -113,13 +114,25 @@ def run(
     return gm.run_trials(one, n_splits, seed=seed)
 
 
+def within_person_factor(split: Split) -> Floats:
+    """A closed-form baseline: L that whitens the differences along the training edges."""
+    deltas = differences(split.train.features, split.train.edges)
+    return np.linalg.inv(np.linalg.cholesky(deltas.T @ deltas))
+
+
+def recalls(one: Trial) -> list[float]:
+    """Under the Euclidean metric, the learned one and the closed-form baseline."""
+    factors = None, one.solution.factor, within_person_factor(one.split)
+    return [one.split.scores(factor)[0] for factor in factors]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     trials = run(args.splits, seed=args.seed)
-    scores = np.array([(*t.split.scores(), *t.split.scores(t.solution.factor)) for t in trials])
+    scores = np.array([recalls(one) for one in trials])
     rows: list[list[object]] = [
         [place, f"{fit.problem.l2:g}", f"{fit.gap:.0e}", fit.certified, *map("{:.3f}".format, row)]
         for place, (fit, row) in enumerate(zip((t.solution for t in trials), scores, strict=True))
@@ -127,7 +140,15 @@ def main() -> None:
     rows.append(["mean", "", "", "", *map("{:.3f}".format, scores.mean(axis=0))])
     errors = scores.std(axis=0) / np.sqrt(max(len(scores) - 1, 1))
     rows.append(["standard error", "", "", "", *map("{:.3f}".format, errors)])
-    header = ["Split", "l2", "Gap", "Certified", "Euclidean recall", "AUC", "Learned recall", "AUC"]
+    header = [
+        "Split",
+        "l2",
+        "Gap",
+        "Certified",
+        "Euclidean",
+        "Max-margin",
+        "Within-person whitening",
+    ]
     print_table(header, rows)
 
 
