@@ -197,6 +197,14 @@ def test_bad_input_is_named(call, words):
         call(example("tree"))
 
 
+def test_more_columns_than_nodes_change_nothing():
+    graph = example("tree")
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(70, 2)))[0]
+    fit = cutting_planes(gm.Graph(graph.features @ axes.T, graph.edges), 0.05, "tree")
+    assert fit.certified
+    assert fit.upper == pytest.approx(written_out([graph], rivals("tree")), rel=2e-6)
+
+
 def test_too_many_columns_are_refused():
     with pytest.raises(gm.TooLargeError, match="use fewer columns, or a diagonal metric"):
-        cutting_planes(gm.Graph(np.random.default_rng(0).random((N, 70)), PATH))
+        cutting_planes(gm.Graph(np.random.default_rng(0).random((80, 70)), PATH))
