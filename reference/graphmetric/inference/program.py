@@ -14,6 +14,7 @@ the coefficients of a pair that is not yet a column follow from its two ends.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import highspy
 import numpy as np
@@ -91,7 +92,7 @@ class Program:
         self.low, self.high, self.rhs = np.empty((3, 0), np.int64)
         self.prices, self.reduced, self.duals = np.empty((3, 0), object)
         self.scale = 0
-        self._highs = highspy.Highs()
+        self._highs: Any = highspy.Highs()  # its stubs lack getDualRay
         for option in HIGHS_OPTIONS.items():
             self._highs.setOptionValue(*option)
 

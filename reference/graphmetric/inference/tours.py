@@ -98,7 +98,8 @@ def _minimum_cut(ends: Ints, values: Floats) -> list[list[int]]:
 
 def _greedy_tour(costs: Costs, preferred: Ints, n_edges: int) -> Ints | None:
     """Join paths end to end by the preferred pairs, forced ones first, then by the cheapest."""
-    far_end, edges = {node: node for node in range(costs.n_nodes)}, []
+    far_end = {node: node for node in range(costs.n_nodes)}
+    edges: list[tuple[int, int]] = []
 
     def join(pairs: Ints) -> None:
         for i, j in pairs.tolist():
