@@ -123,3 +123,12 @@ def test_groups_that_are_separate_only_up_to_rounding_are_undecided():
     assert solution.upper == pytest.approx(case["optimum"])
     assert not solution.certified
     assert "rounding" in solution.notes[-1]
+
+
+def test_features_that_say_nothing_give_a_matching_the_zero_metric():
+    rng = np.random.default_rng(0)
+    graph = gm.Graph(rng.normal(size=(400, 3)), rng.integers(400, size=(800, 2)))
+    solution = gm.solve(gm.max_margin_matching(graph))
+    assert solution.certified
+    assert solution.upper == pytest.approx(2 * graph.n_edges / 400)
+    assert not solution.metric.any()

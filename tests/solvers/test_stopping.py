@@ -100,7 +100,7 @@ def test_the_route_follows_the_size():
 
 
 def test_all_pairs_are_solved_without_an_n_by_n_array():
-    n = 4000
+    n = 7000
     features = np.random.default_rng(0).random((n, 2))
     order = np.argsort(features[:, 0])
     problem = gm.complete_erm(gm.Graph(features, np.column_stack([order[:-1], order[1:]])))

@@ -1,5 +1,7 @@
 """The inner linear program of max-margin matching: the worst rival to the true network."""
 
+import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +30,9 @@ class Rival:
     thresholds: Floats
 
 
-def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) -> Rival:
+def worst_rival(
+    problem: Problem, metric: Floats, points: Floats | None = None, time_limit: float = math.inf
+) -> Rival:
     """Maximise (y − z)ᵀ D + Δ(y, z), in floating point, adding non-edges as their prices call.
 
     `points` replaces the features, so that a factor L can be given as X Lᵀ and the identity.
@@ -43,7 +47,7 @@ def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) 
     thresholds = np.full(n, -1.0)
     lengths = quadratic_forms(differences(points, pairs.nodes), metric)
     np.maximum.at(thresholds, pairs.nodes.ravel(), np.repeat(lengths, 2) / 2)
-    rival = None
+    rival, deadline = None, time.perf_counter() + time_limit
     while len(new := _most_violated(problem, points, metric, thresholds, pairs)) or rival is None:
         pairs = ListedPairs.join([pairs, new])
         gains = 1 + pairs.signs * quadratic_forms(differences(points, pairs.nodes), metric)
@@ -51,6 +55,7 @@ def worst_rival(problem: Problem, metric: Floats, points: Floats | None = None) 
         scale = max(1.0, float(np.abs(gains[pairs.linked]).max()) / 1e3)
         balance = pairs.incidence(n).T
         costs = np.minimum(-gains / scale, 1e15)
+        options = options | {"time_limit": max(0.0, deadline - time.perf_counter())}
         result = linprog(
             costs, A_eq=balance, b_eq=np.zeros(n), bounds=(0, 1), options=HIGHS_OPTIONS
         )

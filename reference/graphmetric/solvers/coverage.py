@@ -11,7 +11,7 @@ from graphmetric.solvers.whitening import Point
 SAMPLE_GROWTH = 10
 SMALLEST_SAMPLE = 5000
 SPLIT_WIDTHS = 3
-MAX_NEAR_PAIRS = 4_000_000
+MAX_STORED_PAIRS = 4_000_000
 WORTH_SPLITTING = 200_000
 
 
@@ -28,7 +28,7 @@ class Coverage:
         self.split: Split | None = None
         self.sample: ListedPairs | None = None
         self._sizes: list[int] = []
-        size = len(self.pairs) // SAMPLE_GROWTH
+        size = min(len(self.pairs) // SAMPLE_GROWTH, MAX_STORED_PAIRS)
         while size >= max(SMALLEST_SAMPLE, 15 * variables.size) and not self.space.n_thresholds:
             self._sizes.append(size)
             size //= SAMPLE_GROWTH
@@ -49,7 +49,9 @@ class Coverage:
             return
         split = self._split_holding(point, width)
         visited = total if split is None else len(split.near)
-        if visited > total / 16 and 2 * SPLIT_WIDTHS * zone_size < min(visited / 3, MAX_NEAR_PAIRS):
+        if visited > total / 16 and 2 * SPLIT_WIDTHS * zone_size < min(
+            visited / 3, MAX_STORED_PAIRS
+        ):
             self.split = split_at(self.space, point, SPLIT_WIDTHS * width)
 
     def _split_holding(self, point: Point, width: float) -> Split | None:

@@ -57,7 +57,8 @@ class Record:
 
     def offer_trivial_point(self) -> None:
         """M = 0, with thresholds at which no non-edge costs anything if thresholds are free."""
-        level = -0.5 if self.space.n_thresholds else 0.5
+        # Just below −½, so that a pass can skip the non-edges.
+        level = -0.5 - 2.0**-42 if self.space.n_thresholds else 0.5
         self.offer_point(Point(0 * self.point.metric, np.full(self.space.problem.n_nodes, level)))
 
     def settle(self) -> None:

@@ -19,7 +19,8 @@ from graphmetric.solvers.whitening import Point, Whitened
 
 # Where nothing else bounds M, the barrier is tilted so that it stops pushing at this size.
 LARGE_METRIC = 1e5
-ZONE_PAIRS_PER_VARIABLE = 20
+ZONE_PAIRS_PER_ENTRY = 20
+ZONE_PAIRS_PER_NODE = 100
 MIN_ZONE_PAIRS = 4000
 
 
@@ -91,7 +92,8 @@ def smooth(
 
     sums = Sums.zero(space) if split is None else split.folded
     excess = np.zeros(2)
-    zone = _EvenSample(max(MIN_ZONE_PAIRS, ZONE_PAIRS_PER_VARIABLE * space.n_variables))
+    wanted = ZONE_PAIRS_PER_ENTRY * space.n_entries + ZONE_PAIRS_PER_NODE * space.n_thresholds
+    zone = _EvenSample(max(MIN_ZONE_PAIRS, wanted))
     for block_sums, block_zone, block_excess in space.scan(pairs, point, visit, width / 2):
         sums += block_sums
         excess += block_excess

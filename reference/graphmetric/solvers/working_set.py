@@ -1,13 +1,16 @@
 """Solve exactly on the pairs nearest the kink, and take more of them until the bounds meet."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import eye_array, vstack
 
 from graphmetric.arrays import Floats
+from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.rival import worst_rival
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.interior import HingeProgram, interior_point
@@ -65,9 +68,6 @@ def solve_working_set(
         anchor, objective, narrowest = state.point, state.objective, state.width / 2
         if objective <= record.allowance(0):
             record.offer_point(anchor)
-        elif state.zone_size > MAX_SET / 10:  # so many ties may mean that M = 0 is optimal
-            record.offer_trivial_point()
-            record.offer_multipliers(anchor, state.multipliers, state.sums)
     split, setbacks = None, 0
     for _ in range(MAX_ROUNDS):
         if record.is_met or budget.is_spent() or not remaining:
@@ -88,7 +88,7 @@ def solve_working_set(
         reduced = Reduced(merged, 0.01 * allowance, tilt)
         answer = solver(reduced, budget)
         held = answer is not None and _offer(
-            record, replace(reduced, split=split), answer[0], answer[1][places]
+            record, budget, replace(reduced, split=split), answer[0], answer[1][places]
         )
         if objective is None or record.upper < objective:
             anchor, objective = record.point, min(record.upper, 1e300)
@@ -103,7 +103,9 @@ def solve_working_set(
                 budget.stopped = budget.stopped or "solver failure"
 
 
-def _offer(record: Record, reduced: Reduced, point: Point, fractions: Floats) -> bool:
+def _offer(
+    record: Record, budget: Budget, reduced: Reduced, point: Point, fractions: Floats
+) -> bool:
     """Recompute the bounds from an answer. Return whether the working set was large enough."""
     space, split, near = record.space, reduced.split, reduced.split.near
 
@@ -121,6 +123,23 @@ def _offer(record: Record, reduced: Reduced, point: Point, fractions: Floats) ->
     )
     penalty = np.vdot(space.curvature, point.metric**2) / 2
     modelled = sum(losses) + split.folded.value(space, point) + penalty
+    if (
+        space.n_thresholds
+        and space.groups is None
+        and modelled - record.dual.value <= record.allowance(upper) < upper - modelled
+    ):
+        # Q may be optimal already, with only some loosely held thresholds astray.
+        record.offer_trivial_point()
+        if record.is_met:
+            return True
+        with suppress(GraphMetricError):
+            rival = worst_rival(
+                space.problem,
+                point.metric,
+                space.points,
+                min(budget.seconds_left, 1 + budget.elapsed),
+            )
+            upper = record.offer_point(Point(point.metric, rival.thresholds))
     leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * reduced.leash
     return bool(upper - modelled <= 0.5 * record.allowance(upper) and not leashed)
 
