@@ -1,5 +1,4 @@
 from . import battery as battery
-from .data import datasets as datasets
 from .data.graph import Graph as Graph
 from .data.sampling import PairSample as PairSample
 from .data.sampling import sample_bernoulli as sample_bernoulli
@@ -26,6 +25,17 @@ from .formulations.risk import pair_distances as pair_distances
 from .formulations.risk import predict_edges as predict_edges
 from .formulations.risk import reconstruction_risk as reconstruction_risk
 from .inference.b_matching import b_matching as b_matching
+from .inference.evaluation import hamming_loss as hamming_loss
+from .inference.evaluation import recall as recall
+from .inference.evaluation import structure_roc as structure_roc
+from .inference.relaxation import b_matching_relaxation as b_matching_relaxation
+from .learning.cutting import cutting_planes as cutting_planes
+from .learning.distances import distance_matrix as distance_matrix
+from .learning.selection import choose_b as choose_b
+from .learning.tasks import augment as augment
+from .learning.tasks import filter_network as filter_network
+from .learning.tasks import initialise as initialise
+from .learning.transduction import transductive as transductive
 from .oracle.certificate import write_certificate as write_certificate
 from .oracle.check import Verdict as Verdict
 from .oracle.check import assert_optimal as assert_optimal

@@ -55,10 +55,8 @@ def worst_rival(
         scale = max(1.0, float(np.abs(gains[pairs.linked]).max()) / 1e3)
         balance = pairs.incidence(n).T
         costs = np.minimum(-gains / scale, 1e15)
-        options = options | {"time_limit": max(0.0, deadline - time.perf_counter())}
-        result = linprog(
-            costs, A_eq=balance, b_eq=np.zeros(n), bounds=(0, 1), options=HIGHS_OPTIONS
-        )
+        options = HIGHS_OPTIONS | {"time_limit": max(0.0, deadline - time.perf_counter())}
+        result = linprog(costs, A_eq=balance, b_eq=np.zeros(n), bounds=(0, 1), options=options)
         if not result.success:
             raise GraphMetricError(f"HiGHS could not solve the inner LP: {result.message}")
         thresholds = -scale * result.eqlin.marginals

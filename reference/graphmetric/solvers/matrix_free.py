@@ -5,6 +5,8 @@ It is the working set's warm start, and followed further it is a solver of its o
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.path import Path
 from graphmetric.solvers.record import Record
