@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
 from graphmetric.arrays import Floats
@@ -84,7 +83,7 @@ def _draw_shares(axes: Axes, shares: Any) -> None:
     axes.set_yticks(range(len(shares)), [plain(name, 28) for name in shares.index])
     axes.set(ylim=(max(len(shares), 5) - 0.5, -0.5), title="Features that matter")
     axes.set_xlabel("share in parting non-edges from edges")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def _thinned(rows: Any, most: int) -> Any:
