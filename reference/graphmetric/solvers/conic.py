@@ -33,14 +33,9 @@ def solve_by_cvxpy(
     slope = split.folded.gradient - reduced.tilt * np.eye(space.width)
     slope = np.diag(slope) if problem.diagonal else slope
     objective = model.program.objective.expr + slope.ravel() @ cp.vec(model.metric, order="C")
-    constraints = model.program.constraints
-    if model.thresholds is not None and reduced.leash < math.inf:
-        objective -= split.folded.imbalance @ model.thresholds
-        moves = model.thresholds - split.anchor.thresholds
-        constraints += [moves <= reduced.leash, moves >= -reduced.leash]
     # The solvers' tolerances suit multipliers of about 1.
     scale = 1 / weights.mean()
-    program = cp.Problem(cp.Minimize(scale * objective), constraints)
+    program = cp.Problem(cp.Minimize(scale * objective), model.program.constraints)
     accuracy = float(np.clip(reduced.tolerance * scale / len(near) * 10, 1e-12, 1e-7))
     if not _run(program, solver, accuracy, scs_iterations, budget):
         return None

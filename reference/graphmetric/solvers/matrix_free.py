@@ -5,8 +5,6 @@ It is the working set's warm start, and followed further it is a solver of its o
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.path import Path
 from graphmetric.solvers.record import Record
@@ -65,12 +63,11 @@ def _states(record: Record, path: Path, max_steps: int) -> Iterator[Smoothed]:
 
 
 def _may_prove_zero(state: Smoothed) -> bool:
-    """Whether the multipliers flip every edge, and G ≻ 0 is not ruled out by balanced ones."""
+    """Whether the multipliers flip every edge, with G ≻ 0."""
     problem, sums = state.space.problem, state.sums
     every_edge = len(problem.pairs.edges) * float(problem.edge_weight) * (1 - 1e-12)
-    if not (problem.has_node_thresholds and sums.masses[1] >= every_edge > 0):
-        return False
-    return np.abs(sums.imbalance).sum() > 0.01 * every_edge or is_definite(sums.gradient, 0.0)
+    flips_all = problem.has_node_thresholds and sums.masses[1] >= every_edge
+    return flips_all and is_definite(sums.gradient, 0.0)
 
 
 def _begin(record: Record, budget: Budget) -> Path:

@@ -59,12 +59,17 @@ class Split:
 
 
 def split_at(space: Whitened, anchor: Point, band: float) -> Split:
-    """Split the problem's pairs in one pass. An infinite band keeps them all."""
+    """Split the problem's pairs in one pass. An infinite band keeps them all.
+
+    A matching keeps its linear pairs too. They are at most about twice its edges, and fixing their
+    multipliers could leave no way to balance the rest.
+    """
+    ceiling = np.inf if space.n_thresholds else band
 
     def divide(block: Block) -> tuple[ListedPairs, Sums]:
-        linear = (block.residuals > band).astype(np.float64)
-        sums = Sums.of_block(space, block.pairs, block.deltas, linear)
-        return block.pairs[np.abs(block.residuals) <= band], sums
+        linear = block.residuals > ceiling
+        sums = Sums.of_block(space, block.pairs, block.deltas, linear.astype(np.float64))
+        return block.pairs[(block.residuals >= -band) & ~linear], sums
 
     pairs = space.problem.pairs.listed() if band == np.inf else space.problem.pairs
     near, folded = [], Sums.zero(space)

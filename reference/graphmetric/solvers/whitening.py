@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.formulations.pair_sets import PairSet
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rank import unit_triangle
@@ -143,10 +143,11 @@ def whiten(problem: Problem, rtol: float = 0.0) -> Whitened:
     active = kept[~free]
     spreads = triangle[:, ~free] * lengths[~free] * share
     if problem.l2:
-        # The penalty bounds M where the edges do not. A flat column is scaled by its range.
+        # The penalty bounds M where the edges do not. A flat column is scaled by the nodes.
         ridge = np.sqrt(problem.l2 / (problem.weights(edges).sum() or 1.0))
-        ranges = np.where(flat[~free], np.ptp(features, axis=0)[active], 0) if flat.any() else 0
-        spreads = np.vstack([spreads, np.diag(np.sqrt(ridge + ranges**2 * np.ones(len(active))))])
+        steps = np.zeros(len(active))
+        steps[flat[~free]] = [_typical_step(features[:, column]) for column in kept[flat & ~free]]
+        spreads = np.vstack([spreads, np.diag(np.sqrt(ridge + steps**2))])
     small_basis, small_inverse, small_null = _normalise(spreads, problem)
 
     embed = np.eye(q)[:, active]
@@ -192,7 +193,13 @@ def _within_span(space: Whitened, rtol: float) -> Whitened:
     )
 
 
-def _cheap_to_stretch(problem: Problem, kept: Ints, flat: np.ndarray) -> np.ndarray:
+def _typical_step(column: Floats) -> float:
+    """The median distance from the middle value to the others, in a column that varies."""
+    steps = np.abs(column - np.quantile(column, 0.5, method="lower"))
+    return float(np.median(steps[steps > 0]))
+
+
+def _cheap_to_stretch(problem: Problem, kept: Ints, flat: Bools) -> Bools:
     """Which flat columns can separate their values at a penalty too small to matter."""
     cheap = np.ones(len(kept), dtype=bool)
     if problem.l2:

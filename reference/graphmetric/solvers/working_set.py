@@ -1,11 +1,9 @@
 """Solve exactly on the pairs nearest the kink, and take more of them until the bounds meet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import eye_array, vstack
 
 from graphmetric.arrays import Floats
 from graphmetric.errors import GraphMetricError
@@ -14,9 +12,9 @@ from graphmetric.formulations.rival import worst_rival
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.interior import HingeProgram, interior_point
-from graphmetric.solvers.linear import Rows
 from graphmetric.solvers.matrix_free import solve_matrix_free, warm_start
 from graphmetric.solvers.record import Record
+from graphmetric.solvers.rounding import central_row, project
 from graphmetric.solvers.split import Split, band_holding, split_at
 from graphmetric.solvers.sums import Sums
 from graphmetric.solvers.variables import Variables
@@ -27,7 +25,7 @@ SMALLEST_SET = 100
 ALL_AT_ONCE = 1000
 MAX_SET = 500_000
 MAX_ROUNDS = 16
-SHORTEST_LEASH = 1e-3
+
 TILTS = (1.0, 0.0, 0.01, 1.0)
 
 
@@ -44,11 +42,6 @@ class Reduced:
     split: Split
     tolerance: float
     tilt: float
-
-    @property
-    def leash(self) -> float:
-        """How far a θ may move: one that no near pair holds would wander past the others."""
-        return max(self.split.band, SHORTEST_LEASH)
 
 
 ReducedSolver = Callable[[Reduced, Budget], tuple[Point, Floats] | None]
@@ -85,11 +78,8 @@ def solve_working_set(
         # Without an estimate of the optimum, assume a small one.
         allowance = record.allowance(0.01 if objective is None else objective)
         tilt = 0.1 * allowance / max(np.trace(anchor.metric), 1.0) * TILTS[setbacks]
-        reduced = Reduced(merged, 0.01 * allowance, tilt)
-        answer = solver(reduced, budget)
-        held = answer is not None and _offer(
-            record, budget, replace(reduced, split=split), answer[0], answer[1][places]
-        )
+        answer = solver(Reduced(merged, 0.01 * allowance, tilt), budget)
+        held = answer is not None and _offer(record, budget, split, answer[0], answer[1][places])
         if objective is None or record.upper < objective:
             anchor, objective = record.point, min(record.upper, 1e300)
         if not held and split.band < np.inf:
@@ -103,11 +93,9 @@ def solve_working_set(
                 budget.stopped = budget.stopped or "solver failure"
 
 
-def _offer(
-    record: Record, budget: Budget, reduced: Reduced, point: Point, fractions: Floats
-) -> bool:
+def _offer(record: Record, budget: Budget, split: Split, point: Point, fractions: Floats) -> bool:
     """Recompute the bounds from an answer. Return whether the working set was large enough."""
-    space, split, near = record.space, reduced.split, reduced.split.near
+    space, near = record.space, split.near
 
     def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
         yield near[fractions > 0], fractions[fractions > 0]
@@ -123,50 +111,36 @@ def _offer(
     )
     penalty = np.vdot(space.curvature, point.metric**2) / 2
     modelled = sum(losses) + split.folded.value(space, point) + penalty
-    if (
-        space.n_thresholds
-        and space.groups is None
-        and modelled - record.dual.value <= record.allowance(upper) < upper - modelled
-    ):
-        # Q may be optimal already, with only some loosely held thresholds astray.
-        record.offer_trivial_point()
-        if record.is_met:
-            return True
-        with suppress(GraphMetricError):
-            rival = worst_rival(
-                space.problem,
-                point.metric,
-                space.points,
-                min(budget.seconds_left, 1 + budget.elapsed),
-            )
-            upper = record.offer_point(Point(point.metric, rival.thresholds))
-    leashed = np.abs(point.thresholds - split.anchor.thresholds).max() > 0.99 * reduced.leash
-    return bool(upper - modelled <= 0.5 * record.allowance(upper) and not leashed)
+    if space.n_thresholds and upper - modelled > record.allowance(upper):
+        upper = _offer_with_best_thresholds(record, budget, point)
+    return bool(upper - modelled <= 0.5 * record.allowance(upper))
+
+
+def _offer_with_best_thresholds(record: Record, budget: Budget, point: Point) -> float:
+    """Q is optimal once the set holds the worst rival, but a θ that no pair of the set holds in
+    place wanders past the pairs outside it. The inner linear program puts it back."""
+    record.offer_trivial_point()
+    if record.is_met:
+        return record.upper
+    problem, factor = record.space.problem, record.space.factor(point)
+    images = project(problem.features, central_row(problem.features), factor.T)[0]
+    seconds = min(budget.seconds_left, 5 + 2 * budget.elapsed)
+    try:
+        rival = worst_rival(problem, np.eye(len(factor)), images, seconds)
+    except GraphMetricError:
+        return np.inf
+    return record.offer_point(Point(point.metric, rival.thresholds))
 
 
 def solve_by_interior_point(reduced: Reduced, budget: Budget) -> tuple[Point, Floats]:
     """Hand the reduced program to the dense interior-point method."""
     split, space = reduced.split, reduced.split.space
-    variables, n = Variables(space), space.n_thresholds
+    variables = Variables(space)
     rows, offsets = variables.rows(split.near), variables.offsets(split.near)
     weights = space.problem.weights(split.near)
-    if n and reduced.leash < np.inf:
-        # The leash is two steep hinges for each node.
-        theta = split.anchor.thresholds
-        rows = Rows(
-            rows.packing,
-            np.vstack([rows.deltas, np.zeros((2 * n, space.width))]),
-            np.concatenate([rows.signs, np.zeros(2 * n)]),
-            vstack([rows.extras, eye_array(n), -eye_array(n)], format="csr"),
-        )
-        offsets = np.concatenate([offsets, -theta - reduced.leash, theta - reduced.leash])
-        steep = np.abs(split.folded.imbalance) + variables.typical_weight
-        weights = np.concatenate([weights, steep, steep])
     slope = variables.slope(split.folded) - reduced.tilt * variables.extend(np.eye(space.width))
     program = HingeProgram(rows, offsets, weights, slope, variables.curvature)
     start, spread = variables.pack(split.anchor), min(split.band, 1.0)
-    # The leash's multipliers, about gap / leash, are lost to the node balance.
-    tolerance = reduced.tolerance * (min(1.0, 10 * reduced.leash) if n else 1.0)
     only_hinges = reduced.split.band == np.inf and not space.problem.l2
-    x, fractions = interior_point(program, start, spread, tolerance, budget, only_hinges)
+    x, fractions = interior_point(program, start, spread, reduced.tolerance, budget, only_hinges)
     return variables.unpack(x), fractions[: len(split.near)]
