@@ -14,9 +14,9 @@ from benchmarks.plain import best_plain
 from benchmarks.timing import print_table, timed, with_peak_memory
 from graphmetric import battery
 from graphmetric.arrays import Floats, row_blocks
-from graphmetric.solvers.smoothing import smooth
+from graphmetric.solvers.matrix_free.smoothing import smooth
+from graphmetric.solvers.space.whitening import whiten
 from graphmetric.solvers.subgradient import stochastic_subgradient
-from graphmetric.solvers.whitening import whiten
 from graphmetric.threads import map_blocks, one_blas_thread
 
 Row = tuple[str, str]

@@ -12,7 +12,9 @@ from .data.synthetic import synthetic_graph as synthetic_graph
 from .errors import GraphMetricError as GraphMetricError
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
+from .estimator.evaluation import held_out_report as held_out_report
 from .estimator.learner import GraphMetricLearner as GraphMetricLearner
+from .estimator.splits import NodeKFold as NodeKFold
 from .files.graphs import read_graph as read_graph
 from .files.matrices import read_matrix as read_matrix
 from .files.matrices import write_matrix as write_matrix

@@ -10,7 +10,7 @@ import pytest
 import graphmetric as gm
 from graphmetric import battery
 from graphmetric.data.datasets import load_wine
-from graphmetric.solvers import newton
+from graphmetric.solvers.matrix_free import newton
 
 CASES = [
     json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()

@@ -11,7 +11,8 @@ from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import graphmetric as gm
 from graphmetric import threads
-from graphmetric.solvers import budget, coverage
+from graphmetric.solvers import budget
+from graphmetric.solvers.matrix_free import coverage
 from graphmetric.solvers.subgradient import stochastic_subgradient
 
 GRAPH = gm.synthetic_graph(80, 4, noise=0.05, seed=0).explicit()

@@ -1,7 +1,6 @@
 """The program that gives the metric: incomplete ERM on a stratified sample, classes balanced."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def stratified_pairs(graph: Graph, n_pairs: int, rng: np.random.Generator) -> In
 def solve_program(
     coordinates: Floats, graph: Graph, pairs: Ints, settings: Settings, diagonal: bool, rtol: float
 ) -> Solution:
-    """Solve on the sampled pairs, and return a solution that can be copied and pickled."""
+    """Solve the balanced program on the sampled pairs."""
     problem = incomplete_erm(
         Graph(coordinates, graph.edges),
         pairs=pairs,
@@ -63,8 +62,7 @@ def solve_program(
     )
     if solution.stopped == "interrupted":
         raise KeyboardInterrupt
-    listed = partial(iter, list(solution.dual.multipliers()))
-    return replace(solution, dual=replace(solution.dual, multipliers=listed))
+    return solution
 
 
 def principal_factor(solution: Solution) -> Floats:

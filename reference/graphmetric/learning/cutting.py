@@ -22,7 +22,7 @@ from graphmetric.learning.planes import Planes
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
 from graphmetric.limits import ATOL, gap_is_met
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.whitening import Point
+from graphmetric.solvers.space.whitening import Point
 from graphmetric.threads import one_blas_thread
 
 MAX_ROUNDS = 2000

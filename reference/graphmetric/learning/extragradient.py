@@ -21,7 +21,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints
 from graphmetric.formulations.problem import Problem
 from graphmetric.learning.judge import Judge, Run
-from graphmetric.solvers.variables import Variables
+from graphmetric.solvers.space.variables import Variables
 from graphmetric.threads import one_blas_thread
 
 MAX_REBALANCE = 4.0

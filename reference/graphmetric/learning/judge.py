@@ -10,11 +10,11 @@ from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.matching import MatchingProblem
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.record import Record
 from graphmetric.solvers.solution import Solution
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point, whiten
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, whiten
 
 MAX_PAIR_ENTRIES = 100_000_000
 """Pairs times columns: these methods keep every pair's difference."""

@@ -15,13 +15,13 @@ from graphmetric.arrays import Floats
 from graphmetric.data.pairs import pair_ranks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.learning.unrelaxed import Offender
+from graphmetric.solvers.bounds.lower import bound_from_sums
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.interior import HingeProgram, interior_point
-from graphmetric.solvers.linear import Packing, Rows
-from graphmetric.solvers.lower import bound_from_sums
-from graphmetric.solvers.rounding import roundings
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point, Whitened
+from graphmetric.solvers.space.linear import Packing, Rows
+from graphmetric.solvers.space.rounding import roundings
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, Whitened
+from graphmetric.solvers.working_set.interior import HingeProgram, interior_point
 
 GRID = 2.0**50
 """Mixtures are multiples of 1 / this, so that their sums are exact."""

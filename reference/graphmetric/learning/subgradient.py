@@ -21,8 +21,8 @@ from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.network import Network
 from graphmetric.learning.judge import Judge, Run
 from graphmetric.learning.observation import observe
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point
 from graphmetric.threads import one_blas_thread
 
 FIRST_STEP = 0.5

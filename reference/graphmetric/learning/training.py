@@ -16,9 +16,9 @@ from graphmetric.learning.cutting import StructuredFit, cutting_planes
 from graphmetric.learning.observation import Observation, observe_each
 from graphmetric.learning.prior import SIZES, Prior
 from graphmetric.learning.transduction import TransductiveFit, transductive
-from graphmetric.solvers.linear import Packing
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
+from graphmetric.solvers.space.linear import Packing
 
 Fit = Solution | StructuredFit | TransductiveFit
 SEMIDEFINITE_TOLERANCE = 1e-6

@@ -25,8 +25,8 @@ from graphmetric.learning.distances import distances_with_errors
 from graphmetric.learning.judge import time_left
 from graphmetric.learning.observation import Observation, pair_mask
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.rounding import gram_norm_interval, roundings
-from graphmetric.solvers.whitening import whiten
+from graphmetric.solvers.space.rounding import gram_norm_interval, roundings
+from graphmetric.solvers.space.whitening import whiten
 
 
 @dataclass(frozen=True)

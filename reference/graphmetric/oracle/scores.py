@@ -82,7 +82,7 @@ def score(problem: Problem, form: Form, rival: "Rival | None" = None) -> Score:
     """
     if problem.has_node_thresholds and rival is None:
         from graphmetric.formulations.rival import worst_rival
-        from graphmetric.solvers.balance import balance
+        from graphmetric.solvers.bounds.balance import balance
 
         rival = worst_rival(problem, *_for_linear_program(problem, form))
         rival = replace(rival, flips=balance(rival.pairs, rival.flips, problem.n_nodes))

@@ -3,11 +3,11 @@
 from functools import partial
 
 from graphmetric.errors import InputError, TooLargeError
+from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.matrix_free import solve_matrix_free
-from graphmetric.solvers.record import Record
-from graphmetric.solvers.whitening import Whitened
-from graphmetric.solvers.working_set import (
+from graphmetric.solvers.matrix_free.search import solve_matrix_free
+from graphmetric.solvers.space.whitening import Whitened
+from graphmetric.solvers.working_set.search import (
     ALL_AT_ONCE,
     ReducedSolver,
     solve_by_interior_point,
@@ -80,7 +80,7 @@ def follow_route(record: Record, budget: Budget, route: str, solver: str, hand_o
     solvers: list[tuple[str, ReducedSolver]] = [("interior point", solve_by_interior_point)]
     # cvxpy has no empty variables, so it cannot take a problem with nothing left to learn.
     if route == "cvxpy" and space.rank:
-        from graphmetric.solvers.conic import solve_by_cvxpy
+        from graphmetric.solvers.working_set.conic import solve_by_cvxpy
 
         hand_over &= factorisable
         iterations = SCS_ITERATIONS_BEFORE_HANDOVER if hand_over else SCS_ITERATIONS

@@ -11,9 +11,8 @@ from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import EPSILON, differences
 from graphmetric.limits import ATOL, RTOL
+from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.margin import widen_margin
-from graphmetric.solvers.record import Record
 from graphmetric.solvers.routes import (
     DEFAULT_SOLVER,
     DENSE_VARIABLES,
@@ -22,7 +21,8 @@ from graphmetric.solvers.routes import (
     follow_route,
 )
 from graphmetric.solvers.solution import Solution
-from graphmetric.solvers.whitening import whiten
+from graphmetric.solvers.space.whitening import whiten
+from graphmetric.solvers.working_set.margin import widen_margin
 from graphmetric.threads import one_blas_thread, with_one_blas_thread
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from graphmetric.limits import ATOL, gap_is_met
-from graphmetric.solvers.lower import lower_bound, zero_bound
+from graphmetric.solvers.bounds.lower import lower_bound, zero_bound
+from graphmetric.solvers.bounds.upper import hinge_interval
 from graphmetric.solvers.solution import Multipliers
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.upper import hinge_interval
-from graphmetric.solvers.whitening import Point, Whitened
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, Whitened
 
 
 class Record:

@@ -11,8 +11,8 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import Block, differences
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point, Whitened
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, Whitened
 
 TIE_RESOLUTION = 1e12
 

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from graphmetric.arrays import Floats
 from graphmetric.formulations.rank import triangular_factor
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.linear import Cholesky, Rows
+from graphmetric.solvers.space.linear import Cholesky, Rows
 
 MAX_STEPS = 100
 STALLED_STEPS = 20

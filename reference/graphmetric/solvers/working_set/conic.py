@@ -12,8 +12,8 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.scan import differences
 from graphmetric.formulations.terms import Terms
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.whitening import Point
-from graphmetric.solvers.working_set import Reduced
+from graphmetric.solvers.space.whitening import Point
+from graphmetric.solvers.working_set.search import Reduced
 
 CLARABEL_ITERATIONS = 200
 

@@ -8,9 +8,9 @@ from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, cg
 
 from graphmetric.arrays import Floats
-from graphmetric.solvers.linear import Cholesky
-from graphmetric.solvers.smoothing import LARGE_METRIC, Smoothed
-from graphmetric.solvers.variables import Variables
+from graphmetric.solvers.matrix_free.smoothing import LARGE_METRIC, Smoothed
+from graphmetric.solvers.space.linear import Cholesky
+from graphmetric.solvers.space.variables import Variables
 from graphmetric.threads import blas_threads_for
 
 MAX_DIRECT_VARIABLES = 400

@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import Block, worst_pairs
 from graphmetric.limits import MAX_MODEL_ENTRIES
+from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.interior import HingeProgram, interior_point
-from graphmetric.solvers.linear import Rows
-from graphmetric.solvers.record import Record
-from graphmetric.solvers.variables import Variables
-from graphmetric.solvers.whitening import Point
+from graphmetric.solvers.space.linear import Rows
+from graphmetric.solvers.space.variables import Variables
+from graphmetric.solvers.space.whitening import Point
+from graphmetric.solvers.working_set.interior import HingeProgram, interior_point
 
 HINGE_WEIGHT = 2.0
 TOLERANCE = 1e-10

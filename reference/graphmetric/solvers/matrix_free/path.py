@@ -10,11 +10,11 @@ from scipy.linalg import eigh
 from graphmetric.arrays import Floats
 from graphmetric.limits import ATOL
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.coverage import Coverage
-from graphmetric.solvers.newton import NewtonSystem, gradient
-from graphmetric.solvers.smoothing import Smoothed
-from graphmetric.solvers.variables import Variables
-from graphmetric.solvers.whitening import Whitened
+from graphmetric.solvers.matrix_free.coverage import Coverage
+from graphmetric.solvers.matrix_free.newton import NewtonSystem, gradient
+from graphmetric.solvers.matrix_free.smoothing import Smoothed
+from graphmetric.solvers.space.variables import Variables
+from graphmetric.solvers.space.whitening import Whitened
 
 NARROWING = 0.3
 CENTRED = 0.1

@@ -17,8 +17,8 @@ from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rank import unit_triangle
 from graphmetric.formulations.scan import Block, differences, scan
 from graphmetric.limits import ATOL
-from graphmetric.solvers.groups import Groups, find_groups
-from graphmetric.solvers.rounding import central_row, project, row_norms
+from graphmetric.solvers.space.groups import Groups, find_groups
+from graphmetric.solvers.space.rounding import central_row, project, row_norms
 
 T = TypeVar("T")
 NO_LENGTH = 1e-13

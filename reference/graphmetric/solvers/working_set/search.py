@@ -10,15 +10,15 @@ from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.rival import worst_rival
 from graphmetric.limits import MAX_MODEL_ENTRIES
+from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.interior import HingeProgram, interior_point
-from graphmetric.solvers.matrix_free import solve_matrix_free, warm_start
-from graphmetric.solvers.record import Record
-from graphmetric.solvers.rounding import central_row, project
-from graphmetric.solvers.split import Split, band_holding, split_at
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.variables import Variables
-from graphmetric.solvers.whitening import Point
+from graphmetric.solvers.matrix_free.search import solve_matrix_free, warm_start
+from graphmetric.solvers.space.rounding import central_row, project
+from graphmetric.solvers.space.split import Split, band_holding, split_at
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.variables import Variables
+from graphmetric.solvers.space.whitening import Point
+from graphmetric.solvers.working_set.interior import HingeProgram, interior_point
 
 PAIRS_PER_VARIABLE = 4
 SMALLEST_SET = 100

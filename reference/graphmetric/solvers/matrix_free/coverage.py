@@ -3,10 +3,10 @@
 import numpy as np
 
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
-from graphmetric.solvers.smoothing import Smoothed, smooth
-from graphmetric.solvers.split import Split, split_at
-from graphmetric.solvers.variables import Variables
-from graphmetric.solvers.whitening import Point
+from graphmetric.solvers.matrix_free.smoothing import Smoothed, smooth
+from graphmetric.solvers.space.split import Split, split_at
+from graphmetric.solvers.space.variables import Variables
+from graphmetric.solvers.space.whitening import Point
 
 SAMPLE_GROWTH = 10
 SMALLEST_SAMPLE = 5000

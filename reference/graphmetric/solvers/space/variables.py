@@ -7,9 +7,9 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import differences
-from graphmetric.solvers.linear import Packing, Rows
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point, Whitened
+from graphmetric.solvers.space.linear import Packing, Rows
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, Whitened
 
 
 class Variables:

@@ -13,9 +13,9 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
 from graphmetric.formulations.scan import Block
-from graphmetric.solvers.split import Split
-from graphmetric.solvers.sums import Sums
-from graphmetric.solvers.whitening import Point, Whitened
+from graphmetric.solvers.space.split import Split
+from graphmetric.solvers.space.sums import Sums
+from graphmetric.solvers.space.whitening import Point, Whitened
 
 # Where nothing else bounds M, the barrier is tilted so that it stops pushing at this size.
 LARGE_METRIC = 1e5

@@ -1,0 +1,1 @@
+"""Newton's method on a smoothed objective, in passes over the pairs."""
