@@ -13,6 +13,7 @@ nav:
   - Guides:
       - your-own-graph.md
       - solver-authors.md
+      - prediction.md
       - structured-learning.md
       - parallel.md
   - Lessons:
