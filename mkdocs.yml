@@ -9,7 +9,7 @@ theme:
 extra_css: [style.css]
 
 nav:
-  - index.md
+  - Home: index.md
   - Guides:
       - your-own-graph.md
       - solver-authors.md
