@@ -11,7 +11,7 @@ from graphmetric.solvers.space.whitening import Point
 SAMPLE_GROWTH = 10
 SMALLEST_SAMPLE = 5000
 SPLIT_WIDTHS = 3
-MAX_STORED_PAIRS = 4_000_000
+STORED_PAIRS = 1_000_000
 WORTH_SPLITTING = 200_000
 
 
@@ -28,7 +28,10 @@ class Coverage:
         self.split: Split | None = None
         self.sample: ListedPairs | None = None
         self._sizes: list[int] = []
-        size = min(len(self.pairs) // SAMPLE_GROWTH, MAX_STORED_PAIRS)
+        # Samples and splits may take memory in proportion to what the problem itself lists.
+        listed = self.pairs if isinstance(self.pairs, ListedPairs) else self.pairs.edges
+        self._most = max(STORED_PAIRS, len(listed) // 3)
+        size = min(len(self.pairs) // SAMPLE_GROWTH, self._most)
         while size >= max(SMALLEST_SAMPLE, 15 * variables.size) and not self.space.n_thresholds:
             self._sizes.append(size)
             size //= SAMPLE_GROWTH
@@ -49,9 +52,7 @@ class Coverage:
             return
         split = self._split_holding(point, width)
         visited = total if split is None else len(split.near)
-        if visited > total / 16 and 2 * SPLIT_WIDTHS * zone_size < min(
-            visited / 3, MAX_STORED_PAIRS
-        ):
+        if visited > total / 16 and 2 * SPLIT_WIDTHS * zone_size < min(visited / 3, self._most):
             self.split = split_at(self.space, point, SPLIT_WIDTHS * width)
 
     def _split_holding(self, point: Point, width: float) -> Split | None:
