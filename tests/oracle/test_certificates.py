@@ -102,8 +102,8 @@ def nudged(g):
         (lambda g: gm.complete_erm(g, l2=1), "its l2 is 0.0, not 1.0"),
         (lambda g: gm.complete_erm(g, diagonal=True), "its diagonal is False, not True"),
         (lambda g: gm.complete_erm(g, class_weight={1: 2}), "its edge_weight is 1/36, not 1/18"),
-        (lambda g: gm.incomplete_erm(g, 9), "its all_pairs is True"),
-        (gm.max_margin_matching, "its node_thresholds is False"),
+        (lambda g: gm.incomplete_erm(g, 9), "its formulation differs"),
+        (gm.max_margin_matching, "its formulation differs"),
     ],
 )
 def test_another_problem_is_named(other, words, path):

@@ -78,7 +78,9 @@ class Prior:
             if np.ptp(degrees) == 0:
                 return replace(self, size=int(degrees[0]) + (self.size_name == "sizes"))
         cause = ", since the degrees of the training networks vary" if examples else ""
-        raise InputError(f"the structure {self.structure!r} needs {self.size_name}{cause}")
+        raise InputError(
+            f"the structure {self.structure!r} needs {self.size_name} to be given{cause}"
+        )
 
     def cheapest(self, costs: Floats, **rules: Any) -> tuple[Network, Structure]:
         """The cheapest network under these keywords of a `Structure`, and the family it won in."""

@@ -197,7 +197,7 @@ class _Judge:
                     f"{facts}; but on features this ill-conditioned, rounding M to floats can cost "
                     "that much: give the factor L instead"
                 )
-            share = f" ({excess / upper:.2g} of the optimum)" if upper > self.atol else ""
+            share = f" ({excess / upper:.2g} times the optimum)" if upper > self.atol else ""
             return "suboptimal", f"{facts}: too high by at least {_at_most(excess)}{share}"
         if own.high > lower + tolerance:
             return "undecided", f"{facts}: too wide to decide at rtol {self.rtol:g}"

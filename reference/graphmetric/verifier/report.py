@@ -115,7 +115,10 @@ def verify(
     for name, value in ({} if problem is None else state(problem)).items():
         if not np.array_equal(value, fields[name]):
             detail = " differ" if name in ARRAYS else f" is {fields[name]}, not {value}"
-            raise OtherProblemError(f"the certificate is about another problem: its {name}{detail}")
+            fault = (
+                "formulation differs" if name in ("node_thresholds", "all_pairs") else name + detail
+            )
+            raise OtherProblemError(f"the certificate is about another problem: its {fault}")
     points = as_points(c.features)
     dropped = tuple(check_columns(c, points.x).items())
     (lower, reason), upper = lower_bound(c, points), upper_bound(c, points)
