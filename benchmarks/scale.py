@@ -23,7 +23,7 @@ Row = tuple[str, str]
 NOISE = 0.05
 MILLION = 10**6
 BASELINE_SECONDS = 120
-TUNING_SECONDS = 3
+TUNING_SECONDS = 2
 
 
 def _graph(n: int, q: int, seed: int) -> gm.ImplicitGraph:
@@ -101,7 +101,9 @@ def _descend(problem: gm.Problem, seconds: float, **options: Any) -> Floats:
 
 def _baseline(problem: gm.Problem) -> tuple[float, dict[str, Any]]:
     """The objective after a long run with the best settings of some short ones, which are free."""
-    grid = [{"step": s, "batch_size": b} for s in (0.1, 0.3, 1, 3) for b in (1000, 10_000)]
+    grid = [
+        {"step": s, "batch_size": b} for s in (0.01, 0.03, 0.1, 0.3, 1, 3) for b in (1000, 10_000)
+    ]
     best = min(
         grid, key=lambda options: problem.objective(_descend(problem, TUNING_SECONDS, **options))
     )
@@ -119,7 +121,7 @@ def against_subgradient(seed: int) -> Iterator[Row]:
     for name, task in ("as given", problem), ("on our whitened features", whitened):
         target, options = _baseline(task)
         result = f"reaches {target:.6f} in {BASELINE_SECONDS} s with {options}; "
-        for steps in (1, 2, 4, 6, 8, 10, 12, 16, 24):
+        for steps in (1, 4, 8, 12, 16, 24):
             # A new problem each time, so that nothing it has cached is left out of the time.
             ours, seconds = timed(partial(gm.solve, replace(problem), 1e-4, max_iterations=steps))
             if ours.upper <= target:
