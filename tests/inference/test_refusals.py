@@ -77,10 +77,12 @@ def test_no_time_and_no_network_is_undecided():
         b_matching(SIX, 1, allowed=TRIANGLES, time_limit=0)
 
 
+@pytest.mark.parametrize("low", [2, 3])
 @pytest.mark.parametrize("solves", range(1, 6))
-def test_bounds_hold_wherever_time_runs_out(solves, monkeypatch, few_candidates):
+def test_bounds_hold_wherever_time_runs_out(solves, low, monkeypatch, few_candidates):
     costs = clustered(np.random.default_rng(solves), 60, n_clusters=7)
-    best, solve, budget = b_matching(costs, 3), Program.solve, iter(range(solves))
+    degrees = {"min_degree": low, "max_degree": 3, "n_edges": 90}
+    best, solve, budget = b_matching(costs, **degrees), Program.solve, iter(range(solves))
 
     def limited(program, seconds):
         if next(budget, None) is None:
@@ -88,14 +90,14 @@ def test_bounds_hold_wherever_time_runs_out(solves, monkeypatch, few_candidates)
         return solve(program, seconds)
 
     monkeypatch.setattr(Program, "solve", limited)
-    network = b_matching(costs, 3)
+    network = b_matching(costs, **degrees)
     assert network.lower <= best.cost <= network.cost
     assert (network.degrees == 3).all()
 
 
 def test_a_solver_that_optimises_the_wrong_costs_proves_nothing(monkeypatch):
     monkeypatch.setattr(Program, "_shown", lambda _, reduced: np.zeros(len(reduced)))
-    network = b_matching(squared_distances([0, 10, 11, 21]), 1)
+    network = b_matching(squared_distances([0, 10, 11, 21]), max_degree=1, n_edges=2)
     assert not network.optimal
     assert network.lower <= 200 <= network.cost
     assert "undecided (solver failure)" in repr(network)

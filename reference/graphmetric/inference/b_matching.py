@@ -6,6 +6,7 @@ from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import Costs, as_costs
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, as_degrees, attainable, keep_across
+from graphmetric.inference.fixed_degrees import FixedDegreeSearch
 from graphmetric.inference.greedy import greedy_network
 from graphmetric.inference.network import Network
 from graphmetric.inference.search import Rules, Search, deadline_after
@@ -68,4 +69,6 @@ def matching_search(
         guess=lambda x: greedy_network(costs, degrees, preferred_pairs(program, x)),
         denominator=2 if relaxed else 1,
     )
-    return Search(program, rules, deadline)
+    if relaxed or (degrees.low < degrees.high).any():
+        return Search(program, rules, deadline)
+    return FixedDegreeSearch(program, rules, deadline)

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.data.pairs import distinct, pair_ranks, pairs_from_ranks
 from graphmetric.inference.grid import Exact, to_floats, to_integers
 from graphmetric.inference.program import Program
@@ -90,9 +91,11 @@ def _floors(
     totals = to_floats(totals - program.grid.exact(np.array([offset])) // 2, power)
     shared = sets[sizes > 1].astype(np.float64)
     doubled = to_floats(duals[sizes > 1], power + 1)
-    weighted, members = shared.T.multiply(doubled).tocsr(), shared.toarray()
-    terms = np.diff(weighted.indptr).max() + 8
-    errors = terms * (2.0**-52 * (np.abs(totals) + abs(weighted).sum(axis=1)) + UNDERFLOW)
+    terms = np.bincount(shared.indices, minlength=n).max() + 8
+    errors = terms * (2.0**-52 * (np.abs(totals) + np.abs(doubled) @ shared) + UNDERFLOW)
+    sums, innermost, crossing = _nested_sums(shared, doubled)
+    weighted = shared[crossing].T.multiply(doubled[crossing]).tocsr()
+    members = shared[crossing].toarray()
     ceilings = totals + errors
     factor = 1.0 if ray else 2.0 ** (power - program.grid.unit)
     for rows in row_blocks(n, n):
@@ -101,9 +104,28 @@ def _floors(
         floors -= ceilings[rows, None]
         floors -= ceilings
         if len(doubled):
+            floors += sums[innermost[rows]]
+        if len(members):
             floors += weighted[rows] @ members
         floors[program.listed[rows]] = np.inf
         yield rows, floors, errors
+
+
+def _nested_sums(sets: csr_array, weights: Floats) -> tuple[Floats, Ints, Bools]:
+    """Add up the weights of nested sets once for each set, and not once for each of its nodes.
+
+    Returns `sums`, `innermost` and `crossing`. The sets that hold both i and j weigh
+    sums[innermost[i], j], but for those marked as crossing, which do not fit into the nest.
+    """
+    count, n = sets.shape
+    sums, innermost, crossing = np.zeros((count + 1, n)), np.full(n, count), np.ones(count, bool)
+    for row in np.argsort(-np.diff(sets.indptr), kind="stable"):
+        nodes = sets.indices[sets.indptr[row] : sets.indptr[row + 1]]
+        if (innermost[nodes] == (around := innermost[nodes[0]])).all():
+            sums[row] = sums[around]
+            sums[row, nodes] += weights[row]
+            innermost[nodes], crossing[row] = row, False
+    return sums, innermost, crossing
 
 
 def least_in_rows(keys: Floats, first: int, count: int) -> Ints:

@@ -13,6 +13,7 @@ A row counts the pairs that leave a set of nodes, plus any terms in columns that
 the coefficients of a pair that is not yet a column follow from its two ends.
 """
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,7 @@ RAY_BITS = 60
 NO_LIMIT = 1 << 30
 """Above any surplus that a cut can have. The bound needs a finite limit for every column."""
 
-HIGHS_OPTIONS = {
+HIGHS_OPTIONS: dict[str, bool | int | str] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
@@ -128,22 +129,36 @@ class Program:
     def add_rows(self, rows: Rows, *, at_least: bool = False) -> None:
         """Add equations, or with `at_least` inequalities, each with a column for its surplus."""
         count, first = len(rows.rhs), len(self.rhs)
-        entries = crossings(rows.sets, self.ends)
-        if rows.terms is not None:
-            entries = np.vstack([entries, rows.terms])
+        entries = self._record(rows)
         matrix = csr_array((entries[:, 2], entries[:, :2].T), (count, len(self.ends)))
         self._highs.addRows(
             count, rows.rhs, rows.rhs, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data
         )
-        self.entries = np.vstack([self.entries, np.add(entries, (first, 0, 0))])
-        self.sets = vstack([self.sets, rows.sets], format="csr")
-        self.rhs = np.concatenate([self.rhs, rows.rhs])
-        self.duals = np.concatenate([self.duals, np.zeros(count, object)])
         if at_least:
             own = np.arange(count)
             surplus = np.column_stack([first + own, own, np.full(count, -1)])
             ends = np.full((count, 2), self.n_nodes)
             self._add_columns(ends, 0, NO_LIMIT, np.zeros(count, object), surplus)
+
+    def with_cuts(self, cuts: Rows, duals: Exact) -> "Program":
+        """A copy for bounds alone, with more inequalities and these multipliers for all rows."""
+        extended = copy.copy(self)
+        extended._highs = None
+        extended._record(cuts)
+        first = len(self.rhs)
+        extended.set_duals(np.concatenate([duals[:first], np.maximum(duals[first:], 0)]))
+        return extended
+
+    def _record(self, rows: Rows) -> Ints:
+        """Note the rows, and return their entries."""
+        entries = crossings(rows.sets, self.ends)
+        if rows.terms is not None:
+            entries = np.vstack([entries, rows.terms])
+        self.entries = np.vstack([self.entries, np.add(entries, (len(self.rhs), 0, 0))])
+        self.sets = vstack([self.sets, rows.sets], format="csr")
+        self.rhs = np.concatenate([self.rhs, rows.rhs])
+        self.duals = np.concatenate([self.duals, np.zeros(len(rows.rhs), object)])
+        return entries
 
     def _add_columns(
         self, ends: Ints, low: int, high: int | Ints, prices: Exact, entries: Ints

@@ -92,7 +92,7 @@ class Search:
             self._branch(waiting)
         except Stopped as stop:
             self._offer_guess()
-            self._raise_lower(price(program, program.duals, 1 << self.usual_scale).deficit)
+            self._raise_lower(program, price(program, program.duals, 1 << self.usual_scale).deficit)
             self.lower = min([self.lower, *(bound for bound, _, _ in waiting)])
             stopped = "proved" if self._closed() else str(stop)
         if self.best is None and stopped == "proved":
@@ -142,7 +142,7 @@ class Search:
             program.absorb_duals(x)
             priced = price(program, program.duals, (1 << scale) >> VISIBLE_BITS)
             before = self.lower
-            bound = self._raise_lower(priced.deficit)
+            bound = self._raise_lower(program, priced.deficit)
             if self._closed():
                 break
             error = max(priced.worst, self._largest_misfit(x)).bit_length()
@@ -175,8 +175,8 @@ class Search:
             raise Stopped("time limit")
         return seconds
 
-    def _raise_lower(self, deficit: int) -> int:
-        bound = self.program.bound(self.program.duals, self.program.reduced) - deficit
+    def _raise_lower(self, program: Program, deficit: int) -> int:
+        bound = program.bound(program.duals, program.reduced) - deficit
         self.lower = max(self.lower, -(-bound // self.step) * self.step)
         return bound
 
