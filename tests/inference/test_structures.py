@@ -169,3 +169,13 @@ def test_with_no_time_every_structure_gives_a_network_and_bounds_that_hold(name)
     found = nx.from_numpy_array(hurried.adjacency())
     key = KEYS.get(name, lambda graph: dict(graph.degree))
     assert key(found) == key(shape)
+
+
+@pytest.mark.parametrize("sizes", [4, None])
+def test_no_swap_improves_the_cliques_found_without_time(sizes):
+    costs = squared_distances(np.random.default_rng(0).random((20, 2))) - 0.1
+    network = union_of_cliques(costs, sizes, time_limit=0)
+    for i, j in combinations(range(20), 2):
+        order = np.arange(20)
+        order[[i, j]] = j, i
+        assert costs[tuple(order[network.edges].T)].sum() > network.cost - 1e-8

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.errors import InputError
 from graphmetric.inference.costs import Costs, as_costs
 from graphmetric.inference.degree_program import degree_program
@@ -17,6 +17,8 @@ from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadlin
 
 MAX_NODES = 100
 TRIANGLES_PER_NODE = 10
+LEAST_GAIN = 1e-9
+"""Of a swap, as a share of the largest cost. It is above rounding, so the swaps end."""
 
 
 def union_of_cliques(
@@ -128,4 +130,26 @@ def _greedy_groups(program: Program, x: Floats, labels: Ints, sizes: Ints | None
         if sizes is not None and len(group) != room:
             return None
         groups[group] = group[0]
-    return _pairs_within(groups)
+    movable = np.bincount(labels)[labels] == 1
+    return _pairs_within(_improved(matrix, groups, movable, resize=sizes is None))
+
+
+def _improved(matrix: Floats, groups: Ints, movable: Bools, *, resize: bool) -> Ints:
+    """Swap two nodes, or with `resize` move one, for as long as that lowers the cost."""
+    n, is_open = len(groups), matrix < np.inf
+    largest = np.abs(matrix[is_open]).max(initial=0) or 1
+    costs = np.where(is_open, matrix / largest, 4 * n)  # more than any swap can gain
+    np.fill_diagonal(costs, 0)
+    while True:
+        links = costs @ np.eye(n)[groups]
+        moves = np.where(movable[:, None], links - links[np.arange(n), groups, None], np.inf)
+        swaps = moves[:, groups] + moves[:, groups].T - 2 * costs
+        swaps[groups[:, None] == groups] = 0
+        if resize and moves.min() < -LEAST_GAIN:
+            node, group = np.unravel_index(moves.argmin(), moves.shape)
+            groups[node] = group
+        elif swaps.min() < -LEAST_GAIN:
+            i, j = np.unravel_index(swaps.argmin(), swaps.shape)
+            groups[i], groups[j] = groups[j], groups[i]
+        else:
+            return groups
