@@ -7,6 +7,7 @@ import pytest
 
 from graphmetric.cli import solve
 from graphmetric.cli.main import COMMANDS, main
+from graphmetric.inference.network import UndecidedError
 
 SOLVE = "solve nodes.csv edges.csv"
 
@@ -74,6 +75,7 @@ def _raise(error):
     ("fault", "expected", "message"),
     [
         (lambda: np.empty((10**9, 10**9)), 2, "out of memory: Unable to allocate 6.94 EiB"),
+        (lambda: _raise(UndecidedError("time limit")), 3, "undecided: time limit"),
         (lambda: _raise(KeyboardInterrupt), 130, "interrupted"),
         (lambda: _raise(ValueError("two\nlines")), 4, "internal error: ValueError: two lines"),
     ],

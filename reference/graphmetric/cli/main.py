@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from graphmetric.cli import status
 from graphmetric.cli.paths import check_outputs
-from graphmetric.errors import InputError
+from graphmetric.errors import GraphMetricError, InputError
 
 COMMANDS = {
     "demo": "solve the wine data with all three formulations, and draw the result",
@@ -89,7 +89,14 @@ def _run(words: list[str]) -> int:
     if left_over:
         args = _parse_files_between_options(parser, words[1:])
     check_outputs(args)
-    return int(command.run(args))
+    try:
+        return int(command.run(args))
+    except GraphMetricError as error:
+        from graphmetric.inference.network import UndecidedError  # late, since it loads NumPy
+
+        if not isinstance(error, UndecidedError):
+            raise
+        return _fail(f"undecided: {error}", status.UNDECIDED)
 
 
 def _parse_files_between_options(parser: _Parser, words: list[str]) -> argparse.Namespace:
