@@ -44,7 +44,7 @@ def as_count(value: Any, name: str, *, low: int = 1) -> int:
     """A whole number, at least `low`. Floats such as 1e6 are accepted."""
     if not (isinstance(value, numbers.Real) and float(value) >= low and float(value).is_integer()):
         raise InputError(f"{name} must be a whole number, at least {low}; got {value!r}")
-    return math.floor(value)
+    return int(float(value))
 
 
 def as_generator(seed: Any) -> np.random.Generator:
