@@ -81,7 +81,7 @@ def draw_network(
     groups = (true & predicted, true - predicted, predicted - true)
     for edges, look in zip(groups, EDGE_KINDS.values(), strict=True):
         ax.add_collection(LineCollection([points[list(edge)] for edge in sorted(edges)], **look))
-    ax.scatter(*points.T, s=node_size, color=style.INK, linewidths=0, zorder=3)
+    ax.scatter(points[:, 0], points[:, 1], s=node_size, color=style.INK, linewidths=0, zorder=3)
     ax.set_aspect("equal", adjustable="datalim")
 
 

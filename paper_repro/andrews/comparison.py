@@ -36,7 +36,7 @@ def split_pairs_in_half(graph: gm.Graph, rng: np.random.Generator) -> tuple[Ints
 def completion(graph: gm.Graph, observed: Ints, **degrees: Any) -> Callable[[Floats], Ints]:
     """Predicts the shortest network with these degrees that agrees with the observed pairs."""
     linked = graph.linked(observed)
-    known = {"forced_in": observed[linked], "forced_out": observed[~linked]}
+    known: Row = {"forced_in": observed[linked], "forced_out": observed[~linked]}
     return lambda distances: gm.b_matching(distances, **degrees, **known).edges
 
 

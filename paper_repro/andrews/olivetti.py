@@ -75,7 +75,8 @@ def held_out_people(grid: list[float], rtol: float, split: int, seed: int) -> Ro
 
 def draw(record: Record) -> Figure:
     figure = Figure(figsize=(WIDTH, 10.2))
-    networks, curves, faces = figure.subfigures(3, 1, height_ratios=[4.5, 4.4, 1.4])
+    bands = figure.add_gridspec(3, 1, height_ratios=[4.5, 4.4, 1.4])
+    networks, curves, faces = (figure.add_subfigure(bands[row]) for row in range(3))
     grid = networks.subplots(2, 2, height_ratios=[1.3, 1])
     for axes, ax, (step, name) in zip(grid, curves.subplots(1, 2), SETTINGS.items(), strict=True):
         rows = record.rows(step)

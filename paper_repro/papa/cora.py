@@ -23,7 +23,7 @@ from paper_repro.findings import Finding, mean_and_spread
 from paper_repro.record import Record, Row, Run
 
 SMALL = {"q": 10, "splits": 1, "budgets": [10_000, 300_000]}
-FULL = {"q": 20, "splits": 5, "budgets": [10_000, 30_000, 100_000, 300_000, 1_000_000]}
+FULL = {"q": 20, "splits": 3, "budgets": [10_000, 30_000, 100_000, 300_000, 1_000_000]}
 
 HELD_OUT = 0.2
 RTOL = 1e-3

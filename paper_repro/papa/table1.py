@@ -35,7 +35,7 @@ SMALL = {
 FULL = {
     "model": {"n": 1_000_000, "q": 100, "noise": 0.05, "test_pairs": 1_000_000, "rtol": 1e-2},
     "runs": [10, 10, 10, 3, 3],
-    "margin_runs": [3, 3, 3, 3, 3],
+    "margin_runs": [1, 1, 1, 1, 1],
     "time_limits": [300, 300, 300, 900, 900],
     "margins": [0.01, 0.02, 0.04, 0.08],
     "validation_share": 1,
@@ -63,8 +63,8 @@ def measure(
     cases = [
         {"B": round(share * model["n"]), "margin": margin, "time_limit": limit}
         | {"seed": [run.seed, 1, number]}
+        for number in range(max(*runs, *margin_runs))  # outermost, to draw each graph only once
         for share, limit, *counts in zip(SHARES, time_limits, runs, margin_runs, strict=True)
-        for number in range(max(counts))
         for margin, count in zip((0.0, chosen), counts, strict=True)
         if number < count
     ]
