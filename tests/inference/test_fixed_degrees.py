@@ -8,6 +8,9 @@ from scipy.sparse import csr_array
 
 from graphmetric.inference.augmenting import Matcher
 from graphmetric.inference.b_matching import b_matching
+from graphmetric.inference.costs import as_costs
+from graphmetric.inference.degree_program import degree_program
+from graphmetric.inference.degrees import Degrees
 from graphmetric.inference.pricing import _nested_sums
 from graphmetric.inference.search import Search
 from tests.inference.instances import awkward_costs, clustered, squared_distances, symmetric
@@ -76,3 +79,13 @@ def test_nested_and_crossing_sets_are_each_counted_once(sets):
     sums, innermost, crossing = _nested_sums(csr_array(members), weights)
     assert (sums[innermost] == (members.T * weights * ~crossing) @ members).all()
     assert not crossing.all()
+
+
+def test_distant_clusters_start_with_their_cheapest_allowed_link():
+    costs = as_costs(squared_distances(np.r_[0:15, 100:115]), forced_out=[(14, 15)])
+    ones = np.ones(30, np.int64)
+    listed = degree_program(costs, Degrees(ones, ones)).listed
+    assert listed[13, 15]
+    assert listed[14, 16]
+    assert not listed[14, 15]
+    assert not listed[0, 29]

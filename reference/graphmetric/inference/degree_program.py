@@ -1,15 +1,20 @@
 """The program with a row for each node's degree, on which every structure but the trees builds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees
+from graphmetric.inference.node_sets import component_labels
 from graphmetric.inference.pricing import each_once, least_in_rows
 from graphmetric.inference.program import Program, Rows
 
-SPARE_NEIGHBOURS = 6
+SPARE_NEIGHBOURS = 9
+BRIDGED_CLUSTERS = 6
+BRIDGES = 4
 
 
 def degree_program(costs: Costs, degrees: Degrees, *, every_pair: bool = False) -> Program:
@@ -32,7 +37,7 @@ def degree_program(costs: Costs, degrees: Degrees, *, every_pair: bool = False) 
         everyone = csr_array((np.arange(n + 1) < n)[None].astype(np.int64))
         program.add_rows(Rows(everyone, np.array([degrees.high.sum() - 2 * degrees.n_edges])))
     program.add_pairs(costs.forced, low=1)
-    program.add_pairs(pairs)
+    program.add_pairs(each_once([pairs, *_bridges(costs.matrix, pairs)]))
     return program
 
 
@@ -48,6 +53,24 @@ def _cheapest_pairs(matrix: Floats, degrees: Ints, spare: int) -> tuple[Ints, Fl
         levels[i] = matrix[i, j]
         parts.append(pairs[places < degrees[nodes] + spare])
     return each_once(parts), levels
+
+
+def _bridges(matrix: Floats, pairs: Ints) -> Iterator[Ints]:
+    """The cheapest few pairs from each cluster that `pairs` leave apart to its nearest others.
+
+    An odd cluster needs one of them, and pricing would take several passes to find it.
+    """
+    labels = component_labels(pairs, len(matrix))
+    for label in np.unique(labels[pairs]) if labels.any() else ():
+        inside, outside = np.flatnonzero(labels == label), np.flatnonzero(labels != label)
+        across = matrix[np.ix_(inside, outside)]
+        gaps = across.min(axis=0)
+        reachable = np.flatnonzero(gaps < np.inf)
+        order = reachable[np.argsort(gaps[reachable], kind="stable")]
+        clusters = labels[outside[order]]
+        for first in np.sort(np.unique(clusters, return_index=True)[1])[:BRIDGED_CLUSTERS]:
+            nearest = order[clusters == clusters[first]][:BRIDGES]
+            yield np.column_stack([inside[across[:, nearest].argmin(axis=0)], outside[nearest]])
 
 
 def preferred_pairs(program: Program, x: Floats) -> Ints:
