@@ -95,7 +95,7 @@ def ratio(name: str, costs: Floats, b: int, cost: float, seconds: float) -> str:
 def solve(layout: str, n: int, b: int) -> tuple[float, float]:
     """The proved cost, and the time taken."""
     costs = squared_distances(layout, n)
-    network, seconds = cpu_timed(lambda: b_matching(costs, b))
+    network, seconds = cpu_timed(lambda: b_matching(costs, b, time_limit=300))
     if not network.optimal:
         raise RuntimeError(f"not proved: {network}")
     return network.cost, seconds
