@@ -10,8 +10,10 @@ from .data.synthetic import ImplicitGraph as ImplicitGraph
 from .data.synthetic import SyntheticModel as SyntheticModel
 from .data.synthetic import synthetic_graph as synthetic_graph
 from .errors import GraphMetricError as GraphMetricError
+from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
+from .errors import UndecidedError as UndecidedError
 from .estimator.evaluation import held_out_report as held_out_report
 from .estimator.learner import GraphMetricLearner as GraphMetricLearner
 from .estimator.splits import NodeKFold as NodeKFold

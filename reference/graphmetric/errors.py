@@ -11,3 +11,11 @@ class InputError(GraphMetricError, ValueError):
 
 class TooLargeError(InputError):
     """The input is past a stated limit."""
+
+
+class InfeasibleError(InputError):
+    """It is proved that no network meets the conditions."""
+
+
+class UndecidedError(GraphMetricError):
+    """The search ended with neither a network nor a proof that there is none."""

@@ -7,7 +7,7 @@ import pytest
 
 from graphmetric.cli import solve
 from graphmetric.cli.main import COMMANDS, main
-from graphmetric.inference.network import UndecidedError
+from graphmetric.errors import UndecidedError
 
 SOLVE = "solve nodes.csv edges.csv"
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, linear_sum_assignment, linprog, milp
 
+from graphmetric.errors import InfeasibleError
 from graphmetric.inference.b_matching import b_matching
-from graphmetric.inference.network import InfeasibleError
 from graphmetric.inference.relaxation import b_matching_relaxation
 from tests.inference.instances import (
     KINDS,

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from graphmetric.errors import InputError, TooLargeError
+from graphmetric.errors import InfeasibleError, InputError, TooLargeError, UndecidedError
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.distribution import match_degree_distribution
-from graphmetric.inference.network import InfeasibleError, UndecidedError
 from graphmetric.inference.program import Program, Stopped
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree

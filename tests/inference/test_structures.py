@@ -5,10 +5,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.distribution import match_degree_distribution
-from graphmetric.inference.network import InfeasibleError
 from graphmetric.inference.structures import STRUCTURES, structure_of
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest

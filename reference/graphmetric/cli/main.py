@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from graphmetric.cli import status
 from graphmetric.cli.paths import check_outputs
-from graphmetric.errors import GraphMetricError, InputError
+from graphmetric.errors import InputError, UndecidedError
 
 COMMANDS = {
     "demo": "solve the wine data with all three formulations, and draw the result",
@@ -52,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status.BROKEN_PIPE
     except KeyboardInterrupt:
         return _fail("interrupted", status.INTERRUPTED)
+    except UndecidedError as error:
+        return _fail(f"undecided: {error}", status.UNDECIDED)
     except (InputError, OSError) as error:
         return _fail(f"error: {error}", status.BAD_INPUT)
     except MemoryError as error:
@@ -89,14 +91,7 @@ def _run(words: list[str]) -> int:
     if left_over:
         args = _parse_files_between_options(parser, words[1:])
     check_outputs(args)
-    try:
-        return int(command.run(args))
-    except GraphMetricError as error:
-        from graphmetric.inference.network import UndecidedError  # late, since it loads NumPy
-
-        if not isinstance(error, UndecidedError):
-            raise
-        return _fail(f"undecided: {error}", status.UNDECIDED)
+    return int(command.run(args))
 
 
 def _parse_files_between_options(parser: _Parser, words: list[str]) -> argparse.Namespace:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from graphmetric.cli import status
 from graphmetric.cli.options import add_graph_arguments, load_graph, read_options
 from graphmetric.cli.paths import InputPath, OutputPath
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError
 
 if TYPE_CHECKING:
     from graphmetric.arrays import Ints
@@ -70,7 +70,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from graphmetric.files.edges import read_edges
-    from graphmetric.inference.network import InfeasibleError, UndecidedError
     from graphmetric.learning import tasks
 
     graph = _nodes(args) if args.task == "initialise" else load_graph(args)
@@ -82,9 +81,6 @@ def run(args: argparse.Namespace) -> int:
         prediction = task(graph, structure, **options)
     except InfeasibleError as error:
         raise InfeasibleError(_with_ids(str(error), graph)) from None
-    except UndecidedError as error:
-        print(f"Undecided: {error}.", file=sys.stderr)
-        return status.UNDECIDED
     known = options.get("observed", graph.edges) if args.task == "augment" else None
     scores = {} if truth is None else _scores(prediction, truth, known)
     _write(args, prediction, scores)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.costs import Costs, as_costs
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.distribution import degree_choice
-from graphmetric.inference.network import InfeasibleError, Network
+from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels
 from graphmetric.inference.program import VIOLATION, Program, Rows
 from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after

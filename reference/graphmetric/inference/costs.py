@@ -7,8 +7,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, is_sparse, row_blocks
 from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
-from graphmetric.errors import InputError, TooLargeError
-from graphmetric.inference.network import InfeasibleError
+from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 
 MAX_NODES = 20_000
 SYMMETRY_TOLERANCE = 1e-6

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Ints, as_count
-from graphmetric.errors import InputError, TooLargeError
+from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 from graphmetric.inference.costs import Costs
-from graphmetric.inference.network import InfeasibleError
 
 MAX_EDGES = 2_000_000
 

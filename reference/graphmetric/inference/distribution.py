@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError, UndecidedError
 from graphmetric.inference.b_matching import matching_search
 from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import Costs, as_costs
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, attainable, check_graphical, whole_numbers
-from graphmetric.inference.network import InfeasibleError, Network, UndecidedError
+from graphmetric.inference.network import Network
 from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows
 from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after
 

@@ -8,15 +8,7 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, frozen
 from graphmetric.data.pairs import pair_ranks, pairs_from_ranks
-from graphmetric.errors import GraphMetricError, InputError
-
-
-class InfeasibleError(InputError):
-    """It is proved that no network meets the conditions."""
-
-
-class UndecidedError(GraphMetricError):
-    """The search ended with neither a network nor a proof that there is none."""
+from graphmetric.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_number
+from graphmetric.errors import InfeasibleError, UndecidedError
 from graphmetric.inference.grid import QUANTUM, QUANTUM_BITS
-from graphmetric.inference.network import InfeasibleError, Network, UndecidedError, network_of
+from graphmetric.inference.network import Network, network_of
 from graphmetric.inference.pricing import price
 from graphmetric.inference.program import RAY_BITS, WHOLE, Program, Rows, Stopped
 

@@ -10,11 +10,12 @@ import numpy as np
 import rustworkx
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.errors import InfeasibleError
 from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import Costs, as_costs
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, attainable
-from graphmetric.inference.network import InfeasibleError, Network
+from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels, components, family, weakly_held
 from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows
 from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after

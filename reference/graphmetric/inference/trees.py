@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_count
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.costs import as_costs
-from graphmetric.inference.network import InfeasibleError, Network, network_of
+from graphmetric.inference.network import Network, network_of
 from graphmetric.inference.node_sets import component_labels
 
 

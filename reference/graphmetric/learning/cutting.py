@@ -13,8 +13,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.data.graph import Graph
-from graphmetric.errors import TooLargeError
-from graphmetric.inference.network import UndecidedError
+from graphmetric.errors import TooLargeError, UndecidedError
 from graphmetric.inference.structures import Structure
 from graphmetric.learning.judge import checked_budget, tilt
 from graphmetric.learning.observation import observe_each

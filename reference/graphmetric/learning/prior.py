@@ -9,12 +9,12 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
-from graphmetric.errors import InputError
+from graphmetric.errors import InfeasibleError, InputError, UndecidedError
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.degrees import per_node
 from graphmetric.inference.distribution import match_degree_distribution
-from graphmetric.inference.network import InfeasibleError, Network, UndecidedError
+from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels
 from graphmetric.inference.structures import STRUCTURES, Structure
 from graphmetric.inference.tours import chain, cycle

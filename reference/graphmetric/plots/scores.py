@@ -8,6 +8,7 @@ from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.data.sampling import sample_poisson
+from graphmetric.errors import UndecidedError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import differences
 from graphmetric.solvers.solution import Solution
@@ -122,7 +123,6 @@ def _matched(score: Score, graph: Graph, seconds: float) -> Score:
     if graph.n_nodes > MAX_MATCHED_NODES or score.estimated:
         return score
     from graphmetric.inference.b_matching import b_matching
-    from graphmetric.inference.network import UndecidedError
 
     (i, j), n = score.pairs.nodes.T, graph.n_nodes
     costs = np.full((n, n), np.inf)
