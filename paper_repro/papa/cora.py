@@ -125,7 +125,7 @@ def findings(record: Record) -> list[Finding]:
     return [
         Finding(
             f"More pairs buy accuracy: balanced error from B = {few:,} to {many:,}",
-            "in the supplement",
+            "not in the main text",
             f"{mean_and_spread(errors[0])} in {seconds[0].mean():.1f} s, to "
             f"{mean_and_spread(errors[-1])} in {seconds[-1].mean():.1f} s",
             bool(errors[-1].mean() < errors[0].mean()),

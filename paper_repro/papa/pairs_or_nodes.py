@@ -53,7 +53,7 @@ def findings(record: Record) -> list[Finding]:
         ),
         Finding(
             "Without noise, sampling pairs also learns a better rule",
-            "in the supplement",
+            "not in the main text",
             f"clearly so at {clear.sum()} of {len(B)} budgets; test error at B = {B[-1]:,} is "
             f"{mean_and_spread(pairs[-1], 4)} against {mean_and_spread(nodes[-1], 4)}",
             bool(clear.all()),

@@ -76,8 +76,8 @@ def draw(record: Record) -> Figure:
             n, means, errors = curve(record, noise, method)
             label = f"{method}: {signed(slope(record, noise, method))}"
             band(ax, n, means, means - Z_95 * errors, means + Z_95 * errors, place, label)
-        slow, fast = (1.45 * curve(record, noise, method)[1][0] for method in (SPLITTING, COMPLETE))
-        guide(ax, n, 1 / np.sqrt(n), slow, r"$1/\sqrt{n}$", "--")
+        slow, fast = (curve(record, noise, method)[1][0] for method in (SPLITTING, COMPLETE))
+        guide(ax, n, 1 / np.sqrt(n), 1.45 * slow, r"$1/\sqrt{n}$", "--")
         guide(ax, n, np.log(n) / n, fast, r"$\log n\,/\,n$", ":")
         log_axes(ax, n)
         ax.set(title=title, xlabel="nodes n", ylabel="excess 0-1 risk (mean, 95% band)")

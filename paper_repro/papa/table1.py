@@ -35,7 +35,7 @@ SMALL = {
 FULL = {
     "model": {"n": 1_000_000, "q": 100, "noise": 0.05, "test_pairs": 1_000_000, "rtol": 1e-2},
     "runs": [10, 10, 10, 3, 3],
-    "margin_runs": [1, 1, 1, 1, 1],
+    "margin_runs": [3, 3, 3, 3, 3],
     "time_limits": [300, 300, 300, 900, 900],
     "margins": [0.01, 0.02, 0.04, 0.08],
     "validation_share": 1,
