@@ -1,4 +1,4 @@
-"""`solve` from five nodes to a million. Names select parts; all of them take about 25 minutes."""
+"""`solve` from five nodes to a million. Names select parts; all of them take about 20 minutes."""
 
 import argparse
 import time
@@ -13,7 +13,7 @@ import graphmetric as gm
 from benchmarks.plain import best_plain
 from benchmarks.timing import print_table, timed, with_peak_memory
 from graphmetric import battery
-from graphmetric.arrays import Floats, row_blocks
+from graphmetric.arrays import Floats
 from graphmetric.solvers.matrix_free.smoothing import smooth
 from graphmetric.solvers.space.whitening import whiten
 from graphmetric.solvers.subgradient import stochastic_subgradient
@@ -50,7 +50,9 @@ def against_plain(seed: int) -> Iterator[Row]:
 
 def _complete(n: int, seed: int) -> tuple[str, float]:
     gm.solve(gm.complete_erm(_graph(100, 3, seed)))  # imports are not what is measured
-    solution, seconds = timed(partial(_solved, gm.complete_erm, _graph(n, 10, seed).explicit()))
+    solution, seconds = timed(
+        partial(_solved, gm.complete_erm, _graph(n, 10, seed).explicit()), repeats=2
+    )
     return _outcome(solution, seconds), seconds / solution.problem.n_pairs
 
 
@@ -80,11 +82,11 @@ def one_pass(seed: int) -> Iterator[Row]:
     with one_blas_thread():
         state, whole = timed(partial(smooth, space, problem.pairs, space.start(), 0.1, 0.0), 3)
         active = sum(len(pairs) for pairs, _ in state.multipliers()) / problem.n_pairs
-        blocks = list(row_blocks(problem.n_pairs, 100))
-        deltas = np.array(space.points[blocks[0]])
+        blocks = list(problem.pairs.listed().blocks(100))
+        deltas = np.array(space.points[: len(blocks[0])])
         used = deltas[: round(active * len(deltas))]
 
-        def products(_: slice) -> None:
+        def products(_: object) -> None:
             deltas @ state.point.metric, used.T @ used
 
         _, bare = timed(lambda: list(map_blocks(products, blocks, 100 * problem.n_pairs)), 3)

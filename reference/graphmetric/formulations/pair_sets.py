@@ -11,7 +11,7 @@ from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import all_pairs, count_pairs, pairs_from_ranks
 from graphmetric.errors import TooLargeError
-from graphmetric.limits import MAX_ALL_PAIRS
+from graphmetric.limits import BLOCK_ENTRIES, MAX_ALL_PAIRS
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,9 @@ class ListedPairs:
 
     def blocks(self, width: int) -> "Iterator[ListedPairs]":
         """The pairs, a few at a time, for work that takes `width` numbers a pair."""
-        return (self[rows] for rows in row_blocks(len(self), width))
+        # Wide rows make a block few pairs, over which to spread the cost of its many small calls.
+        entries = BLOCK_ENTRIES * (2 if width >= 64 else 1)
+        return (self[rows] for rows in row_blocks(len(self), width, entries))
 
 
 @dataclass(frozen=True, eq=False)

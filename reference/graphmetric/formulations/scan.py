@@ -42,7 +42,9 @@ def differences(points: Floats, nodes: Ints) -> Floats:
 
 def quadratic_forms(deltas: Floats, metric: Floats) -> Floats:
     """δᵀ M δ for each row. A vector stands for a diagonal M."""
-    return np.einsum("kc,kc->k", deltas @ metric if metric.ndim == 2 else deltas * metric, deltas)
+    images = deltas @ metric if metric.ndim == 2 else deltas * metric
+    # BLAS's dot product is the quicker on long rows only.
+    return np.vecdot(images, deltas) if len(metric) >= 64 else np.einsum("kc,kc->k", images, deltas)
 
 
 def scan(
