@@ -104,7 +104,9 @@ def _descend(problem: gm.Problem, seconds: float, **options: Any) -> Floats:
 def _baseline(problem: gm.Problem) -> tuple[float, dict[str, Any]]:
     """The objective after a long run with the best settings of some short ones, which are free."""
     grid = [
-        {"step": s, "batch_size": b} for s in (0.01, 0.03, 0.1, 0.3, 1, 3) for b in (1000, 10_000)
+        {"step": s, "batch_size": b}
+        for s in (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+        for b in (1000, 10_000)
     ]
     best = min(
         grid, key=lambda options: problem.objective(_descend(problem, TUNING_SECONDS, **options))

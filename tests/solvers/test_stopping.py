@@ -13,6 +13,8 @@ import graphmetric as gm
 from graphmetric import threads
 from graphmetric.solvers import budget
 from graphmetric.solvers.matrix_free import coverage
+from graphmetric.solvers.matrix_free.smoothing import smooth
+from graphmetric.solvers.space.whitening import whiten
 from graphmetric.solvers.subgradient import stochastic_subgradient
 
 GRAPH = gm.synthetic_graph(80, 4, noise=0.05, seed=0).explicit()
@@ -140,3 +142,11 @@ def test_the_subgradient_baseline_approaches_the_optimum():
 def test_bad_options_name_the_cause(options, message):
     with pytest.raises(gm.InputError, match=message):
         gm.solve(PROBLEM, **options)
+
+
+def test_a_few_heavy_edges_are_not_lost_from_the_sampled_curvature():
+    graph = gm.synthetic_graph(400, 3, tau=0.05, scramble=False, seed=0)
+    space = whiten(gm.complete_erm(graph, class_weight="balanced"))
+    state = smooth(space, space.problem.pairs, space.start(), 1e6, 0.0)
+    assert len(state.zone) < state.zone_size == space.problem.n_pairs
+    assert len(state.zone.edges) == len(space.problem.pairs.edges)

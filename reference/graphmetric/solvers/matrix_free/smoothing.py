@@ -93,11 +93,15 @@ def smooth(
     sums = Sums.zero(space) if split is None else split.folded
     excess = np.zeros(2)
     wanted = ZONE_PAIRS_PER_ENTRY * space.n_entries + ZONE_PAIRS_PER_NODE * space.n_thresholds
-    zone = _EvenSample(max(MIN_ZONE_PAIRS, wanted))
+    zone, heavy = (_EvenSample(max(MIN_ZONE_PAIRS, wanted)) for _ in range(2))
+    # A few heavy edges can hold half of the curvature, and one sample of all would miss them.
+    by_class = space.problem.edge_weight != space.problem.non_edge_weight
     for block_sums, block_zone, block_excess in space.scan(pairs, point, visit, width / 2):
         sums += block_sums
         excess += block_excess
-        zone.add(block_zone)
+        if by_class:
+            heavy.add(block_zone.edges)
+        zone.add(block_zone[~block_zone.linked] if by_class else block_zone)
     base = sums.value(space, point) + np.vdot(space.curvature, point.metric**2) / 2
     wall = np.trace(point.metric) / LARGE_METRIC - np.linalg.slogdet(point.metric)[1]
     return Smoothed(
@@ -108,8 +112,8 @@ def smooth(
         width=width,
         barrier=barrier,
         sums=sums,
-        zone=zone.pairs(),
-        zone_size=zone.seen,
+        zone=ListedPairs.join([zone.pairs(), heavy.pairs()]) if by_class else zone.pairs(),
+        zone_size=zone.seen + heavy.seen,
         objective=float(base + excess[0]),
         slack=float(excess[0]),
         rounded=float(base + excess[1]),
