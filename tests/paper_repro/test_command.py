@@ -64,7 +64,7 @@ def test_the_numbers_carry_their_seed_settings_and_versions(figures, undrawn):
 def test_an_interrupted_run_resumes_and_a_finished_one_starts_anew(
     figures, undrawn, solved, capsys
 ):
-    numbers = figures / "small" / "matchings.json"
+    numbers, handler = figures / "small" / "matchings.json", signal.getsignal(signal.SIGINT)
     assert command.main(["matchings"]) == 130
     assert "Run the same command again to resume" in capsys.readouterr().err
     assert not numbers.exists()
@@ -74,7 +74,7 @@ def test_an_interrupted_run_resumes_and_a_finished_one_starts_anew(
     assert command.main(["matchings"]) == 0
     assert solved[5:] == [1, 2, 3, 4]
     assert numbers.read_text() == resumed
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 @pytest.mark.parametrize("change", ["--restart", "--seed=1", "--full", "versions"])
