@@ -27,6 +27,7 @@ class Record:
         self.dual = zero_bound(space.problem)
         self.solvers: list[str] = []
         self.pending: Callable[[], object] | None = None
+        self._tried_trivial_point = False
 
     @property
     def is_met(self) -> bool:
@@ -57,9 +58,12 @@ class Record:
 
     def offer_trivial_point(self) -> None:
         """M = 0, with thresholds at which no non-edge costs anything if thresholds are free."""
+        if self._tried_trivial_point:
+            return
         # Just below −½, so that a pass can skip the non-edges.
         level = -0.5 - 2.0**-42 if self.space.n_thresholds else 0.5
         self.offer_point(Point(0 * self.point.metric, np.full(self.space.problem.n_nodes, level)))
+        self._tried_trivial_point = True
 
     def settle(self) -> None:
         """Do the pending work, and make sure that there is some upper bound."""

@@ -51,8 +51,7 @@ def _states(record: Record, path: Path, max_steps: int) -> Iterator[Smoothed]:
     refinements = 0
     for state in path.centred_states(max_steps):
         if refinements < ZERO_STEPS and _may_prove_zero(state):
-            if not refinements:
-                record.offer_trivial_point()
+            record.offer_trivial_point()
             record.offer_multipliers(state.point, state.multipliers, state.sums)
             if record.is_met:
                 return

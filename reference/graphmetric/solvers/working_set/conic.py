@@ -24,7 +24,7 @@ def solve_by_cvxpy(
     """Whatever the solver's status, return its numbers: only the bounds will judge them."""
     split, space = reduced.split, reduced.split.space
     problem, near = space.problem, split.near
-    if not (len(near) and space.rank):
+    if not len(near):
         return None
     weights, deltas = problem.weights(near), differences(space.points, near.nodes)
     terms = Terms(near.nodes, deltas, near.signs, weights, problem.n_nodes, space.axis_scales)

@@ -141,6 +141,6 @@ def solve_by_interior_point(reduced: Reduced, budget: Budget) -> tuple[Point, Fl
     slope = variables.slope(split.folded) - reduced.tilt * variables.extend(np.eye(space.width))
     program = HingeProgram(rows, offsets, weights, slope, variables.curvature)
     start, spread = variables.pack(split.anchor), min(split.band, 1.0)
-    only_hinges = reduced.split.band == np.inf and not space.problem.l2
+    only_hinges = split.band == np.inf and not space.problem.l2
     x, fractions = interior_point(program, start, spread, reduced.tolerance, budget, only_hinges)
     return variables.unpack(x), fractions[: len(split.near)]
