@@ -15,10 +15,10 @@ import graphmetric as gm
 from benchmarks.timing import print_table
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.datasets import load_olivetti, same_label_edges
-from graphmetric.formulations.scan import differences
 from graphmetric.inference.evaluation import recall, structure_roc
 from graphmetric.inference.network import Network
 from graphmetric.learning.distances import distance_matrix
+from graphmetric.numerics.distances import differences
 
 B = 9
 N_PEOPLE = 40

@@ -29,6 +29,6 @@ BLOCK_ENTRIES = 1 << 17
 """Numbers in one block of a pass, chosen to stay in the cache."""
 
 
-def gap_is_met(lower: float, upper: float, rtol: float) -> bool:
+def gap_is_met(lower: float, upper: float, rtol: float, atol: float = ATOL) -> bool:
     """The one test of whether two bounds meet."""
-    return bool(upper - lower <= rtol * upper + ATOL < float("inf"))
+    return bool(upper - lower <= rtol * upper + atol < float("inf"))

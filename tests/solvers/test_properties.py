@@ -11,9 +11,9 @@ import graphmetric as gm
 from benchmarks.hard_problems import FEATURES, hard_graph, hard_problem
 from graphmetric.data.pairs import all_pairs
 from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.numerics.rounding import project
 from graphmetric.solvers.bounds.balance import balance
 from graphmetric.solvers.bounds.upper import hinge_interval
-from graphmetric.solvers.space.rounding import project
 
 SEEDS = st.integers(0, 2**32)
 KINDS = st.sampled_from(

@@ -18,8 +18,9 @@ from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.rank import independent_columns
-from graphmetric.formulations.scan import Block, differences, scan
-from graphmetric.limits import FEATURE_RANGE, MAX_FEATURES, MAX_MODEL_ENTRIES
+from graphmetric.formulations.scan import Block, scan
+from graphmetric.limits import ATOL, FEATURE_RANGE, MAX_FEATURES, MAX_MODEL_ENTRIES
+from graphmetric.numerics.distances import differences
 
 if TYPE_CHECKING:
     import cvxpy
@@ -114,6 +115,21 @@ class Problem(ABC):
     @property
     def dropped_columns(self) -> Ints:
         return np.setdiff1d(np.arange(self.n_features), self.kept_columns)
+
+    @cached_property
+    def negligible_loss(self) -> float:
+        """A loss this small is rounding: 1e-12 under the paper's weights, and it follows them.
+
+        Pairs that tie on the threshold cost about that much at any M in floats. It is measured by
+        the lightest pair, so that no heavy class can hide a light one. No penalty is negligible.
+        """
+        if self.has_node_thresholds:
+            return ATOL * float(self.edge_weight * self.n_nodes)
+        if isinstance(self.pairs, ListedPairs):
+            return ATOL * self.n_pairs * float(self.weights(self.pairs).min())
+        n_edges = len(self.pairs.edges)
+        classes = (self.edge_weight, n_edges), (self.non_edge_weight, self.n_pairs - n_edges)
+        return ATOL * self.n_pairs * float(min(weight for weight, size in classes if size))
 
     def weights(self, pairs: ListedPairs) -> Floats:
         """w_k for some of the problem's pairs, rounded to floats."""

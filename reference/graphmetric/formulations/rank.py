@@ -7,17 +7,14 @@ could fit the rounding. So the program is defined on the columns that this rule 
     a column when its distance from the span of those kept is at most 1e-9 of its length.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.limits import RANK_TOLERANCE
+from graphmetric.numerics.linalg import unit_triangle
 from graphmetric.threads import map_blocks
 
-CLEARLY_INDEPENDENT = 1e-8
 DOUBTFUL = 1e-6
-QR_BLOCK_ENTRIES = 1 << 18
 
 
 def independent_columns(features: Floats, nodes: Ints) -> Ints:
@@ -61,32 +58,3 @@ def _exactly(features: Floats) -> Ints:
         ):
             kept = np.append(kept, column)
     return kept
-
-
-def triangular_factor(matrix: Floats) -> Floats:
-    """R of the QR factorisation."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
-
-
-def unit_triangle(read: Callable[[slice], Floats], n_rows: int, q: int) -> tuple[Floats, Floats]:
-    """R of the QR factorisation of a tall matrix with its columns normalised, and their lengths.
-
-    The matrix is read a block of rows at a time. Columns of zeros stay zero.
-    """
-    blocks = list(row_blocks(n_rows, q, max(QR_BLOCK_ENTRIES, 4 * q * q)))
-
-    def block_gram(rows: slice) -> Floats:
-        block = read(rows)
-        return block.T @ block
-
-    gram = sum(map_blocks(block_gram, blocks, n_rows * q), np.zeros((q, q)))
-    lengths = np.sqrt(np.diag(gram))
-    divisors = np.where(lengths > 0, lengths, 1)
-    correlations = gram / np.outer(divisors, divisors)
-    # The Gram matrix is quicker, but squares the condition number.
-    if q and np.linalg.eigvalsh(correlations)[0] > CLEARLY_INDEPENDENT:
-        return np.linalg.cholesky(correlations).T, lengths
-    triangle = np.empty((0, q))
-    for rows in blocks:
-        triangle = triangular_factor(np.vstack([triangle, read(rows) / divisors]))
-    return triangle, lengths

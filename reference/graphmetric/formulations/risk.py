@@ -7,7 +7,8 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, as_features, as_metric, as_pairs, row_blocks
 from graphmetric.data.graph import LabelledNodes
 from graphmetric.formulations.erm import complete_erm, incomplete_erm
-from graphmetric.formulations.scan import Block, differences, quadratic_forms, scan
+from graphmetric.formulations.scan import Block, scan
+from graphmetric.numerics.distances import differences, quadratic_forms
 
 
 def pair_distances(features: Any, metric: Any, pairs: Any) -> Floats:

@@ -11,7 +11,8 @@ from graphmetric.arrays import Floats
 from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import differences, quadratic_forms, scan, worst_pairs
+from graphmetric.formulations.scan import scan, worst_pairs
+from graphmetric.numerics.distances import differences, quadratic_forms
 
 HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 NEW_PAIRS_PER_NODE = 10

@@ -10,14 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.arrays import Floats, row_blocks
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, count_pairs, pair_ranks
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
+from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.rounding import EPSILON
 from graphmetric.threads import map_blocks
 
 T = TypeVar("T")
-EPSILON = 2.0**-53
 SCREENING_ENTRIES = 10_000
 
 
@@ -31,20 +32,6 @@ class Block:
 
     def __getitem__(self, rows: Any) -> "Block":
         return Block(self.pairs[rows], self.deltas[rows], self.residuals[rows])
-
-
-def differences(points: Floats, nodes: Ints) -> Floats:
-    """δ = x_i − x_j for each pair."""
-    deltas = points.take(nodes[:, 0], axis=0)
-    deltas -= points.take(nodes[:, 1], axis=0)
-    return deltas
-
-
-def quadratic_forms(deltas: Floats, metric: Floats) -> Floats:
-    """δᵀ M δ for each row. A vector stands for a diagonal M."""
-    images = deltas @ metric if metric.ndim == 2 else deltas * metric
-    # BLAS's dot product is the quicker on long rows only.
-    return np.vecdot(images, deltas) if len(metric) >= 64 else np.einsum("kc,kc->k", images, deltas)
 
 
 def scan(

@@ -11,7 +11,7 @@ from scipy.linalg import eigh
 
 from graphmetric.arrays import Floats
 from graphmetric.data.graph import Graph
-from graphmetric.formulations.scan import differences
+from graphmetric.numerics.distances import differences
 
 SHRINKAGE = 0.01
 RIDGE = 1e-6

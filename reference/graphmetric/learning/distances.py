@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 from graphmetric.arrays import Floats
 from graphmetric.errors import TooLargeError
 from graphmetric.inference.costs import MAX_NODES
-from graphmetric.solvers.space.rounding import central_row, project, roundings
+from graphmetric.numerics.rounding import central_row, project, roundings
 
 
 def distance_matrix(features: Floats, factor: Floats | None = None) -> Floats:

@@ -15,10 +15,10 @@ from graphmetric.arrays import Floats
 from graphmetric.data.pairs import pair_ranks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.learning.unrelaxed import Offender
+from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.bounds.lower import bound_from_sums
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.linear import Packing, Rows
-from graphmetric.solvers.space.rounding import roundings
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened
 from graphmetric.solvers.working_set.interior import HingeProgram, interior_point

@@ -16,11 +16,11 @@ from graphmetric.data.pairs import all_pairs, contains, pair_ranks
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
 from graphmetric.formulations.rival import worst_rival
-from graphmetric.formulations.scan import differences
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.network import Network
 from graphmetric.learning.judge import Judge, Run
 from graphmetric.learning.observation import observe
+from graphmetric.numerics.distances import differences
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point
 from graphmetric.threads import one_blas_thread

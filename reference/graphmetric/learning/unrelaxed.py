@@ -19,13 +19,13 @@ from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs
-from graphmetric.formulations.scan import differences
 from graphmetric.inference.structures import STRUCTURES, Structure, structure_of
 from graphmetric.learning.distances import distances_with_errors
 from graphmetric.learning.judge import time_left
 from graphmetric.learning.observation import Observation, pair_mask
+from graphmetric.numerics.distances import differences
+from graphmetric.numerics.rounding import gram_norm_interval, roundings
 from graphmetric.solvers.budget import Budget
-from graphmetric.solvers.space.rounding import gram_norm_interval, roundings
 from graphmetric.solvers.space.whitening import whiten
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from graphmetric.arrays import Floats, is_sparse
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.rank import unit_triangle
-from graphmetric.formulations.scan import EPSILON
 from graphmetric.limits import RANK_TOLERANCE
+from graphmetric.numerics.linalg import unit_triangle
+from graphmetric.numerics.rounding import EPSILON
 from graphmetric.oracle.scores import Form
 
 LARGEST_ENTRY = 1e120

@@ -11,7 +11,9 @@ import numpy as np
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import EPSILON, Block, differences, quadratic_forms, scan
+from graphmetric.formulations.scan import Block, scan
+from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.rounding import EPSILON
 
 if TYPE_CHECKING:
     from graphmetric.formulations.rival import Rival

@@ -27,7 +27,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import differences
+from graphmetric.numerics.distances import differences
 
 MAX_COEFFICIENTS = 50_000_000
 SDPA_ANSWER = re.compile(r"^xVec\s*=\s*\{([^}]*)\}", re.MULTILINE)

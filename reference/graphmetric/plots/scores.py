@@ -10,7 +10,7 @@ from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.data.sampling import sample_poisson
 from graphmetric.errors import UndecidedError
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import differences
+from graphmetric.numerics.distances import differences
 from graphmetric.solvers.solution import Solution
 
 PAIRS_PER_CLASS = 500_000

@@ -9,8 +9,9 @@ from graphmetric.arrays import Floats, as_count, as_number, frozen
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import EPSILON, differences
 from graphmetric.limits import ATOL, RTOL
+from graphmetric.numerics.distances import differences
+from graphmetric.numerics.rounding import EPSILON
 from graphmetric.solvers.bounds.record import Record
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.routes import (

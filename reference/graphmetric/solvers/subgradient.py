@@ -9,7 +9,7 @@ import numpy as np
 from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import differences, quadratic_forms
+from graphmetric.numerics.distances import differences, quadratic_forms
 
 
 def stochastic_subgradient(

@@ -17,15 +17,15 @@ from scipy.linalg import eigh
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.solvers.bounds.balance import balance
-from graphmetric.solvers.solution import Dual, Multipliers
-from graphmetric.solvers.space.rounding import (
+from graphmetric.numerics.rounding import (
     as_integers,
     gram_norm_interval,
     is_definite,
     project,
     roundings,
 )
+from graphmetric.solvers.bounds.balance import balance
+from graphmetric.solvers.solution import Dual, Multipliers
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened
 

@@ -7,7 +7,7 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block, scan
-from graphmetric.solvers.space.rounding import (
+from graphmetric.numerics.rounding import (
     central_row,
     gram_norm_interval,
     project,

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.solvers.space.rounding import as_integers, central_row, project
+from graphmetric.numerics.rounding import as_integers, central_row, project
 
 SAME_PLACE = 1e-11
 

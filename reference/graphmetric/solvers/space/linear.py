@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats, row_blocks
-from graphmetric.formulations.scan import quadratic_forms
+from graphmetric.numerics.distances import quadratic_forms
 from graphmetric.threads import blas_threads_for
 
 NORMAL_BLOCK_ENTRIES = 1 << 22

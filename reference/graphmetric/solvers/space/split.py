@@ -10,7 +10,8 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import Block, differences
+from graphmetric.formulations.scan import Block
+from graphmetric.numerics.distances import differences
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from graphmetric.arrays import Floats, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import differences
-from graphmetric.solvers.space.rounding import roundings
+from graphmetric.numerics.distances import differences
+from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.space.whitening import Point, Whitened
 
 

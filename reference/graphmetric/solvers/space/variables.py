@@ -6,7 +6,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import differences
+from graphmetric.numerics.distances import differences
 from graphmetric.solvers.space.linear import Packing, Rows
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened

@@ -14,11 +14,12 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.formulations.pair_sets import PairSet
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.rank import unit_triangle
-from graphmetric.formulations.scan import Block, differences, scan
+from graphmetric.formulations.scan import Block, scan
 from graphmetric.limits import ATOL
+from graphmetric.numerics.distances import differences
+from graphmetric.numerics.linalg import unit_triangle
+from graphmetric.numerics.rounding import central_row, project, row_norms
 from graphmetric.solvers.space.groups import Groups, find_groups
-from graphmetric.solvers.space.rounding import central_row, project, row_norms
 
 T = TypeVar("T")
 NO_LENGTH = 1e-13

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.rank import triangular_factor
+from graphmetric.numerics.linalg import triangular_factor
 from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.linear import Cholesky, Rows
 

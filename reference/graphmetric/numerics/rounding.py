@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphmetric.arrays import Floats, row_blocks
-from graphmetric.formulations.scan import EPSILON
 from graphmetric.threads import map_blocks
 
+EPSILON = 2.0**-53
+
 HEADROOM = 1e-6
+"""A product's rounding is negligible below this share of the gap that is sought."""
 
 
 def roundings(count: float) -> float:

@@ -1,0 +1,1 @@
+"""Floating-point routines that the rest of the package shares."""

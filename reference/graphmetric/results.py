@@ -1,0 +1,62 @@
+"""What every result with bounds shares: the test of whether they meet, and the words for it."""
+
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from graphmetric.limits import gap_is_met
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Bounds:
+    """Bounds on an optimum, which hold whether or not they meet.
+
+    Attributes:
+        lower: At most the optimum.
+        upper: At least the objective at the answer, and so at least the optimum.
+        rtol: The relative gap that was asked for.
+        atol: The part of the answer's loss that is mere rounding, and is left out of the gap.
+        stopped: Why the search ended: "gap met", "time limit", "iteration limit", "interrupted",
+            "solver failure" or "no progress".
+    """
+
+    lower: float
+    upper: float
+    rtol: float
+    atol: float = 0.0
+    stopped: str
+
+    @property
+    def gap(self) -> float:
+        """(upper − lower) / upper, or 0 if both are 0."""
+        return (self.upper - self.lower) / self.upper if self.upper else 0.0
+
+    @property
+    def certified(self) -> bool:
+        """Whether upper − lower ≤ rtol · upper + atol."""
+        return gap_is_met(self.lower, self.upper, self.rtol, self.atol)
+
+    @property
+    def message(self) -> str:
+        """The outcome in one sentence, with the tolerance that decided it."""
+        bounds = f"the optimum lies between {round_down(self.lower)} and {round_up(self.upper)}"
+        if not self.certified:
+            return (
+                f"Undecided ({self.stopped}): {bounds}. These bounds hold but are wide: "
+                f"their relative gap is {self.gap:.1e}, and {self.rtol:g} was asked for."
+            )
+        if gap_is_met(self.lower, self.upper, self.rtol, 0.0):
+            return f"Certified: {bounds}, within rtol {self.rtol:g}."
+        return f"Certified: {bounds}, within rtol {self.rtol:g} and atol {round_up(self.atol, 2)}."
+
+    def __repr__(self) -> str:
+        return self.message
+
+
+def round_down(value: float, digits: int = 12) -> str:
+    """A lower bound in print, where it must still be one."""
+    return f"{float(Context(digits, ROUND_FLOOR).create_decimal(value)):.{digits}g}"
+
+
+def round_up(value: float, digits: int = 12) -> str:
+    """An upper bound in print, where it must still be one."""
+    return f"{float(Context(digits, ROUND_CEILING).create_decimal(value)):.{digits}g}"
