@@ -12,6 +12,7 @@ from .data.synthetic import synthetic_graph as synthetic_graph
 from .errors import GraphMetricError as GraphMetricError
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
+from .errors import Interrupted as Interrupted
 from .errors import TooLargeError as TooLargeError
 from .errors import UndecidedError as UndecidedError
 from .estimator.evaluation import held_out_report as held_out_report

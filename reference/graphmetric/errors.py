@@ -1,5 +1,7 @@
 """The errors that graphmetric raises. Each message is one line and names the cause."""
 
+from typing import Any
+
 
 class GraphMetricError(Exception):
     """Base of every error that graphmetric raises."""
@@ -19,3 +21,11 @@ class InfeasibleError(InputError):
 
 class UndecidedError(GraphMetricError):
     """The search ended with neither a network nor a proof that there is none."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a search. `result` is the best answer so far, with bounds that hold."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__(result)
+        self.result = result

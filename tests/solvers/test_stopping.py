@@ -10,8 +10,7 @@ import pytest
 from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import graphmetric as gm
-from graphmetric import threads
-from graphmetric.solvers import budget
+from graphmetric import budget, threads
 from graphmetric.solvers.matrix_free import coverage
 from graphmetric.solvers.matrix_free.smoothing import smooth
 from graphmetric.solvers.space.whitening import whiten

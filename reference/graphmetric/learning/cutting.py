@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
+from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.errors import TooLargeError, UndecidedError
 from graphmetric.inference.structures import Structure
@@ -20,7 +21,6 @@ from graphmetric.learning.observation import observe_each
 from graphmetric.learning.planes import Planes
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
 from graphmetric.limits import ATOL, gap_is_met
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.whitening import Point
 from graphmetric.threads import one_blas_thread
 

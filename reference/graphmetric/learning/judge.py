@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_count, as_number, frozen
+from graphmetric.budget import Budget
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.matching import MatchingProblem
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, whiten

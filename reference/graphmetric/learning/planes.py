@@ -12,12 +12,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
+from graphmetric.budget import Budget
 from graphmetric.data.pairs import pair_ranks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.learning.unrelaxed import Offender
 from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.bounds.lower import bound_from_sums
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.linear import Packing, Rows
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats
+from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
@@ -25,7 +26,6 @@ from graphmetric.learning.judge import time_left
 from graphmetric.learning.observation import Observation, pair_mask
 from graphmetric.numerics.distances import differences
 from graphmetric.numerics.rounding import gram_norm_interval, roundings
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.whitening import whiten
 
 

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from graphmetric.budget import Budget
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.matrix_free.search import solve_matrix_free
 from graphmetric.solvers.space.whitening import Whitened
 from graphmetric.solvers.working_set.search import (

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphmetric.arrays import Floats, as_count, as_number, frozen
+from graphmetric.budget import Budget
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
@@ -13,7 +14,6 @@ from graphmetric.limits import ATOL, RTOL
 from graphmetric.numerics.distances import differences
 from graphmetric.numerics.rounding import EPSILON
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.routes import (
     DEFAULT_SOLVER,
     DENSE_VARIABLES,

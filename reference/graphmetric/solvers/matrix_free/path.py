@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import eigh
 
 from graphmetric.arrays import Floats
+from graphmetric.budget import Budget
 from graphmetric.limits import ATOL
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.matrix_free.coverage import Coverage
 from graphmetric.solvers.matrix_free.newton import NewtonSystem, gradient
 from graphmetric.solvers.matrix_free.smoothing import Smoothed

@@ -5,9 +5,9 @@ It is the working set's warm start, and followed further it is a solver of its o
 
 from collections.abc import Iterator
 
+from graphmetric.budget import Budget
 from graphmetric.numerics.rounding import is_definite
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.matrix_free.path import Path
 from graphmetric.solvers.matrix_free.smoothing import Smoothed
 

@@ -9,9 +9,9 @@ import numpy as np
 import scs
 
 from graphmetric.arrays import Floats
+from graphmetric.budget import Budget
 from graphmetric.formulations.terms import Terms
 from graphmetric.numerics.distances import differences
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.whitening import Point
 from graphmetric.solvers.working_set.search import Reduced
 

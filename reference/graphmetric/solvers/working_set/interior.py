@@ -13,8 +13,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from graphmetric.arrays import Floats
+from graphmetric.budget import Budget
 from graphmetric.numerics.linalg import triangular_factor
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.linear import Cholesky, Rows
 
 MAX_STEPS = 100

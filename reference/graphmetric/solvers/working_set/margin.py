@@ -8,11 +8,11 @@ The constraints' multipliers add up to 1, so hinges of any greater weight enforc
 import numpy as np
 from scipy.sparse import csr_array
 
+from graphmetric.budget import Budget
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import Block, worst_pairs
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.space.linear import Rows
 from graphmetric.solvers.space.variables import Variables
 from graphmetric.solvers.space.whitening import Point

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.budget import Budget
 from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.rival import worst_rival
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.numerics.rounding import central_row, project
 from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.budget import Budget
 from graphmetric.solvers.matrix_free.search import solve_matrix_free, warm_start
 from graphmetric.solvers.space.split import Split, band_holding, split_at
 from graphmetric.solvers.space.sums import Sums
