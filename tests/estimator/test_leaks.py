@@ -8,11 +8,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import sparse
 
-import graphmetric as gm
+from graphmetric.data.folds import stratified_folds
 from graphmetric.data.pairs import all_pairs, pair_ranks
 from graphmetric.estimator import evaluation
 from graphmetric.estimator.links import as_graph, bare_graph, edges_by_node
-from graphmetric.estimator.splits import Holdout, NodeKFold, deal
+from graphmetric.estimator.splits import Holdout, NodeKFold
 from graphmetric.estimator.tuning import Fold
 
 
@@ -20,7 +20,7 @@ from graphmetric.estimator.tuning import Fold
 def test_each_pair_lies_on_one_side_of_a_split(seed, n, size):
     rng, pairs = np.random.default_rng(seed), all_pairs(n)
     graph = bare_graph(pairs[rng.random(len(pairs)) < 0.3], n)
-    held = deal(graph, 5, rng) == 0
+    held = stratified_folds(graph.degrees, 5, rng) == 0
     holdout = Holdout.of(graph, held, size, rng)
     assume(holdout is not None)
     test, touching = holdout.test, held[pairs].any(axis=1)
@@ -61,7 +61,7 @@ def test_the_reported_model_learns_nothing_from_its_test_nodes(
 ):
     nodes, graph = as_graph(*people)
     folds, copies = np.arange(len(nodes)) % 5, []
-    monkeypatch.setattr(evaluation, "deal", lambda *_: folds)
+    monkeypatch.setattr(evaluation, "stratified_folds", lambda *_: folds)
     monkeypatch.setattr(evaluation, "clone", lambda learner: learner)
     for table, links in (nodes, graph), spoiled(nodes, graph, folds == 0):
         evaluation.held_out_report(quick, table, links)
@@ -86,8 +86,3 @@ def test_rows_of_edges_by_node_keep_only_their_own_edges(geometric):
         _, links = as_graph(graph.features[train[::-1]], targets[train[::-1]])
         np.testing.assert_array_equal(links.edges, graph.subgraph(train[::-1]).edges)
     assert sorted(tested) == list(range(70))
-
-
-def test_each_fold_gets_its_share_of_the_hubs():
-    graph = gm.Graph(np.zeros((50, 1)), [(hub, n) for hub in range(5) for n in range(5, 50)])
-    assert sorted(deal(graph, 5, np.random.default_rng(0))[:5]) == [0, 1, 2, 3, 4]

@@ -8,12 +8,13 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from graphmetric.arrays import Floats, as_generator
+from graphmetric.data.folds import stratified_folds
 from graphmetric.errors import InputError
 from graphmetric.estimator.blend import inner_products, squared_distances
 from graphmetric.estimator.embedding import NothingToLearnError
 from graphmetric.estimator.learner import SCORED_PAIRS, GraphMetricLearner
 from graphmetric.estimator.links import as_graph
-from graphmetric.estimator.splits import Holdout, LabelledPairs, deal
+from graphmetric.estimator.splits import Holdout, LabelledPairs
 from graphmetric.estimator.tuning import N_FOLDS
 
 
@@ -89,7 +90,9 @@ def held_out_report(
     """
     nodes, graph = as_graph(features, edges)
     rng = as_generator(seed)
-    holdout = Holdout.of(graph, deal(graph, N_FOLDS, rng) == 0, SCORED_PAIRS, rng)
+    holdout = Holdout.of(
+        graph, stratified_folds(graph.degrees, N_FOLDS, rng) == 0, SCORED_PAIRS, rng
+    )
     if holdout is None:
         raise TooSmallToTestError("too few edges or non-edges to test on held-out nodes")
     try:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from graphmetric.arrays import Bools, Floats, Ints, as_count, as_generator
+from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import count_pairs, pairs_from_ranks
 from graphmetric.errors import InputError
@@ -33,15 +34,8 @@ class NodeKFold(BaseCrossValidator):
         graph = as_graph(X, y)[1]
         if graph.n_nodes < self.n_splits:
             raise InputError(f"cannot split {graph.n_nodes} nodes into {self.n_splits} folds")
-        folds = deal(graph, self.n_splits, as_generator(self.random_state))
+        folds = stratified_folds(graph.degrees, self.n_splits, as_generator(self.random_state))
         return (folds == fold for fold in range(self.n_splits))
-
-
-def deal(graph: Graph, n_folds: int, rng: np.random.Generator) -> Ints:
-    """A fold for each node. Each run of `n_folds` nodes, in order of degree, is dealt out."""
-    order = np.lexsort([rng.random(graph.n_nodes), graph.degrees])
-    hands = np.tile(np.arange(n_folds), (-(-graph.n_nodes // n_folds), 1))
-    return rng.permuted(hands, axis=1).ravel()[np.argsort(order)]
 
 
 @dataclass(frozen=True, eq=False)

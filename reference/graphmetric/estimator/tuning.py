@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from graphmetric.arrays import Ints
+from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.estimator.blend import Blend, Profiles
 from graphmetric.estimator.columns import possible_codes
@@ -17,7 +18,7 @@ from graphmetric.estimator.encoding import Rows
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.program import Settings
-from graphmetric.estimator.splits import Holdout, deal
+from graphmetric.estimator.splits import Holdout
 
 PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 MARGINS = (0.1, 0.25, 0.5, 1.0)
@@ -172,7 +173,7 @@ def _trial(folds: list[Fold], settings: Settings, options: Options) -> Trial:
 def _folds(
     nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator
 ) -> Iterator[Fold]:
-    dealt, held_nodes, held_edges = deal(graph, N_FOLDS, rng), 0, 0
+    dealt, held_nodes, held_edges = stratified_folds(graph.degrees, N_FOLDS, rng), 0, 0
     for number in range(N_FOLDS):
         if (holdout := Holdout.of(graph, dealt == number, TEST_PAIRS, rng)) is None:
             continue
