@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -22,10 +24,15 @@ def test_help_loads_no_numerical_library(words):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_help(name, capsys):
+def test_help_opens_with_an_example_and_ends_with_the_rarer_flags(name, capsys, monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])
-    assert f"usage: graphmetric {name}" in capsys.readouterr().out
+    example, _, usage, *rest = capsys.readouterr().out.splitlines()
+    assert usage.startswith(f"usage: graphmetric {name}")
+    rare = [line.endswith("(rarely needed):") for line in rest if re.fullmatch(r"\w.*:", line)]
+    assert rare == sorted(rare)
+    monkeypatch.setattr(import_module(f"graphmetric.cli.{name}"), "run", lambda args: 7)
+    assert main(example.removeprefix("example: graphmetric ").split()) == 7
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from graphmetric.cli import status
 from graphmetric.cli.paths import InputPath, OutputPath
 from graphmetric.errors import InputError
 
+EXAMPLE = "graphmetric battery -- python my_solver.py"
 ROW = "{:<32}{:<9}{:<12}{:>9}{:>9}"
 MAX_SHRUNK = 3
 

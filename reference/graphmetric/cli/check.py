@@ -13,6 +13,7 @@ from graphmetric.cli.options import (
 )
 from graphmetric.cli.paths import InputPath
 
+EXAMPLE = "graphmetric check nodes.csv edges.csv metric.csv"
 EXIT = {
     "optimal": status.PROVED,
     "suboptimal": status.REFUTED,

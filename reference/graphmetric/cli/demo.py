@@ -5,6 +5,7 @@ import argparse
 from graphmetric.cli import status
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
 
+EXAMPLE = "graphmetric demo --picture wine.png"
 PICTURE = "graphmetric-demo.png"
 SAMPLED_PAIRS = 2_000
 

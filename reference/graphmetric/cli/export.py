@@ -6,6 +6,8 @@ from graphmetric.cli import options, status
 from graphmetric.cli.paths import InputPath, OutputPath
 from graphmetric.errors import InputError
 
+EXAMPLE = "graphmetric export nodes.csv edges.csv -o problem.dat-s"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

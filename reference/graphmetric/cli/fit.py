@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from graphmetric.estimator.evaluation import HeldOutReport
     from graphmetric.estimator.learner import GraphMetricLearner
 
+EXAMPLE = "graphmetric fit nodes.csv edges.csv --model model.npz"
 MODEL = "graphmetric-model.npz"
 PICTURE = "graphmetric-fit.png"
 FEW_EDGES = 50

@@ -1,7 +1,8 @@
 """The entry point: choose a command, run it, and turn any failure into one line and a status.
 
-A command is a module of this package with `add_arguments(parser)` and `run(args) -> int`. It is
-imported only when chosen, so that `--help` and `--version` load no numerical library.
+A command is a module of this package with `EXAMPLE`, `add_arguments(parser)` and
+`run(args) -> int`. It is imported only when chosen, so that `--help` and `--version` load no
+numerical library.
 """
 
 import argparse
@@ -9,12 +10,13 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from graphmetric.cli import status
+from graphmetric.cli.options import RARELY
 from graphmetric.cli.paths import check_outputs
 from graphmetric.errors import InputError, UndecidedError
 
@@ -35,6 +37,36 @@ EXIT_STATUSES = "exit status: 0 proved, 1 refuted, 2 bad input, 3 undecided, 4 a
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+class _CommandParser(_Parser):
+    """Its help opens with an example, and leaves the flags out of the usage line."""
+
+    def __init__(self, name: str, example: str):
+        super().__init__(
+            prog=f"graphmetric {name}",
+            description=COMMANDS[name],
+            epilog=EXIT_STATUSES,
+            formatter_class=_ShortUsage,
+        )
+        self.example = example
+
+    def format_help(self) -> str:
+        self._action_groups.sort(key=lambda group: str(group.title).endswith(RARELY))
+        return f"example: {self.example}\n\n{super().format_help()}"
+
+
+class _ShortUsage(argparse.HelpFormatter):
+    def add_usage(
+        self,
+        usage: str | None,
+        actions: Iterable[argparse.Action],
+        groups: Any,
+        prefix: str | None = None,
+    ) -> None:
+        needed = [action for action in actions if action.required or not action.option_strings]
+        options = argparse.Action([], "[options]")
+        super().add_usage(usage, [*needed, options], [], prefix)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -81,11 +113,7 @@ def _run(words: list[str]) -> int:
     if choice.command is None:
         chooser.error("name a command")
     command = import_module(f"graphmetric.cli.{choice.command}")
-    parser = _Parser(
-        prog=f"graphmetric {choice.command}",
-        description=COMMANDS[choice.command],
-        epilog=EXIT_STATUSES,
-    )
+    parser = _CommandParser(choice.command, command.EXAMPLE)
     command.add_arguments(parser)
     args, left_over = parser.parse_known_args(words[1:])
     if left_over:

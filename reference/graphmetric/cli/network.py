@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from graphmetric.data.graph import Graph
     from graphmetric.learning.tasks import Prediction
 
+EXAMPLE = "graphmetric network augment nodes.csv edges.csv --b 12 -o network.csv"
 TASKS = ("initialise", "augment", "filter")
 ONLY_AUGMENT = ("observed", "non_edges", "unknown", "transductive")
 PASSED_ON = ("b", "n_trees", "l2", "diagonal", "rescale", "exact", "rtol", "time_limit")

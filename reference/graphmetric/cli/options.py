@@ -1,6 +1,7 @@
 """The options that commands share: which graph to read, and which problem to pose on it."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from graphmetric.data.graph import Graph
     from graphmetric.formulations.problem import Problem
 
+RARELY = "(rarely needed)"
 PAIRS_PER_NODE = 10
 """The default size of a sample."""
 
@@ -32,6 +34,13 @@ FORMULATIONS = {
     "incomplete": (*ERM, "pairs", "sampling", *SAMPLING),
     "matching": ("observed", "network"),
 }
+
+
+def rarer_flags(
+    parser: argparse.ArgumentParser, topic: str, advice: str | None = None
+) -> Callable[..., argparse.Action]:
+    """The `add_argument` of a section at the end of the help, for flags that few users need."""
+    return parser.add_argument_group(f"{topic} {RARELY}", advice).add_argument
 
 
 def add_graph_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,9 +63,8 @@ def add_graph_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     """The options for reading files, for a command that names its files in its own way."""
-    add = parser.add_argument_group(
-        "reading files", "Needed only when a message asks. A COLUMN is a name, or a number from 1."
-    ).add_argument
+    advice = "A message says when one is. A COLUMN is a name, or a number from 1."
+    add = rarer_flags(parser, "reading files", advice)
     switch = argparse.BooleanOptionalAction
     add("--encoding", metavar="NAME", help="of text files, such as cp1252 (default: UTF-8)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from graphmetric.estimator.columns import Columns
 
+EXAMPLE = "graphmetric predict model.npz nodes.csv --top 3 --known-edges edges.csv"
 TOP = 10
 DIGITS = 8
 """Scores are written to this many digits; the rest would differ between machines."""

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from graphmetric.plots.scores import Score
     from graphmetric.solvers.solution import Solution
 
+EXAMPLE = "graphmetric solve nodes.csv edges.csv --metric metric.csv --certificate proof.gmc"
 PICTURE = "graphmetric-solve.png"
 
 

@@ -18,6 +18,7 @@ from graphmetric.errors import InputError
 if TYPE_CHECKING:
     from graphmetric.verifier import Verification
 
+EXAMPLE = "graphmetric verify proof.gmc nodes.csv edges.csv"
 EXIT = {"proved": status.PROVED, "refuted": status.REFUTED, "undecided": status.UNDECIDED}
 
 
