@@ -15,8 +15,10 @@ from .errors import InputError as InputError
 from .errors import Interrupted as Interrupted
 from .errors import TooLargeError as TooLargeError
 from .errors import UndecidedError as UndecidedError
+from .estimator.evaluation import HeldOutReport as HeldOutReport
 from .estimator.evaluation import held_out_report as held_out_report
 from .estimator.learner import GraphMetricLearner as GraphMetricLearner
+from .estimator.links import edges_by_node as edges_by_node
 from .estimator.splits import NodeKFold as NodeKFold
 from .files.graphs import read_graph as read_graph
 from .files.matrices import read_matrix as read_matrix

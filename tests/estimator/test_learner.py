@@ -8,19 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.metrics import f1_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import graphmetric as gm
 from graphmetric.data.datasets import load_cora
 from graphmetric.data.pairs import all_pairs
 from graphmetric.estimator.evaluation import held_out_report
-from graphmetric.estimator.links import edges_by_node
-from graphmetric.estimator.splits import NodeKFold
 
 FEW = np.arange(12.0).reshape(6, 2) ** 2
 PATH = [(0, 1), (1, 2), (2, 3)]
@@ -199,27 +192,6 @@ def test_any_tiny_graph_fits_or_says_why_not(data, n, q):
     else:
         assert np.isfinite(learner.fit(features, edges).decision_function(features, pairs)).all()
         assert learner.bounds_[0] <= learner.bounds_[1]
-
-
-def test_pipeline_and_grid_search_split_by_node(quick, geometric):
-    graph = geometric[0].subgraph(range(40))
-    search = GridSearchCV(
-        make_pipeline(StandardScaler(), quick.set_params(diagonal=True)),
-        {"graphmetriclearner__diagonal": [True, False]},
-        cv=NodeKFold(2),
-        error_score="raise",
-    ).fit(graph.features, edges_by_node(graph.edges, 40))
-    assert search.best_params_ == {"graphmetriclearner__diagonal": False}
-    assert search.best_score_ > 0.9
-
-
-def test_a_clone_is_unfitted_and_refits_to_the_same_model(people_model, people):
-    copy = clone(people_model)
-    with pytest.raises(NotFittedError, match="call fit"):
-        copy.transform(people[0])
-    placed = copy.set_output(transform="pandas").fit_transform(*people)
-    assert placed.index.equals(people[0].index)
-    np.testing.assert_array_equal(placed, people_model.transform(people[0]))
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from graphmetric.errors import InputError
 from graphmetric.estimator.blend import TERMS, squared_distances
 from graphmetric.estimator.links import as_graph
 from graphmetric.estimator.model import LinkModel, fit_model
+from graphmetric.estimator.nodes import as_nodes
 from graphmetric.estimator.prediction import LinkPredictions
 from graphmetric.estimator.splits import LabelledPairs
 from graphmetric.estimator.storage import read_model, write_model
@@ -82,16 +83,21 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         self.rtol = rtol
         self.random_state = random_state
 
-    def fit(self, features: Any, edges: Any = None) -> Self:
+    def fit(self, X: Any = None, y: Any = None, *, features: Any = None, edges: Any = None) -> Self:
         """Learn from a graph. Every pair that is not an edge counts as a non-edge.
 
         Args:
-            features: A row for each node.
-            edges: (m, 2) nodes, an adjacency matrix, a networkx graph, or rows of `edges_by_node`.
-                A `Graph` or a networkx graph that is passed as `features` brings its own.
+            X: The features, with a row for each node.
+            y: The edges: (m, 2) nodes, an adjacency matrix, a networkx graph, or rows of
+                `edges_by_node`. A `Graph` or a networkx graph that is passed as `X` brings its own.
+            features: Another name for `X`.
+            edges: Another name for `y`.
         """
         options = self._options()
-        nodes, graph = as_graph(features, edges)
+        features, edges = _either(X, features, "X or features"), _either(y, edges, "y or edges")
+        if len(nodes := as_nodes(features)) == 1:
+            raise InputError("a graph needs at least two nodes, and the features hold one sample")
+        nodes, graph = as_graph(features, edges, nodes)
         with one_blas_thread():
             model, solution, trials = fit_model(
                 nodes, graph, options, as_generator(self.random_state)
@@ -102,17 +108,23 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         )
         return self._adopt(model)
 
-    def score(self, features: Any, edges: Any = None) -> float:
-        """The AUC over the pairs of this graph, or over a sample if there are very many."""
+    def score(
+        self, X: Any = None, y: Any = None, *, features: Any = None, edges: Any = None
+    ) -> float:
+        """The AUC over the pairs of this graph, or over a sample if there are very many.
+
+        The arguments are those of `fit`.
+        """
+        features, edges = _either(X, features, "X or features"), _either(y, edges, "y or edges")
         nodes, graph = as_graph(features, edges, self._read(features))
         test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
         if not test.has_both_classes:
             raise InputError("the AUC needs at least one edge and one non-edge")
         return float(roc_auc_score(test.linked, self.decision_function(nodes.by_row(), test.pairs)))
 
-    def transform(self, features: Any) -> Floats:
+    def transform(self, X: Any) -> Floats:
         """Positions whose Euclidean distances are the learned ones, the widest axis first."""
-        return self.encode(features) @ self.components_.T
+        return self._positions(X)
 
     def encode(self, features: Any) -> Floats:
         """The columns that M applies to. A table of measurements comes back as it is.
@@ -127,7 +139,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
     def pair_distance(self, features: Any, pairs: Any) -> Floats:
         """The learned distance of each pair, √(δᵀ M δ), with none of the score's other terms."""
         nodes, ends = self._paired(features, pairs)
-        return np.sqrt(squared_distances(self.transform(nodes), ends))
+        return np.sqrt(squared_distances(self._positions(nodes), ends))
 
     def get_mahalanobis_matrix(self) -> Floats:
         """M, for the columns of `encode`: for a table of measurements, in its own units."""
@@ -137,6 +149,13 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of the columns of `transform`."""
         rank = len(self._fitted().embedding.factor)
+        if input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise InputError(
+                    f"input_features should have length equal to {self.n_features_in_}"
+                )
+            if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
+                raise InputError("input_features is not equal to feature_names_in_")
         return np.array([f"metric{axis}" for axis in range(rank)], dtype=object)
 
     def top_features(self, count: int = 10) -> pd.Series:
@@ -166,6 +185,10 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         tags.input_tags.string = tags.input_tags.categorical = tags.target_tags.required = True
         return tags
 
+    def _positions(self, features: Any) -> Floats:
+        """`transform` as an array, whatever `set_output` asks for."""
+        return self.encode(features) @ self.components_.T
+
     def _options(self) -> Options:
         switches = {"hubs": self.hubs, "memory": self.memory, "euclidean": self.euclidean}
         for name, value in {**switches, "diagonal": self.diagonal}.items():
@@ -192,6 +215,12 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         if columns.named:
             self.feature_names_in_ = np.array(columns.names, dtype=object)
         return self
+
+
+def _either(value: Any, alias: Any, names: str) -> Any:
+    if value is not None and alias is not None:
+        raise InputError(f"pass {names}, not both")
+    return alias if value is None else value
 
 
 def _number_or_auto(value: Any, name: str) -> float | None:

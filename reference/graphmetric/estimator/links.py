@@ -15,23 +15,22 @@ from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.errors import InputError
 from graphmetric.estimator.nodes import Nodes, as_nodes, is_networkx
 
-OWN_COLUMN = -1
-"""What a row of `edges_by_node` holds in its own node's column."""
+BY_NODE = np.dtype([("node", np.int64), ("neighbours", object)])
+"""A row of `edges_by_node`. It is no sparse matrix, since `cross_validate` takes none as `y`."""
 
 
 def edges_by_node(edges: Any, n_nodes: int) -> Any:
     """The edges as a `y` with one row for each node, for scikit-learn's model selection.
 
-    It is the sparse adjacency matrix with −1 on the diagonal. So any subset of its rows still says
+    A row holds a node's number and those of its neighbours. So any subset of the rows still says
     which nodes they are, and `fit` and `score` use only the edges among those.
 
     Args:
         edges: (m, 2) row numbers, or a sparse adjacency matrix.
         n_nodes: The number of rows of the features.
     """
-    n_nodes = as_count(n_nodes, "n_nodes", low=2)
-    links = adjacency(bare_graph(edges, n_nodes))
-    return sparse.csr_array(links + OWN_COLUMN * sparse.eye_array(n_nodes))
+    links = adjacency(bare_graph(edges, as_count(n_nodes, "n_nodes", low=2)))
+    return np.array(list(enumerate(np.split(links.indices, links.indptr[1:-1]))), dtype=BY_NODE)
 
 
 def bare_graph(edges: Any, n_nodes: int) -> Graph:
@@ -51,7 +50,10 @@ def as_graph(features: Any, edges: Any, nodes: Nodes | None = None) -> tuple[Nod
     if edges is None and isinstance(features, ImplicitGraph):
         edges = features.explicit()
     if edges is None and not (isinstance(features, Graph) or is_networkx(features)):
-        raise InputError("the edges are missing: pass them after the features")
+        raise InputError(
+            "the edges are missing: pass them after the features "
+            "(the learner requires y to be passed, but the target y is None)"
+        )
     nodes = as_nodes(features) if nodes is None else nodes
     return nodes, as_links(features if edges is None else edges, nodes)
 
@@ -63,12 +65,19 @@ def as_links(edges: Any, nodes: Nodes) -> Graph:
         if edges.n_nodes != n:
             raise InputError(f"the graph has {edges.n_nodes} nodes, and the features {n} rows")
         return bare_graph(edges.edges, n)
+    if isinstance(edges, np.ndarray) and edges.dtype == BY_NODE:
+        return bare_graph(_among_own_rows(edges, n), n)
     if is_networkx(edges):
         edges = _networkx_edges(edges)
     elif n > 2 and getattr(edges, "shape", None) == (n, n) and not sparse.issparse(edges):
         edges = sparse.csr_array(_in_node_order(edges, nodes))
     if sparse.issparse(edges):
-        return bare_graph(_among_own_rows(sparse.csr_array(edges), n), n)
+        if edges.shape[0] == n < edges.shape[1]:
+            raise InputError(
+                f"the adjacency matrix has shape {edges.shape}; to let scikit-learn split the "
+                "nodes, pass edges_by_node(edges, n_nodes)"
+            )
+        return bare_graph(sparse.csr_array(edges), n)
     return bare_graph(as_row_pairs(edges, nodes, "edges"), n)
 
 
@@ -137,14 +146,12 @@ def _in_node_order(matrix: Any, nodes: Nodes) -> Any:
         raise InputError("the adjacency matrix must hold only 0 and 1") from None
 
 
-def _among_own_rows(matrix: Any, n: int) -> Any:
-    """The square adjacency matrix of some rows of `edges_by_node`; any other matrix as it is."""
-    rows, own = (matrix == OWN_COLUMN).nonzero()
-    if np.array_equal(rows, np.arange(matrix.shape[0])):
-        return matrix[:, own] > 0
-    if matrix.shape[0] == n < matrix.shape[1]:
-        raise InputError(
-            f"the adjacency matrix has shape {matrix.shape}; to let scikit-learn split the nodes, "
-            "pass edges_by_node(edges, n_nodes)"
-        )
-    return matrix
+def _among_own_rows(rows: Any, n: int) -> Ints:
+    """The edges among some rows of `edges_by_node`, as places in those rows."""
+    if len(rows) != n:
+        raise InputError(f"edges_by_node has {len(rows)} rows, and the features {n}")
+    if (own := pd.Index(rows["node"])).has_duplicates:
+        raise InputError("a row of edges_by_node is repeated: split the nodes without replacement")
+    first = np.repeat(np.arange(n), [len(row) for row in rows["neighbours"]])
+    second = own.get_indexer(np.concatenate(rows["neighbours"]))
+    return np.column_stack([first, second])[first < second]

@@ -81,8 +81,7 @@ def as_nodes(
     if isinstance(features, Nodes):
         return features
     table, ids, given = _unpack(features)
-    if table.ndim != 2 or 0 in table.shape:
-        raise InputError(f"features must have shape (nodes, columns); got {table.shape}")
+    _require_table(table.shape)
     columns = given or [f"x{place}" for place in range(table.shape[1])]
     _require_distinct(pd.Index(columns), "column name")
     _require_distinct(ids := pd.RangeIndex(table.shape[0]) if ids is None else ids, "node id")
@@ -158,7 +157,11 @@ def _attributes(network: Any) -> pd.DataFrame:
 def _select(table: Any, given: list[str] | None, wanted: Sequence[str]) -> Any:
     if given is None:
         if table.shape[1] != len(wanted):
-            raise InputError(f"the model needs {len(wanted)} columns; got {table.shape[1]}")
+            raise InputError(
+                f"the model needs {len(wanted)} columns; got {table.shape[1]} "
+                f"(X has {table.shape[1]} features, but GraphMetricLearner "
+                f"is expecting {len(wanted)} features as input)"
+            )
         return table
     places = pd.Index(given).get_indexer(pd.Index(wanted))
     if missing := [name for name, place in zip(wanted, places, strict=True) if place < 0]:
@@ -177,7 +180,10 @@ def _split(frame: pd.DataFrame, text: Collection[str] | None) -> tuple[Any, dict
     for name, cells in frame.items():
         kind = pd.api.types.infer_dtype(cells.dropna())
         if kind not in (*NUMBER_TYPES, "string", "categorical", "mixed", "mixed-integer"):
-            raise InputError(f"column {name!r} holds {kind} values: turn them into numbers or text")
+            raise InputError(
+                f"column {name!r} holds {kind} values: turn them into numbers or text "
+                f"({kind.capitalize()} data not supported)"
+            )
         if kind not in NUMBER_TYPES if text is None else name in text:
             labels = cells.astype(object).map(as_label, na_action="ignore")
             categories[name] = labels.to_numpy(dtype=object, na_value="")
@@ -207,6 +213,15 @@ def _floats(table: Any) -> Any:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real)
+
+
+def _require_table(shape: tuple[int, ...]) -> None:
+    """Here and above, the words in brackets are those that scikit-learn asks of an estimator."""
+    fault = f"features must have shape (nodes, columns); got {shape}"
+    if len(shape) != 2 or shape[0] == 0:
+        raise InputError(f"{fault} (Reshape your data, so that each node is a row)")
+    if shape[1] == 0:
+        raise InputError(f"{fault} (0 feature(s) (shape={shape}) while a minimum of 1 is required)")
 
 
 def _require_distinct(index: pd.Index, what: str) -> None:

@@ -44,7 +44,7 @@ def link_report(
         *first, middle, last = drawing.subplots(1, len(widths), width_ratios=widths)
         if report is not None:
             _draw_curves(first[0], report)
-        _draw_map(middle, learner.transform(features), graph, nodes.ids)
+        _draw_map(middle, np.asarray(learner.transform(features)), graph, nodes.ids)
         _draw_shares(last, learner.top_features())
     return drawing
 
