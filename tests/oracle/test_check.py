@@ -1,7 +1,6 @@
 import dataclasses
 import subprocess
 import sys
-from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -10,8 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphmetric as gm
-from graphmetric.oracle.candidate import Candidate, Frame
-from graphmetric.oracle.scores import score
 from tests.oracle import naive
 
 GRAPH = gm.synthetic_graph(20, 3, noise=0.05, scramble=False, seed=0).explicit()
@@ -142,31 +139,6 @@ def test_ill_conditioned_features():
     assert judge(solution, factor=solution.factor)
     verdict = judge(solution, solution.metric, rtol=1e-7)
     assert (verdict.status, "give the factor" in verdict.message) == ("undecided", True)
-
-
-@given(
-    st.integers(0, 10**6), st.sampled_from(list(naive.KINDS)[:6]), st.integers(0, 7), st.booleans()
-)
-@settings(max_examples=60)
-def test_scores_enclose_the_exact_objective(seed, kind, digits, is_factor):
-    rng = np.random.default_rng(seed)
-    mixing = rng.normal(size=(3, 3)) * [1, 1, 10.0**-digits] @ rng.normal(size=(3, 3))
-    features = rng.normal(size=(9, 3)) @ mixing + rng.choice([0, 100])
-    problem = naive.KINDS[kind](naive.random_graph(rng, features=features))
-    array = rng.normal(size=(3, 3)) @ np.linalg.inv(mixing).T
-    array = array if is_factor else array.T @ np.diag([1, 1, rng.choice([1, -1e-7])]) @ array
-    found = score(problem, Candidate(problem, Frame(problem), array, is_factor).form)
-    exact = naive.objective(problem, naive.square(array) if is_factor else naive.fractions(array))
-    assert found.low <= exact <= found.high
-    if not problem.diagonal:
-        assert found.high - found.low <= 1e-3 * exact + 1e-12
-
-
-def test_a_matchings_score_encloses_a_closed_form():
-    # With Q = 0 the worst rival to a perfect matching on four nodes flips four pairs.
-    problem = gm.max_margin_matching(gm.Graph([[0], [1], [5], [6]], [(0, 1), (2, 3)]))
-    found = score(problem, Candidate(problem, Frame(problem), np.zeros((1, 1)), False).form)
-    assert 1 - 1e-12 < found.low <= Fraction(4, 4) <= found.high < 1 + 1e-12
 
 
 @pytest.mark.parametrize(

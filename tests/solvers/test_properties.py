@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import graphmetric as gm
 from benchmarks.hard_problems import FEATURES, hard_graph, hard_problem
 from graphmetric.data.pairs import all_pairs
+from graphmetric.formulations.balance import balance
+from graphmetric.formulations.objective import SplitMetric, enclose
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.numerics.rounding import project
-from graphmetric.solvers.bounds.balance import balance
-from graphmetric.solvers.bounds.upper import hinge_interval
 
 SEEDS = st.integers(0, 2**32)
 KINDS = st.sampled_from(
@@ -74,12 +74,7 @@ def test_no_semidefinite_matrix_scores_below_the_lower_bound(seed, kind, build):
     for size in (1e-6, 1e-2, 1.0):
         factor = solution.factor + size * rng.normal(size=solution.factor.shape)
         factor = np.diag(np.diag(factor)) if problem.diagonal else factor
-        objective = (
-            problem.objective(factor.T @ factor) + 1e-9
-            if problem.has_node_thresholds
-            else hinge_interval(problem, factor)[1]
-        )
-        assert solution.lower <= objective
+        assert solution.lower <= enclose(problem, SplitMetric.of_factor(factor)).high
 
 
 @given(SEEDS, st.sampled_from([0.0, 1.0]))

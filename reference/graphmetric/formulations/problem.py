@@ -16,9 +16,9 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
 from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
+from graphmetric.formulations.objective import SplitMetric, enclose
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.rank import independent_columns
-from graphmetric.formulations.scan import Block, scan
 from graphmetric.limits import ATOL, FEATURE_RANGE, MAX_FEATURES, MAX_MODEL_ENTRIES
 from graphmetric.numerics.distances import differences
 
@@ -138,14 +138,7 @@ class Problem(ABC):
 
     def objective(self, metric: Any) -> float:
         """The objective at anyone's (q, q) matrix, in floating point. Feasibility is not tested."""
-        matrix = as_metric(metric, self.n_features)
-
-        def loss(block: Block) -> float:
-            return float(self.weights(block.pairs) @ np.maximum(block.residuals, 0))
-
-        thresholds = self.best_thresholds(matrix)
-        losses = scan(self.pairs, self.features, matrix, thresholds, self.margin, loss)
-        return sum(losses) + (self.l2 / 2 * float(np.sum(matrix**2)) if self.l2 else 0.0)
+        return enclose(self, SplitMetric.of_matrix(as_metric(metric, self.n_features))).value
 
     def to_cvxpy(self) -> "cvxpy.Problem":
         """The whole program in the user's units, for any solver.

@@ -15,7 +15,7 @@ from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, count_pairs, pair_ranks
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.numerics.distances import differences, quadratic_forms
-from graphmetric.numerics.rounding import EPSILON
+from graphmetric.numerics.rounding import EPSILON, central_row
 from graphmetric.threads import map_blocks
 
 T = TypeVar("T")
@@ -41,10 +41,11 @@ def scan(
     thresholds: Floats,
     margin: float,
     visit: Callable[[Block], T],
-    reach: float = 0.0,
+    reach: Floats | float = 0.0,
 ) -> Iterator[T]:
     """Yield `visit(block)` for blocks that cover every pair whose residual is above −reach.
 
+    With a reach for each node, a pair's is the mean of its ends'.
     The blocks, and their order, do not depend on how many threads do the work.
     """
     width, common = points.shape[1], np.ptp(thresholds) == 0
@@ -100,7 +101,7 @@ class _Screen:
     """
 
     def __init__(self, graph: Graph, points: Floats, metric: Floats, radii: Floats) -> None:
-        centred = points - points.mean(axis=0)
+        centred = points - central_row(points)
         matrix = (metric + metric.T) / 2 if metric.ndim == 2 else np.diag(metric)
         images = centred @ matrix
         sizes = np.linalg.norm(centred * np.sqrt(np.abs(matrix).max(axis=0, initial=0)), axis=1)
@@ -114,7 +115,7 @@ class _Screen:
 
     def close(self, rows: slice) -> ListedPairs:
         """The close non-edges (i, j), i < j, with j in `rows`."""
-        close = self.left[rows] @ self.right[: rows.stop].T <= 0
+        close = ~(self.left[rows] @ self.right[: rows.stop].T > 0)  # an overflow rules nothing out
         close[:, rows] &= np.tri(rows.stop - rows.start, k=-1, dtype=bool)
         span = self.graph.edge_ranks.searchsorted([count_pairs(rows.start), count_pairs(rows.stop)])
         edges = self.graph.edges[span[0] : span[1]]

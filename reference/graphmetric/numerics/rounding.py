@@ -32,17 +32,19 @@ def project(
 ) -> tuple[Floats, Floats]:
     """(rows − origin) @ matrix, and a bound on the length of each row's error.
 
+    There is one origin, or one for each row.
     The plain product serves where its error is far below `rtol`, the gap that is being sought.
     """
     q, weights = rows.shape[1], row_norms(matrix)
     images, errors = np.empty((len(rows), matrix.shape[1])), np.empty(len(rows))
+    origins = np.broadcast_to(origin, rows.shape)
 
     def fill(block: slice) -> None:
-        centred = rows[block] - origin
+        centred = rows[block] - origins[block]
         np.matmul(centred, matrix, out=images[block])
         errors[block] = roundings(q + 2) * (np.abs(centred) @ weights)
         if errors[block].max() > HEADROOM * rtol:
-            images[block], errors[block] = _split_product(rows[block], origin, matrix)
+            images[block], errors[block] = _split_product(rows[block], origins[block], matrix)
 
     for _ in map_blocks(fill, row_blocks(len(rows), q), rows.size):
         pass
@@ -57,6 +59,10 @@ def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tupl
     centred = rows - origin
     restored = centred - rows
     lost = (rows - (centred - restored)) - (origin + restored)  # Knuth's two-sum
+    # Long rows are shrunk, or a far one would leave the others no head.
+    sizes = np.ldexp(1.0, np.frexp(np.abs(centred) @ row_norms(matrix))[1].clip(min=0))[:, None]
+    centred /= sizes
+    lost /= sizes
     scales = _power_of_two_above(centred)
     right = matrix * scales[:, None]
     head, right_head = _head(centred, scales, bits), _head(right, _power_of_two_above(right), bits)
@@ -64,7 +70,8 @@ def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tupl
     head /= scales
     images = head @ right_head + (head @ right_tail + tail @ right)
     inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
-    return images, roundings(1) * row_norms(images) + roundings(q + 4) * inexact
+    errors = roundings(1) * row_norms(images) + roundings(q + 4) * inexact
+    return images * sizes, errors * sizes[:, 0]
 
 
 def as_integers(matrix: Floats) -> NDArray[np.object_]:

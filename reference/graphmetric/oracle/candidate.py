@@ -12,11 +12,13 @@ import numpy as np
 
 from graphmetric.arrays import Floats, is_sparse
 from graphmetric.errors import InputError
+from graphmetric.formulations.objective import Embedding, SplitMetric
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.scan import Block
 from graphmetric.limits import RANK_TOLERANCE
+from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.linalg import unit_triangle
 from graphmetric.numerics.rounding import EPSILON
-from graphmetric.oracle.scores import Form
 
 LARGEST_ENTRY = 1e120
 """Past this, in the user's units or on scaled columns, sums of squares could overflow."""
@@ -125,26 +127,40 @@ class Candidate:
         )
 
     @cached_property
-    def form(self) -> Form:
+    def form(self) -> SplitMetric:
         """The candidate itself."""
         if self.is_factor:
-            return Form.of_factor(self.array)
-        if not self.problem.diagonal:
-            return Form.of_matrix(self.matrix, self._whitened_factor)
-        return Form.of_matrix(self.matrix.diagonal() if self._is_diagonal else self.matrix)
+            return SplitMetric.of_factor(self.array)
+        return SplitMetric.of_matrix(self.matrix)
 
-    def neighbours(self) -> Iterator[Form]:
+    def neighbours(self) -> Iterator[SplitMetric]:
         """Exactly feasible matrices: the candidate without its negative part, in some frames."""
         if self.problem.diagonal:
             feasible = self._is_diagonal and not self.is_factor and self.matrix.min() >= 0
-            yield self.form if feasible else Form.of_matrix(self.matrix.diagonal().clip(min=0))
+            yield (
+                self.form
+                if feasible
+                else SplitMetric.of_matrix(np.diag(self.matrix.diagonal().clip(min=0)))
+            )
         elif self.is_factor:
             yield self.form
         else:
-            yield Form.of_factor(self._whitened_factor)
+            yield SplitMetric.of_factor(self._whitened_factor)
             if self.problem.l2:  # the penalty measures nearness in the user's units
                 values, vectors = np.linalg.eigh((self.matrix + self.matrix.T) / 2)
-                yield Form.of_factor((vectors * np.sqrt(values.clip(min=0))).T)
+                yield SplitMetric.of_factor((vectors * np.sqrt(values.clip(min=0))).T)
+
+    def cost_of_rounding(self, thresholds: Floats) -> float:
+        """How much of the loss may be due to rounding the entries of M to floats."""
+        problem, sizes = self.problem, EPSILON * np.abs(self.matrix)
+
+        def cost(block: Block, errors: Floats) -> float:
+            shifts = quadratic_forms(
+                np.abs(differences(problem.features, block.pairs.nodes)), sizes
+            )
+            return float(problem.weights(block.pairs) @ (shifts * (block.residuals + errors > 0)))
+
+        return sum(Embedding(problem, self.form).scan(problem.pairs, thresholds, cost))
 
     @property
     def _is_diagonal(self) -> bool:

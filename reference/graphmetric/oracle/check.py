@@ -12,12 +12,12 @@ import numpy as np
 
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
+from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.pair_sets import AllPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.limits import ATOL, RTOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, Frame, as_candidate
-from graphmetric.oracle.scores import Score, score
 
 LEAST_PSD_TOLERANCE = 1e-8
 ZERO_OPTIMUM_SHARE = 0.01
@@ -169,7 +169,7 @@ class _Judge:
             return least
         return max(least, self.rtol * ZERO_OPTIMUM_SHARE * weight)
 
-    def judge(self, candidate: Candidate) -> tuple[Verdict, Score | None]:
+    def judge(self, candidate: Candidate) -> tuple[Verdict, Objective | None]:
         if fault := candidate.fault(self.psd_tol):
             lower, upper = self.given_bounds or (None, None)
             return Verdict(status="infeasible", reason=fault, lower=lower, upper=upper), None
@@ -177,7 +177,7 @@ class _Judge:
             return Verdict(status="undecided", reason="it is too large to evaluate in floats"), None
         lower, upper = self.bounds
         try:
-            own = score(self.problem, candidate.form)
+            own = enclose(self.problem, candidate.form)
             status, reason = self._decide(candidate, own)
         except GraphMetricError as error:  # the inner linear program of a matching
             return Verdict(status="undecided", reason=str(error), lower=lower, upper=upper), None
@@ -185,14 +185,17 @@ class _Judge:
         verdict = Verdict(status=status, reason=reason, lower=lower, upper=upper, excess=excess)
         return replace(verdict, objective=own.value), own
 
-    def _decide(self, candidate: Candidate, own: Score) -> tuple[str, str]:
+    def _decide(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
         lower, upper = self.bounds
         tolerance = self.rtol * lower + self.atol
         facts = f"its objective is {_span(own.low, own.high)}, "
         facts += f"and the optimum is {_span(lower, upper)}"
 
         if (excess := own.low - upper) > (allowed := self.rtol * upper + self.atol):
-            if not candidate.is_factor and excess - own.blur <= allowed:
+            if (
+                not candidate.is_factor
+                and excess - candidate.cost_of_rounding(own.thresholds) <= allowed
+            ):
                 return "undecided", (
                     f"{facts}; but on features this ill-conditioned, rounding M to floats can cost "
                     "that much: give the factor L instead"
@@ -204,9 +207,9 @@ class _Judge:
 
         below = own.low < lower - tolerance
         for form in candidate.neighbours():
-            near = own if form is candidate.form else score(self.problem, form, own.rival)
+            near = own if form is candidate.form else enclose(self.problem, form, own.thresholds)
             if own.rival is not None and near.high > lower + tolerance:
-                near = score(self.problem, form)
+                near = enclose(self.problem, form)
             if near.high < lower - tolerance:
                 return "undecided", f"{facts}; {self._why_below()}"
             if near.high <= lower + tolerance and not below:
@@ -226,7 +229,7 @@ class _Judge:
             )
         return "no feasible matrix scores below the optimum, so the bounds are not this problem's"
 
-    def agrees(self, own: Score, claimed: float) -> bool:
+    def agrees(self, own: Objective, claimed: float) -> bool:
         tolerance = self.rtol * own.high + self.atol
         return own.low - tolerance <= claimed <= own.high + tolerance
 

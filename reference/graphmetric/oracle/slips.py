@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.formulations.objective import Embedding, Objective, SplitMetric, enclose
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.scan import Block
 from graphmetric.oracle.candidate import Candidate
-from graphmetric.oracle.scores import Form, Score, score
 
 MAX_SCALINGS = 30
 MAX_SCALE = 1e30
@@ -35,21 +36,22 @@ def misreadings(candidate: Candidate, passes: Callable[[Floats, bool], bool]) ->
         yield "Only one triangle is filled in: mirrored, it is optimal."
 
 
-def wrong_scale(problem: Problem, form: Form, target: float) -> Iterator[str]:
+def wrong_scale(problem: Problem, form: SplitMetric, target: float) -> Iterator[str]:
     """Look for t with objective(t M) ≤ target, by cutting planes on the convex loss.
 
     The planes bound the loss from below, so a few of them rule out most candidates.
     """
     t, falling, rising, curvature = 1.0, None, (0.0, 0.0), 0.0
     for step in range(MAX_SCALINGS):
-        scaled = Form(form.factor * math.sqrt(t), form.rest * t, form.matrix * t, form.size * t)
-        found = score(problem, scaled)
+        scaled = form.times(t)
+        found = enclose(problem, scaled)
         if found.value <= target:
             if abs(t - 1) > SAME:
                 yield f"It is right up to scale: {t:.6g} times this matrix is optimal."
             return
-        curvature = found.penalty if step == 0 else curvature
-        plane = (found.value - found.penalty - found.slope, found.slope / t)
+        curvature = found.penalty.value if step == 0 else curvature
+        slope = _slope(problem, scaled, found)
+        plane = (found.loss.value - slope, slope / t)
         if plane[1] + 2 * curvature * t < 0:
             falling = plane
         else:
@@ -63,18 +65,35 @@ def wrong_scale(problem: Problem, form: Form, target: float) -> Iterator[str]:
         t = best if best > 0 else t / 2**2 ** min(step, 4)
 
 
-def wrong_claim(problem: Problem, own: Score, claimed: float) -> Iterator[str]:
+def _slope(problem: Problem, metric: SplitMetric, found: Objective) -> float:
+    """The rate at which the loss changes as M is scaled: Σ α_k s_k D_k."""
+    embedding, theta = Embedding(problem, metric), found.thresholds
+
+    def slopes(block: Block, errors: Floats) -> Floats:
+        """w_k s_k D_k, from the residuals."""
+        levels = block.pairs.signs * theta[block.pairs.nodes].sum(axis=1)
+        return problem.weights(block.pairs) * (block.residuals - problem.margin + levels)
+
+    def of_active(block: Block, errors: Floats) -> float:
+        return float(slopes(block, errors) @ (block.residuals > errors))
+
+    if (rival := found.rival) is None:
+        return sum(embedding.scan(problem.pairs, theta, of_active))
+    return float(np.concatenate([[], *embedding.scan(rival.pairs, theta, slopes)]) @ rival.flips)
+
+
+def wrong_claim(problem: Problem, own: Objective, claimed: float) -> Iterator[str]:
     """What the claimed objective may be instead."""
-    loss, count = own.value - own.penalty, 1 / float(problem.edge_weight)
+    loss, count = own.loss.value, 1 / float(problem.edge_weight)
     total = f"the loss times {count:.6g}: a sum was taken for a mean"
     readings = [
-        (loss * count + own.penalty, total),
+        (loss * count + own.penalty.value, total),
         (own.value * count, total),
         (own.value * problem.n_pairs, "the objective times the pairs: a sum was taken for a mean"),
-        (2 * loss + own.penalty, "twice the loss: each pair counts once, not in both orders"),
-        (loss / 2 + own.penalty, "half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"),
+        (2 * loss + own.penalty.value, "twice the loss: each pair counts once, not in both orders"),
+        (loss / 2 + own.penalty.value, "half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"),
         (loss, "the loss alone, without the penalty"),
-        (loss + 2 * own.penalty, "the loss plus l2 ‖M‖², but the penalty is (l2/2) ‖M‖²"),
+        (loss + 2 * own.penalty.value, "the loss plus l2 ‖M‖², but the penalty is (l2/2) ‖M‖²"),
     ]
     for value, words in readings:
         if math.isclose(value, claimed, rel_tol=SAME) and abs(value - own.value) > SAME * value:

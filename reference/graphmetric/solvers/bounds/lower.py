@@ -15,6 +15,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from graphmetric.arrays import Floats
+from graphmetric.formulations.balance import balance
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.numerics.rounding import (
@@ -24,7 +25,6 @@ from graphmetric.numerics.rounding import (
     project,
     roundings,
 )
-from graphmetric.solvers.bounds.balance import balance
 from graphmetric.solvers.solution import Dual, Multipliers
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from graphmetric.formulations.objective import SplitMetric, enclose
 from graphmetric.limits import ATOL, gap_is_met
 from graphmetric.solvers.bounds.lower import lower_bound, zero_bound
-from graphmetric.solvers.bounds.upper import hinge_interval
 from graphmetric.solvers.solution import Multipliers
 from graphmetric.solvers.space.sums import Sums
 from graphmetric.solvers.space.whitening import Point, Whitened
@@ -46,7 +46,8 @@ class Record:
         if not np.isfinite(point.metric).all():
             return np.inf
         factor = self.space.factor(point)
-        upper = hinge_interval(self.space.problem, factor, point.thresholds, self.rtol)[1]
+        metric = SplitMetric.of_factor(factor)
+        upper = enclose(self.space.problem, metric, point.thresholds, self.rtol).high
         if upper < self.upper or (wins_ties and upper <= max(self.upper, ATOL)):
             self.point, self.factor, self.upper = point, factor, upper
         return upper

@@ -1,0 +1,282 @@
+"""The objective in floating point, with bounds that account for every rounding error.
+
+δᵀMδ in floats loses twice the digits that the features' conditioning costs, and ‖Lδ‖² only once.
+So a metric is held as M = LᵀL + E with a small E, and each pair gets its own error bound.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+
+from graphmetric.arrays import Floats
+from graphmetric.formulations.pair_sets import ListedPairs, PairSet
+from graphmetric.formulations.scan import Block, scan
+from graphmetric.numerics.distances import quadratic_forms
+from graphmetric.numerics.linalg import psd_factor
+from graphmetric.numerics.rounding import (
+    central_row,
+    gram_norm_interval,
+    project,
+    roundings,
+    row_norms,
+)
+
+if TYPE_CHECKING:
+    from graphmetric.formulations.problem import Problem
+    from graphmetric.formulations.rival import Rival
+
+T = TypeVar("T")
+
+LEADING_BITS = 20
+"""Products of two such numbers sum over 2^12 rows without rounding."""
+
+FAR = 2.0**10
+"""A pair this many of its lengths from the centre loses three digits if its ends are projected."""
+
+UNDERFLOW = 1e-300
+"""More than a sum of squares can lose by underflow."""
+
+
+@dataclass(frozen=True)
+class SplitMetric:
+    """M = factorᵀ factor + rest. It need be neither symmetric nor semidefinite.
+
+    Attributes:
+        rest: Each entry is right to one rounding. A vector stands for a diagonal, and None for 0.
+        squared_norm: Bounds on ‖M‖²_F.
+    """
+
+    factor: Floats
+    rest: Floats | None
+    squared_norm: tuple[float, float]
+
+    @classmethod
+    def of_factor(cls, factor: Floats) -> "SplitMetric":
+        """Exactly LᵀL, which floats could only round."""
+        used = factor[factor.any(axis=1)]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return cls(used, None, gram_norm_interval(used))
+
+    @classmethod
+    def of_matrix(cls, matrix: Floats) -> "SplitMetric":
+        """Exactly this (q, q) matrix."""
+        no_rows = np.empty((0, len(matrix)))
+        if not matrix.any():
+            return cls.of_factor(no_rows)
+        with np.errstate(over="ignore", invalid="ignore"):
+            square, error = float(np.sum(matrix**2)), roundings(matrix.size + 2)
+            norm = max(0.0, square * (1 - error) - UNDERFLOW), square * (1 + error) + UNDERFLOW
+            if np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()):
+                return cls(no_rows, matrix.diagonal(), norm)
+            factor = _short_factor(matrix)
+            return cls(factor, matrix - factor.T @ factor, norm)
+
+    def times(self, scale: float) -> "SplitMetric":
+        """About scale · M, for searches: the products are rounded."""
+        rest = None if self.rest is None else scale * self.rest
+        small, large = self.squared_norm
+        norm = scale**2 * small, scale**2 * large
+        return SplitMetric(math.sqrt(scale) * self.factor, rest, norm)
+
+
+class Estimate(NamedTuple):
+    """A number as computed in floats, and bounds on its exact value."""
+
+    low: float
+    value: float
+    high: float
+
+
+OVERFLOW = Estimate(0.0, math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The two parts of the objective at one metric, and their sum.
+
+    Attributes:
+        thresholds: The θ at which the loss is at most `loss.high`.
+        rival: For a matching whose thresholds were not given, the α/w behind `loss.low`.
+    """
+
+    loss: Estimate
+    penalty: Estimate
+    thresholds: Floats
+    rival: "Rival | None" = None
+
+    @property
+    def low(self) -> float:
+        return (self.loss.low + self.penalty.low) * (1 - roundings(2))
+
+    @property
+    def value(self) -> float:
+        return self.loss.value + self.penalty.value
+
+    @property
+    def high(self) -> float:
+        return (self.loss.high + self.penalty.high) * (1 + roundings(2))
+
+
+def enclose(
+    problem: "Problem", metric: SplitMetric, thresholds: Floats | None = None, rtol: float = 0.0
+) -> Objective:
+    """The objective at a metric, between bounds that hold in exact arithmetic.
+
+    Args:
+        problem: The program.
+        metric: M.
+        thresholds: A matching's θ. Without them, the objective is the least over all θ.
+        rtol: The gap that is sought. A loose one allows quicker arithmetic and wider bounds.
+    """
+    theta = np.full(problem.n_nodes, 0.5) if thresholds is None else thresholds
+    with np.errstate(over="ignore", invalid="ignore"):
+        embedding, penalty = Embedding(problem, metric, rtol), _penalty(problem.l2, metric)
+        if not (embedding.is_finite and np.isfinite(theta).all()):
+            return Objective(OVERFLOW, penalty, theta)
+        if thresholds is None and problem.has_node_thresholds:
+            rival = _balanced_rival(embedding)
+            # Any θ bounds the least loss from above, and any balanced α from below.
+            loss = _loss(embedding, rival.thresholds)._replace(low=_rival_gain(embedding, rival))
+            return Objective(loss, penalty, rival.thresholds, rival)
+        return Objective(_loss(embedding, theta), penalty, theta)
+
+
+class Embedding:
+    """The nodes as points (L x, x), between which the distance is ‖Lδ‖² + δᵀEδ.
+
+    Attributes:
+        points: L x for each node, followed by x if there is an E.
+        metric: The metric between those points: the identity, and then E.
+        errors: For each node, a bound on the length of the error in L x.
+    """
+
+    def __init__(self, problem: "Problem", split: SplitMetric, rtol: float = 0.0) -> None:
+        self.problem, self.split, self.rtol = problem, split, rtol
+        features, self.rank = problem.features, len(split.factor)
+        self.points, self.errors = project(features, central_row(features), split.factor.T, rtol)
+        self.radii = row_norms(self.points)
+        self.metric = np.ones(self.rank)
+        if split.rest is not None and self.rank == 0:
+            self.points, self.metric = features, split.rest
+        elif split.rest is not None:
+            self.points = np.hstack([self.points, features])
+            self.metric = np.eye(self.rank + problem.n_features)
+            self.metric[self.rank :, self.rank :] = split.rest
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(part).all() for part in (self.errors, self.radii, self.metric))
+
+    def scan(
+        self, pairs: PairSet, thresholds: Floats, visit: Callable[[Block, Floats], T]
+    ) -> Iterator[T]:
+        """Yield `visit(block, errors)` for blocks that cover every pair that costs anything.
+
+        A residual is off by at most its entry of `errors` and one rounding of its own size.
+        """
+        margin, sizes = self.problem.margin, np.abs(thresholds)
+        # Without E, a non-edge that costs anything is no longer than this.
+        longest, drift = math.sqrt(margin + 2 * sizes.max()), 2 * self.errors.max()
+        length = longest if self.split.rest is None else 2 * self.radii
+        reach = 2 * self._error(length + drift, drift, margin + 2 * sizes.max())
+        far = self.radii > FAR * longest
+        any_far = far.any()
+
+        def measure(block: Block) -> T:
+            i, j = block.pairs.nodes.T
+            if self.points.shape[1] == 0:
+                return visit(block, _error_of_sum(thresholds[i], thresholds[j]))
+            lengths = row_norms(block.deltas[:, : self.rank])
+            drifts = self.errors[i] + self.errors[j]
+            if any_far and len(rows := np.flatnonzero(far[i] & (self.radii[i] > FAR * lengths))):
+                images, drifts[rows] = self._project_differences(block.pairs[rows])
+                block.deltas[rows, : self.rank], lengths[rows] = images, row_norms(images)
+                excess = quadratic_forms(block.deltas[rows], self.metric)
+                excess -= thresholds[i[rows]] + thresholds[j[rows]]
+                block.residuals[rows] = margin + block.pairs.signs[rows] * excess
+            errors = self._error(lengths, drifts, sizes[i] + sizes[j] + margin)
+            if (rest := self.split.rest) is not None:
+                terms = quadratic_forms(np.abs(block.deltas[:, self.rank :]), np.abs(rest))
+                errors += roundings(2 * len(self.metric) + 8) * terms
+            return visit(block, errors)
+
+        return scan(pairs, self.points, self.metric, thresholds, margin, measure, reach)
+
+    def _project_differences(self, pairs: ListedPairs) -> tuple[Floats, Floats]:
+        first, second = self.problem.features[pairs.nodes.T]
+        return project(first, second, self.split.factor.T, self.rtol)
+
+    def _error(self, length: Floats | float, drift: Floats, constants: Floats) -> Floats:
+        """A residual's error, from ‖Lδ‖, the error of that, and margin + |θ_i| + |θ_j|."""
+        arithmetic = roundings(len(self.metric) + 8) * (np.square(length) + constants)
+        return 1.01 * drift * (2 * length + drift) + arithmetic
+
+
+def _loss(embedding: Embedding, thresholds: Floats) -> Estimate:
+    """Σ w_k [r_k]₊."""
+
+    def sums(block: Block, errors: Floats) -> Estimate:
+        weights, summing = embedding.problem.weights(block.pairs), roundings(len(errors) + 8)
+        low, value, high = (
+            float(weights @ np.maximum(residuals, 0))
+            for residuals in (block.residuals - errors, block.residuals, block.residuals + errors)
+        )
+        return Estimate(low * (1 - summing), value, high * (1 + summing))
+
+    parts = list(embedding.scan(embedding.problem.pairs, thresholds, sums))
+    low, value, high = map(float, np.reshape(parts, (-1, 3)).sum(axis=0))
+    if not math.isfinite(high):
+        return OVERFLOW
+    summing = roundings(len(parts) + 2)
+    return Estimate(low * (1 - summing), value, high * (1 + summing))
+
+
+def _penalty(l2: float, metric: SplitMetric) -> Estimate:
+    """(l2/2) ‖M‖²_F."""
+    small, large = metric.squared_norm
+    if l2 == 0 or large == 0:
+        return Estimate(0.0, 0.0, 0.0)
+    if not math.isfinite(large):
+        return OVERFLOW
+    low, high = math.nextafter(l2 * small / 2, 0), math.nextafter(l2 * large / 2, math.inf)
+    return Estimate(low, (low + high) / 2, high)
+
+
+def _balanced_rival(embedding: Embedding) -> "Rival":
+    """A matching's worst rival, changed slightly so that its degrees are exactly right."""
+    from graphmetric.formulations.balance import balance
+    from graphmetric.formulations.rival import worst_rival
+
+    problem, metric = embedding.problem, embedding.metric
+    rival = worst_rival(problem, np.diag(metric) if metric.ndim == 1 else metric, embedding.points)
+    return replace(rival, flips=balance(rival.pairs, rival.flips, problem.n_nodes))
+
+
+def _rival_gain(embedding: Embedding, rival: "Rival") -> float:
+    """At most Σ α_k r_k, which is the same at every θ when the α are balanced."""
+    flipped = rival.flips > 0
+    pairs = rival.pairs[flipped]
+    alphas = embedding.problem.weights(pairs) * rival.flips[flipped]
+    blocks = embedding.scan(pairs, rival.thresholds, lambda block, errors: block.residuals - errors)
+    least = np.concatenate([np.empty(0), *blocks])
+    gain = float(alphas @ least - roundings(len(alphas) + 8) * (alphas @ np.abs(least)))
+    return gain if gain > 0 else 0.0
+
+
+def _short_factor(matrix: Floats) -> Floats:
+    """L with LᵀL near the matrix if that is semidefinite, and so few bits that LᵀL is exact."""
+    roots = np.sqrt(np.abs(matrix.diagonal()))
+    divisors = np.where(roots > 0, roots, 1)
+    factor = psd_factor((matrix / divisors / divisors[:, None]).clip(-1, 1)) * roots
+    places = np.frexp(np.abs(factor).max(axis=0))[1] - LEADING_BITS
+    short = np.ldexp(np.rint(np.ldexp(factor, -places)), places)
+    return short[short.any(axis=1)]
+
+
+def _error_of_sum(first: Floats, second: Floats) -> Floats:
+    """More than the rounding error of first + second, and 0 where the sum is exact."""
+    total = first + second
+    return 2 * (np.abs(total - first - second) + np.abs(total - second - first))
