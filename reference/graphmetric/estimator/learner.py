@@ -120,7 +120,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
         if not test.has_both_classes:
             raise InputError("the AUC needs at least one edge and one non-edge")
-        return float(roc_auc_score(test.linked, self.decision_function(nodes.by_row(), test.pairs)))
+        scores = self.model_.blend.scores(self.model_.profiles(nodes), test.pairs)
+        return float(roc_auc_score(test.linked, scores))
 
     def transform(self, X: Any) -> Floats:
         """Positions whose Euclidean distances are the learned ones, the widest axis first."""
@@ -151,9 +152,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         rank = len(self._fitted().embedding.factor)
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
-                raise InputError(
-                    f"input_features should have length equal to {self.n_features_in_}"
-                )
+                raise InputError("input_features should have length equal to n_features_in_")
             if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
                 raise InputError("input_features is not equal to feature_names_in_")
         return np.array([f"metric{axis}" for axis in range(rank)], dtype=object)
