@@ -22,8 +22,9 @@ from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler, nor
 
 import graphmetric as gm
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.estimator.blend import inner_products, squared_distances
+from graphmetric.estimator.blend import inner_products
 from graphmetric.estimator.columns import MAX_CODES
+from graphmetric.numerics.distances import squared_distances
 
 WIDE = 64
 DIMENSIONS = (24, 48)

@@ -1,4 +1,5 @@
 from . import battery as battery
+from . import plots as plots
 from .data.graph import Graph as Graph
 from .data.sampling import PairSample as PairSample
 from .data.sampling import sample_bernoulli as sample_bernoulli

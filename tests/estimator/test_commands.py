@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,15 @@ def test_fit_as_json_with_a_certificate(capsys):
     assert answer["term_weights"]["degree"] == 0
     assert gm.verify("proof.gmc").upper == pytest.approx(answer["upper"])
     assert not Path("graphmetric-fit.png").exists()
+
+
+def test_fit_prints_a_command_that_proves_its_certificate(capsys):
+    words = f"fit nodes.csv edges.csv {QUICK} --no-test --no-picture --certificate"
+    assert main([*words.split(), "my proof.gmc"]) == 0
+    out = capsys.readouterr().out
+    command = shlex.split(out.splitlines()[-1].partition("run: ")[2])
+    assert command == ["graphmetric", "verify", "my proof.gmc", "--rtol", "0.01"]
+    assert main(command[1:]) == 0
 
 
 def test_a_graph_too_small_to_test_still_fits(capsys):

@@ -41,7 +41,7 @@ def test_the_final_program_gives_the_metric_and_its_bounds_verify(fitted, geomet
         rtol=1e-6,
     )
     gm.write_certificate(pickle.loads(pickle.dumps(fitted)).solution_, tmp_path / "proof.gmc")
-    assert gm.verify(tmp_path / "proof.gmc").certified
+    assert gm.verify(tmp_path / "proof.gmc", rtol=fitted.rtol).certified
     assert fitted.bounds_ == (solution.lower, solution.upper)
 
 

@@ -100,7 +100,8 @@ def test_the_logistic_fit_agrees_with_scikit_learn_and_keeps_its_bounds():
     rng = np.random.default_rng(0)
     terms, counts = rng.standard_normal((4000, 2)) * [1, 100], rng.uniform(1, 3, 4000)
     linked = rng.logistic(size=4000) < terms @ [1, -0.01] - 1
-    expected = LogisticRegression(C=1e9, solver="newton-cholesky").fit(terms, linked, counts)
+    # Heavy samples make its penalty negligible.
+    expected = LogisticRegression(solver="newton-cholesky").fit(terms, linked, 1e6 * counts)
     weights, offset = fit_logistic(terms, linked, counts, np.array([True, False]))
     np.testing.assert_allclose([*weights, offset], [*expected.coef_[0], *expected.intercept_], 0.01)
     assert fit_logistic(terms, linked, counts, np.array([True, True]))[0][1] == 0

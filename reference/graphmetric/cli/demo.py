@@ -21,14 +21,14 @@ def run(args: argparse.Namespace) -> int:
     import graphmetric as gm
     from graphmetric.cli import report
     from graphmetric.data.datasets import load_wine
-    from graphmetric.plots.scores import Score, score_after, score_before
+    from graphmetric.plots.scores import Reconstruction, score_after, score_before
 
     picture = picture_path(args, PICTURE)
     graph = load_wine()
     print(f"The wine data: {report.describe_graph(graph)}.")
     print("Wines of one cultivar are linked, and the features are in their raw units.")
     print("Each optimum is the least loss that any metric can reach. Errors are on these wines.")
-    panels: dict[str, Score] = {}
+    panels: dict[str, Reconstruction] = {}
     certified = True
     for problem in (
         gm.complete_erm(graph),

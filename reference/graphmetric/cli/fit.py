@@ -3,11 +3,13 @@
 import argparse
 import json
 import logging
+import shlex
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
-from graphmetric.cli.options import add_graph_arguments, read_options
+from graphmetric.cli.options import add_graph_arguments, rarer_flags, read_options
 from graphmetric.cli.paths import OutputPath
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
 
@@ -20,6 +22,7 @@ EXAMPLE = "graphmetric fit nodes.csv edges.csv --model model.npz"
 MODEL = "graphmetric-model.npz"
 PICTURE = "graphmetric-fit.png"
 FEW_EDGES = 50
+"""With fewer test edges, the standard error of an AUC is about 0.04 or more."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,14 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_picture_arguments(parser, PICTURE)
 
     # An option that is not given stays out of `args`, so that the learner's default applies.
-    group = parser.add_argument_group("the learner", argument_default=argparse.SUPPRESS)
-    add, off = group.add_argument, "store_false"
+    unset, off = argparse.SUPPRESS, "store_false"
+    private = "keep nothing about single nodes, so that the model can be shared"
+    add("--no-memory", dest="memory", action=off, default=unset, help=private)
+    add = partial(rarer_flags(parser, "the learner"), default=unset)
     add("--n-components", type=int, metavar="N", help="coordinates of wide features (default: 48)")
     add("--margin", type=float, metavar="X", help="of the hinge (default: chosen by validation)")
     add("--l2", type=float, metavar="X", help="Frobenius penalty (default: chosen by validation)")
     add("--diagonal", action="store_true", help="learn only a weight for each coordinate")
     add("--no-hubs", dest="hubs", action=off, help="one threshold for all nodes")
-    add("--no-memory", dest="memory", action=off, help="keep nothing about single training nodes")
     add("--no-euclidean", dest="euclidean", action=off, help="no plain distance in the score")
     add("--max-pairs", type=float, metavar="B", help="in the final program (default: 60000)")
     add("--rtol", type=float, metavar="X", help="the final program's relative gap (default: 0.01)")
@@ -69,11 +73,13 @@ def run(args: argparse.Namespace) -> int:
     saved = [f"the model in {args.model}"]
     for line in learner.notes_:
         note("%s", line)
+    verify = None
     if args.certificate:
         from graphmetric.oracle.certificate import write_certificate
 
         write_certificate(learner.solution_, args.certificate)
         saved.append(f"the certificate in {args.certificate}")
+        verify = _verify_command(args.certificate, learner.solution_.rtol)
     report = None
     if not args.no_test:
         try:
@@ -86,10 +92,18 @@ def run(args: argparse.Namespace) -> int:
         link_report(learner, frame, graph, report=report, path=picture)
         saved.append(f"the picture in {picture}")
     if args.json:
-        print(json.dumps(_as_json(learner, graph, report)))
+        print(json.dumps(_as_json(learner, graph, report) | {"verify": verify}))
     else:
         print(*_describe(learner, graph, report), *(f"Saved {what}." for what in saved), sep="\n")
+        if verify:
+            print(f"To check the certificate at its own tolerance, run: {verify}")
     return status.PROVED if learner.solution_.certified else status.UNDECIDED
+
+
+def _verify_command(path: str, rtol: float) -> str:
+    """By default `verify` asks for a far smaller gap than a link predictor needs."""
+    safe = f"./{path}" if path.startswith("-") else path
+    return shlex.join(["graphmetric", "verify", safe, "--rtol", repr(rtol)])
 
 
 def _describe(
@@ -131,6 +145,7 @@ def _as_json(
         "threshold": learner.threshold_,
         "lower": learner.solution_.lower,
         "upper": learner.solution_.upper,
+        "rtol": learner.solution_.rtol,
         "certified": learner.solution_.certified,
         "notes": learner.notes_,
     }

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
-from graphmetric.cli.options import add_reading_arguments, read_options
+from graphmetric.cli.options import add_reading_arguments, rarer_flags, read_options
 from graphmetric.cli.paths import InputPath, OutputPath
 from graphmetric.errors import InputError
 from graphmetric.files.options import ReadOptions
@@ -30,13 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--new", help="more nodes; --top then finds partners for these alone", **file)
     add("--known-edges", help="--top leaves these out; a network keeps them", **file)
     add("--out", "-o", type=OutputPath, metavar="FILE", help=".csv or .tsv (default: print CSV)")
-    add("--time-limit", type=float, metavar="SECONDS", help="for a network")
 
     add = parser.add_argument_group("what to predict").add_mutually_exclusive_group().add_argument
     add("--top", type=int, metavar="K", help=f"each node's K best partners (the default: {TOP})")
     add("--pairs", help="the score of each of these pairs of ids", **file)
     add("--degree", type=int, metavar="B", help="the best network in which each node has B edges")
     add("--degrees", help="the same, from a table of each node's id and degree", **file)
+    add = rarer_flags(parser, "the search for a network")
+    add("--time-limit", type=float, metavar="SECONDS", help="then give the best one so far")
     add_reading_arguments(parser)
 
 

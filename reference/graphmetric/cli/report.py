@@ -8,7 +8,7 @@ import numpy as np
 
 from graphmetric.data.graph import Graph
 from graphmetric.formulations.problem import Problem
-from graphmetric.plots.scores import Score
+from graphmetric.plots.scores import Reconstruction
 from graphmetric.solvers.solution import Solution
 
 TITLES = {
@@ -27,7 +27,9 @@ def describe_graph(graph: Graph) -> str:
     return f"{nodes}, {features} and {graph.n_edges:,} edge{'s' * (graph.n_edges != 1)}"
 
 
-def describe_solution(solution: Solution, graph: Graph, scores: Mapping[str, Score]) -> str:
+def describe_solution(
+    solution: Solution, graph: Graph, scores: Mapping[str, Reconstruction]
+) -> str:
     """What was solved, what is proved, and how well the metric explains the graph."""
     lines = [solution.message, *solution.notes]
     lines += [
@@ -39,7 +41,9 @@ def describe_solution(solution: Solution, graph: Graph, scores: Mapping[str, Sco
     return "\n  ".join([_describe_problem(solution.problem), *lines])
 
 
-def as_json(solution: Solution, graph: Graph, scores: Mapping[str, Score]) -> dict[str, Any]:
+def as_json(
+    solution: Solution, graph: Graph, scores: Mapping[str, Reconstruction]
+) -> dict[str, Any]:
     """The same facts for a program. It holds no time, so equal input gives equal output."""
     problem, thresholds = solution.problem, solution.thresholds
     return {

@@ -18,7 +18,7 @@ from graphmetric.limits import RTOL
 
 if TYPE_CHECKING:
     from graphmetric.data.graph import Graph
-    from graphmetric.plots.scores import Score
+    from graphmetric.plots.scores import Reconstruction
     from graphmetric.solvers.solution import Solution
 
 EXAMPLE = "graphmetric solve nodes.csv edges.csv --metric metric.csv --certificate proof.gmc"
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         time_limit=args.time_limit,
         max_iterations=args.max_iterations,
     )
-    scores: dict[str, Score] = {}
+    scores: dict[str, Reconstruction] = {}
     saved: list[str] = []
     try:
         _save(args, solution, graph, saved)
@@ -102,7 +102,9 @@ def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved:
         saved.append(f"the certificate in {args.certificate}")
 
 
-def _score(args: argparse.Namespace, solution: "Solution", graph: "Graph") -> "dict[str, Score]":
+def _score(
+    args: argparse.Namespace, solution: "Solution", graph: "Graph"
+) -> "dict[str, Reconstruction]":
     from graphmetric.plots.scores import MATCHING_SECONDS, score_after, score_before
 
     seconds = (

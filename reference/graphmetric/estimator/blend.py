@@ -15,8 +15,9 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
-from graphmetric.estimator.encoding import Rows
+from graphmetric.estimator.encoding import EncodedNodes
 from graphmetric.estimator.logistic import fit_logistic
+from graphmetric.numerics.distances import squared_distances
 
 # Each term, and the parts of the model that must be switched on for it. Those of a pair come first.
 TERMS = {
@@ -54,7 +55,7 @@ class Profiles:
         *,
         positions: Floats,
         neighbourhoods: Floats,
-        rows: Rows,
+        rows: EncodedNodes,
         degree: Floats,
         guessed_degree: Floats,
         known: Floats,
@@ -132,13 +133,6 @@ class Blend:
 
 def squared_lengths(points: Floats) -> Floats:
     return np.einsum("ij,ij->i", points, points)
-
-
-def squared_distances(points: Floats, pairs: Ints) -> Floats:
-    squares = np.empty(len(pairs))
-    for block in row_blocks(len(pairs), points.shape[1]):
-        squares[block] = squared_lengths(points[pairs[block, 0]] - points[pairs[block, 1]])
-    return squares
 
 
 def inner_products(words: Any, pairs: Ints) -> Floats:

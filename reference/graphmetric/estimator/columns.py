@@ -13,9 +13,16 @@ from graphmetric.files.ids import loosely
 from graphmetric.files.tables import listed
 
 MANY_COLUMNS = 64
+"""A table of measurements seldom has more columns, and one of words or tags seldom fewer."""
+
 MAX_CODES = 12
+"""Enough for the months. Whole numbers with more distinct values are taken for amounts."""
+
 MIN_CATEGORY_SIZE = 2
 """A category of one node says nothing about any pair."""
+
+MIN_PRIVATE_GROUP = 3
+"""A private model keeps nothing that rests on fewer nodes: a mean and a spread give away two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +48,24 @@ class Columns:
     code_values: Floats
 
     @classmethod
-    def learn(cls, nodes: Nodes, codes: bool) -> "Columns":
-        """With `codes`, a column of a few whole numbers is read as categories too."""
-        categories = {name: _common(cells) for name, cells in nodes.text.items()}
+    def learn(cls, nodes: Nodes, codes: bool, private: bool) -> "Columns":
+        """Decide how to expand these nodes' table.
+
+        Args:
+            nodes: The training nodes.
+            codes: Whether a column of a few whole numbers is read as categories too.
+            private: Whether no single node's cell may be kept.
+        """
+        fewest = MIN_PRIVATE_GROUP if private else MIN_CATEGORY_SIZE
+        categories = {name: _common(cells, fewest) for name, cells in nodes.text.items()}
         table = nodes.numbers
         gaps = np.zeros(0) if sparse.issparse(table) else np.isnan(table).any(axis=0)
-        places, values = np.reshape(possible_codes(nodes) if codes else [], (-1, 2)).T
+        places, values = np.reshape(possible_codes(nodes, fewest) if codes else [], (-1, 2)).T
         return cls(
             list(nodes.names),
             nodes.named,
             categories,
-            _medians(table),
+            _medians(table, private),
             np.flatnonzero(gaps),
             places.astype(np.int64),
             values,
@@ -93,7 +107,7 @@ class Columns:
         notes = [
             f"encoded column {name!r} as {_counted(len(kept), 'indicator')}: {listed(kept)}"
             if kept
-            else f"left out column {name!r}: it is text, and no two nodes share a value"
+            else f"left out column {name!r}: it is text, and too few nodes share any value"
             for name, kept in self.categories.items()
         ]
         for name, kept in self.categories.items():
@@ -105,7 +119,7 @@ class Columns:
         return notes
 
     def notes_on(self, nodes: Nodes) -> list[str]:
-        """What expanding does to these nodes' gaps and rare categories, in plain words."""
+        """What expanding does to these nodes' gaps and rare categories. It quotes their cells."""
         notes = []
         if not sparse.issparse(nodes.numbers) and (gaps := np.isnan(nodes.numbers).sum(0)).any():
             names = [name for name, count in zip(nodes.number_names, gaps, strict=True) if count]
@@ -125,12 +139,12 @@ class Columns:
             if kept and len(others):
                 notes.append(
                     f"column {name!r} counts for no category in {_counted(len(others), 'row')}, as "
-                    f"fewer than {MIN_CATEGORY_SIZE} training nodes had {listed(pd.unique(others))}"
+                    f"too few training nodes had {listed(pd.unique(others))}"
                 )
         return notes
 
 
-def possible_codes(nodes: Nodes) -> list[tuple[int, float]]:
+def possible_codes(nodes: Nodes, fewest: int = MIN_CATEGORY_SIZE) -> list[tuple[int, float]]:
     """Each column and value of a narrow table that may be a code, as 1, 2 and 3 are for offices."""
     if nodes.numbers.shape[1] > MANY_COLUMNS:
         return []
@@ -140,7 +154,7 @@ def possible_codes(nodes: Nodes) -> list[tuple[int, float]]:
     ):
         values = np.unique(cells[~np.isnan(cells)])
         if 2 < len(values) <= MAX_CODES and (values % 1 == 0).all():
-            found += [(place, value) for value in _common(cells)]
+            found += [(place, value) for value in _common(cells, fewest)]
     return found
 
 
@@ -151,16 +165,24 @@ def dense_columns(table: Any, columns: Ints) -> Floats:
     return np.ascontiguousarray(chosen.toarray() if sparse.issparse(chosen) else chosen)
 
 
-def _common(cells: Any) -> list[Any]:
+def blurred_median(cells: Any) -> float:
+    """The mean of the middle fifth of the cells, as a median is one node's cell. 0 if too few."""
+    ordered = np.sort(cells[~np.isnan(cells)])
+    cut = min(2 * len(ordered) // 5, (len(ordered) - MIN_PRIVATE_GROUP) // 2)
+    return float(ordered[cut : len(ordered) - cut].mean()) if cut >= 0 else 0.0
+
+
+def _common(cells: Any, fewest: int) -> list[Any]:
     sizes = pd.Series(cells).value_counts()
-    return sorted(sizes.index[sizes >= MIN_CATEGORY_SIZE])
+    return sorted(sizes.index[sizes >= fewest])
 
 
-def _medians(table: Any) -> Floats:
+def _medians(table: Any, private: bool) -> Floats:
     """Each column's median, or 0 if it is empty. Columns that are mostly 0 are not looked at."""
     medians = np.zeros(table.shape[1])
     full = np.flatnonzero(2 * (table != 0).sum(axis=0) >= table.shape[0])
-    medians[full] = pd.DataFrame(dense_columns(table, full)).median().fillna(0)
+    cells = pd.DataFrame(dense_columns(table, full))
+    medians[full] = (cells.apply(blurred_median) if private else cells.median()).fillna(0)
     return medians
 
 

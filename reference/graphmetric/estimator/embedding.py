@@ -11,7 +11,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.estimator.blend import Profiles
-from graphmetric.estimator.encoding import Encoding, Rows
+from graphmetric.estimator.encoding import EncodedNodes, Encoding
 from graphmetric.estimator.links import adjacency
 from graphmetric.estimator.memory import Memory, fingerprints
 from graphmetric.estimator.nodes import Nodes
@@ -48,7 +48,7 @@ class Embedding:
     hub_offset: float
     memory: Memory
 
-    def positions(self, rows: Rows) -> Floats:
+    def positions(self, rows: EncodedNodes) -> Floats:
         return self.projection.coordinates(rows) @ self.factor.T
 
     def components(self) -> Floats:
@@ -62,7 +62,7 @@ class Embedding:
         topics = (f"topic{axis}" for axis in range(len(self.projection.sparse_centre)))
         return [*(names[column] for column in self.encoding.dense_columns), *topics]
 
-    def profiles(self, rows: Rows, keys: Ints) -> Profiles:
+    def profiles(self, rows: EncodedNodes, keys: Ints) -> Profiles:
         """The profiles of encoded nodes with these fingerprints."""
         positions = self.positions(rows)
         recalled = self.memory.recall(keys, np.hstack([positions, np.zeros((len(rows), 2))]))
@@ -78,21 +78,29 @@ class Embedding:
         )
 
 
-class Training:
+class MetricTrainer:
     """Training nodes and their edges, with the work that all settings share done once."""
 
     def __init__(
-        self, nodes: Nodes, graph: Graph, width: int, n_pairs: int, seed: int, codes: bool
+        self,
+        nodes: Nodes,
+        graph: Graph,
+        width: int,
+        n_pairs: int,
+        seed: int,
+        codes: bool,
+        private: bool,
     ) -> None:
         rng = np.random.default_rng(seed)
         self.graph, self.pairs = graph, stratified_pairs(graph, n_pairs, rng)
-        self.encoding = Encoding.learn(nodes, codes)
+        self.encoding = Encoding.learn(nodes, codes, private)
         self.rows = self.encoding.encode(nodes)
         self.keys = fingerprints(self.rows, nodes.ids)
         self.projection = Projection.learn(self.rows, graph, width, rng)
         if not self.projection.coordinates(self.rows).any():
             raise NothingToLearnError(
                 "every node has the same features, so no metric can be learned"
+                + " (without memory, what sets only one or two nodes apart is left out)" * private
             )
 
     def learn(
@@ -131,7 +139,7 @@ class NothingToLearnError(InputError):
     """The features do not vary."""
 
 
-def _regressors(rows: Rows) -> Floats | sparse.csr_array:
+def _regressors(rows: EncodedNodes) -> Floats | sparse.csr_array:
     if not rows.sparse.shape[1]:
         return rows.dense
     lengths = LENGTH_SCALE * np.log1p(np.diff(rows.sparse.indptr))

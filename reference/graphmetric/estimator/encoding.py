@@ -9,20 +9,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.estimator.columns import MANY_COLUMNS, Columns, dense_columns
+from graphmetric.estimator.columns import MANY_COLUMNS, MIN_PRIVATE_GROUP, Columns, dense_columns
 from graphmetric.estimator.nodes import SPARSE_SHARE, Nodes
 from graphmetric.files.tables import listed
 
 SMALL_COUNT = 10
+"""Among tags, a mostly zero column with larger values is a measurement, such as an amount paid."""
+
 SWAMPED = 10
 """A standard deviation this many times the interquartile range earns a note."""
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class EncodedNodes:
     """Encoded nodes.
 
     Attributes:
@@ -56,17 +60,20 @@ class Encoding:
     sparse_scale: Floats
 
     @classmethod
-    def learn(cls, nodes: Nodes, codes: bool) -> "Encoding":
-        columns = Columns.learn(nodes, codes)
+    def learn(cls, nodes: Nodes, codes: bool, private: bool) -> "Encoding":
+        """Decide how to encode these nodes' table. The arguments are those of `Columns.learn`."""
+        columns = Columns.learn(nodes, codes, private)
         table, n = columns.expand(nodes), len(nodes)
+        fewest = MIN_PRIVATE_GROUP if private else 1
         filled = np.asarray((table != 0).sum(axis=0))
         thin = _sparse_block(table, filled / n)
-        dense, kept = np.flatnonzero(~thin), np.flatnonzero(thin & (filled > 0))
+        dense, kept = np.flatnonzero(~thin), np.flatnonzero(thin & (filled >= fewest))
         raw = dense_columns(table, dense)
-        rarity = 1 + np.log((1 + n) / (1 + filled[kept]))
+        raw = np.where(_n_unusual(raw) >= fewest, raw, 0)
+        rarity = TfidfTransformer().fit(table[:, kept]).idf_ if len(kept) else np.zeros(0)
         return cls(columns, dense, raw.mean(axis=0), _scales(raw), kept, rarity)
 
-    def encode(self, nodes: Nodes) -> Rows:
+    def encode(self, nodes: Nodes) -> EncodedNodes:
         table = self.columns.expand(nodes)
         raw, counts = (
             dense_columns(table, self.dense_columns),
@@ -75,16 +82,16 @@ class Encoding:
         counts.sort_indices()
         damped = np.sign(counts.data) * np.log1p(np.abs(counts.data))
         counts.data = damped * self.sparse_scale[counts.indices]
-        lengths = np.sqrt(counts.power(2).sum(axis=1))
-        counts.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(counts.indptr))
-        return Rows(raw, (raw - self.dense_centre) * self.dense_scale, counts)
+        if counts.nnz:
+            counts = normalize(counts, copy=False)
+        return EncodedNodes(raw, (raw - self.dense_centre) * self.dense_scale, counts)
 
-    def notes(self, rows: Rows) -> list[str]:
+    def notes(self, rows: EncodedNodes, private: bool) -> list[str]:
         """What was decided about the columns of these training rows, in plain words."""
         notes = self.columns.notes()
         names = [name for _, name in self.columns.expanded()]
         if constant := [names[column] for column in self.dense_columns[self.dense_scale == 0]]:
-            notes.append(f"left out as constant: {listed(constant)}")
+            notes.append(f"left out as constant{', or nearly' * private}: {listed(constant)}")
         middle = np.subtract(*np.quantile(rows.raw, [0.75, 0.25], axis=0))
         swamped = (middle > 0) & (SWAMPED * middle < rows.raw.std(axis=0))
         if extreme := [names[column] for column in self.dense_columns[swamped]]:
@@ -106,6 +113,11 @@ def _sparse_block(table: Any, shares: Floats) -> Bools:
         # Counts or weights. The commonest words belong with them, but a year does not.
         return rare | ((low >= 0) & (matrix.mean(axis=0) <= high[rare].max()))
     return binary | (rare & (high <= SMALL_COUNT))
+
+
+def _n_unusual(raw: Floats) -> Ints:
+    """For each column, how many nodes differ from its commonest value."""
+    return len(raw) - stats.mode(raw, axis=0).count
 
 
 def _scales(raw: Floats) -> Floats:

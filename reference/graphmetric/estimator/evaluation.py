@@ -10,12 +10,13 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from graphmetric.arrays import Floats, as_generator
 from graphmetric.data.folds import stratified_folds
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import inner_products, squared_distances
+from graphmetric.estimator.blend import inner_products
 from graphmetric.estimator.embedding import NothingToLearnError
 from graphmetric.estimator.learner import SCORED_PAIRS, GraphMetricLearner
 from graphmetric.estimator.links import as_graph
 from graphmetric.estimator.splits import Holdout, LabelledPairs
 from graphmetric.estimator.tuning import N_FOLDS
+from graphmetric.numerics.distances import squared_distances
 
 
 class TooSmallToTestError(InputError):

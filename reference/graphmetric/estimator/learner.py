@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import TERMS, squared_distances
+from graphmetric.estimator.blend import TERMS
 from graphmetric.estimator.links import as_graph
 from graphmetric.estimator.model import LinkModel, fit_model
 from graphmetric.estimator.nodes import as_nodes
@@ -20,6 +20,7 @@ from graphmetric.estimator.splits import LabelledPairs
 from graphmetric.estimator.storage import read_model, write_model
 from graphmetric.estimator.tuning import Options
 from graphmetric.files.opening import FilePath
+from graphmetric.numerics.distances import squared_distances
 from graphmetric.threads import one_blas_thread
 
 SCORED_PAIRS = 200_000
@@ -38,7 +39,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         l2: The weight of the Frobenius penalty, or "auto" likewise.
         diagonal: Whether to learn only a weight for each coordinate.
         hubs: Whether each node has a threshold of its own.
-        memory: Whether to remember each training node's degree and neighbourhood.
+        memory: Whether to remember each training node's degree and neighbourhood. Without it, the
+            saved model holds no single node's cell.
         euclidean: Whether the score may also use the plain distance or cosine.
         max_pairs: About how many pairs the program has, at most.
         rtol: The relative gap to which the final program is solved.
@@ -106,7 +108,10 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         self.trials_ = pd.DataFrame(
             [{**asdict(trial.settings), "loss": trial.loss, "auc": trial.auc} for trial in trials]
         )
-        return self._adopt(model)
+        self._adopt(model)
+        if options.private:  # these notes quote cells, so they stay out of the model
+            self.notes_ = model.notes + model.embedding.encoding.columns.notes_on(nodes)
+        return self
 
     def score(
         self, X: Any = None, y: Any = None, *, features: Any = None, edges: Any = None

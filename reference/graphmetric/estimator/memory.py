@@ -14,11 +14,11 @@ import pandas as pd
 from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.estimator.encoding import Rows
+from graphmetric.estimator.encoding import EncodedNodes
 from graphmetric.estimator.nodes import as_label
 
 
-def fingerprints(rows: Rows, ids: pd.Index) -> Ints:
+def fingerprints(rows: EncodedNodes, ids: pd.Index) -> Ints:
     """For each node, a hash of its features, and one of its features and its id.
 
     Single precision hides the last digits, which differ between machines and file formats.

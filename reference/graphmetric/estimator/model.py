@@ -8,11 +8,11 @@ from graphmetric.arrays import Floats
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.estimator.blend import TERMS, Blend, Profiles
-from graphmetric.estimator.embedding import Embedding, Training
+from graphmetric.estimator.embedding import Embedding, MetricTrainer
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.program import Settings
-from graphmetric.estimator.tuning import Choice, Options, Trial, draw_seed, tune
+from graphmetric.estimator.tuning import Choice, Options, TriedSettings, draw_seed, tune
 from graphmetric.solvers.solution import Solution
 
 
@@ -45,7 +45,7 @@ class LinkModel:
 
 def fit_model(
     nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator
-) -> tuple[LinkModel, Solution, list[Trial]]:
+) -> tuple[LinkModel, Solution, list[TriedSettings]]:
     """Tune on held-out nodes, then solve the chosen program on all of them."""
     if graph.n_edges == 0:
         raise InputError("the graph has no edges, so there is nothing to learn from")
@@ -54,14 +54,20 @@ def fit_model(
     tuned = tune(nodes, graph, options, rng)
     choice = tuned or _untuned(graph, options)
     settings = choice.settings
-    training = Training(
-        nodes, graph, options.n_components, options.max_pairs, draw_seed(rng), settings.codes
+    training = MetricTrainer(
+        nodes,
+        graph,
+        options.n_components,
+        options.max_pairs,
+        draw_seed(rng),
+        settings.codes,
+        options.private,
     )
     remember = tuned is not None and "memory" in options.parts
     embedding, solution = training.learn(
         settings, diagonal=options.diagonal, remember=remember, rtol=options.rtol
     )
-    notes = _notes(nodes, training)
+    notes = _notes(nodes, training, options.private)
     if not tuned:
         notes.append("too few edges or non-edges to hold out nodes, so nothing was tuned")
     model = LinkModel(
@@ -83,14 +89,16 @@ def _untuned(graph: Graph, options: Options) -> Choice:
     return Choice(options.start, Blend(np.eye(len(TERMS))[0], 1 + odds), odds, [])
 
 
-def _notes(nodes: Nodes, training: Training) -> list[str]:
-    notes = training.encoding.notes(training.rows) + training.encoding.columns.notes_on(nodes)
+def _notes(nodes: Nodes, training: MetricTrainer, private: bool) -> list[str]:
+    notes = training.encoding.notes(training.rows, private)
+    if not private:
+        notes += training.encoding.columns.notes_on(nodes)
     bases = training.projection.dense_basis, training.projection.sparse_basis
     wide, narrow = map(sum, zip(*(basis.shape for basis in bases), strict=True))
     return notes + [f"reduced {wide:,} columns to {narrow} coordinates"] * (narrow < wide)
 
 
-def _importances(embedding: Embedding, training: Training) -> Floats:
+def _importances(embedding: Embedding, training: MetricTrainer) -> Floats:
     """Split the mean of D over non-edges, less its mean over edges, among the input columns.
 
     With z = A x, D = Σ_c δx_c ⟨A_c, δz⟩, and the c-th term is column c's part.

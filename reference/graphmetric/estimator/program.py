@@ -8,14 +8,18 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.data.sampling import sample_poisson
 from graphmetric.formulations.erm import incomplete_erm
+from graphmetric.numerics.linalg import principal_axes
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
 
 NON_EDGES_PER_EDGE = 2
+"""Only the few short non-edges have a loss, so it takes more of them to say as much."""
+
 MAX_ITERATIONS = 300
 """A limit on steps, not seconds, so that a fit does not depend on the machine's speed."""
 
-NEGLIGIBLE_VARIANCE = 1e-12
+IDLE_AXIS = 1e-6
+"""An axis this much shorter than the longest changes no squared distance in its first 12 digits."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,5 @@ def solve_program(
 def principal_factor(solution: Solution) -> Floats:
     """The solution's L, rotated so that its rows spread the nodes ever less, with none idle."""
     points = solution.problem.features @ solution.factor.T
-    points -= points.mean(axis=0)
-    variances, axes = np.linalg.eigh(points.T @ points)
-    kept = max(1, np.count_nonzero(variances > NEGLIGIBLE_VARIANCE * variances[-1]))
-    return axes[:, ::-1][:, :kept].T @ solution.factor
+    lengths, axes = principal_axes(points - points.mean(axis=0))
+    return axes[: max(1, np.count_nonzero(lengths > IDLE_AXIS * lengths[0]))] @ solution.factor

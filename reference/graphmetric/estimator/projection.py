@@ -15,13 +15,19 @@ from scipy.sparse.linalg import aslinearoperator
 
 from graphmetric.arrays import Floats
 from graphmetric.data.graph import Graph
-from graphmetric.estimator.encoding import Rows
+from graphmetric.estimator.encoding import EncodedNodes
 from graphmetric.estimator.links import adjacency
+from graphmetric.numerics.linalg import principal_axes
 
 HOPS = 2
+"""How often the rows are averaged. Many more steps would blur whole communities into one."""
+
 POWER = 0.5
-POWER_STEPS = 3
-SPARE_DIRECTIONS = 10
+"""A direction counts by this power of its singular value: midway between plain and whitened."""
+
+POWER_STEPS, SPARE_DIRECTIONS = 3, 10
+"""Of the randomised SVD, as Halko, Martinsson and Tropp advise for a slowly falling spectrum."""
+
 NEGLIGIBLE = 1e-7
 """A direction this much shorter than the longest is rounding."""
 
@@ -35,7 +41,9 @@ class Projection:
     sparse_centre: Floats
 
     @classmethod
-    def learn(cls, rows: Rows, graph: Graph, width: int, rng: np.random.Generator) -> "Projection":
+    def learn(
+        cls, rows: EncodedNodes, graph: Graph, width: int, rng: np.random.Generator
+    ) -> "Projection":
         """Keep at most `width` coordinates of each block."""
         if rows.dense.shape[1] <= width:
             dense = np.eye(rows.dense.shape[1])
@@ -45,18 +53,18 @@ class Projection:
         basis = directions * lengths**POWER
         return cls(dense, basis, rows.sparse.mean(axis=0) @ basis)
 
-    def whitened(self, rows: Rows) -> "Projection":
+    def whitened(self, rows: EncodedNodes) -> "Projection":
         """The same, with dense coordinates that are uncorrelated and of equal variance."""
         points = rows.dense @ self.dense_basis
-        variances, axes = np.linalg.eigh(points.T @ points / len(points))
-        kept = variances > NEGLIGIBLE**2 * variances.max()
-        whitening = axes[:, kept] / np.sqrt(variances[kept] * kept.sum())
+        lengths, axes = principal_axes(points)
+        kept = lengths > NEGLIGIBLE * lengths[0]
+        whitening = axes[kept].T / lengths[kept] * np.sqrt(len(points) / kept.sum())
         return replace(self, dense_basis=self.dense_basis @ whitening)
 
-    def coordinates(self, rows: Rows) -> Floats:
+    def coordinates(self, rows: EncodedNodes) -> Floats:
         return np.hstack([rows.dense @ self.dense_basis, self.topics(rows)[0]])
 
-    def topics(self, rows: Rows) -> tuple[Floats, Floats]:
+    def topics(self, rows: EncodedNodes) -> tuple[Floats, Floats]:
         """The sparse block's coordinates, and what each row was divided by to have length 1."""
         points = rows.sparse @ self.sparse_basis - self.sparse_centre
         lengths = np.linalg.norm(points, axis=1, keepdims=True)

@@ -13,8 +13,8 @@ from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.estimator.blend import Blend, Profiles
 from graphmetric.estimator.columns import possible_codes
-from graphmetric.estimator.embedding import Embedding, NothingToLearnError, Training
-from graphmetric.estimator.encoding import Rows
+from graphmetric.estimator.embedding import Embedding, MetricTrainer, NothingToLearnError
+from graphmetric.estimator.encoding import EncodedNodes
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.program import Settings
@@ -59,13 +59,18 @@ class Options:
     rtol: float
 
     @property
+    def private(self) -> bool:
+        """Whether the model may hold nothing about any single node."""
+        return "memory" not in self.parts
+
+    @property
     def start(self) -> Settings:
         margin = START.margin if self.margin is None else self.margin
         return replace(START, margin=margin, l2=START.l2 if self.l2 is None else self.l2)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TriedSettings:
     """The best blend under some settings, and how it does on the pairs that it was fitted to.
 
     Attributes:
@@ -85,7 +90,7 @@ class Choice:
     settings: Settings
     blend: Blend
     threshold: float
-    trials: list[Trial]
+    trials: list[TriedSettings]
 
 
 class Fold:
@@ -100,14 +105,15 @@ class Fold:
         self.prepared, self.embedding = cache(self._prepare), cache(self._embed)
         self.prepared(False)
 
-    def _prepare(self, codes: bool) -> tuple[Training, Rows, Ints]:
-        training = Training(
+    def _prepare(self, codes: bool) -> tuple[MetricTrainer, EncodedNodes, Ints]:
+        training = MetricTrainer(
             self.nodes.take(self.holdout.training_nodes),
             self.holdout.training,
             self.options.n_components,
             min(FOLD_PAIRS, self.options.max_pairs),
             self.seed,
             codes,
+            self.options.private,
         )
         rows = training.encoding.encode(self.tested)
         return training, rows, fingerprints(rows, self.tested.ids)
@@ -134,7 +140,7 @@ def tune(nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator)
         return None
     if not (folds := list(_folds(nodes, graph, options, rng))):
         return None
-    trials: dict[Settings, Trial] = {}
+    trials: dict[Settings, TriedSettings] = {}
 
     def loss(settings: Settings) -> float:
         if settings not in trials:
@@ -161,13 +167,15 @@ def tune(nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator)
     return Choice(best, blend, threshold, sorted(trials.values(), key=lambda t: t.settings == best))
 
 
-def _trial(folds: list[Fold], settings: Settings, options: Options) -> Trial:
+def _trial(folds: list[Fold], settings: Settings, options: Options) -> TriedSettings:
     terms = np.vstack([fold.profiles(settings).terms(fold.pairs[fold.few]) for fold in folds])
     linked = np.concatenate([fold.holdout.test.linked[fold.few] for fold in folds])
     blend = Blend.learn(terms, linked, options.parts)
     scores = terms @ blend.weights + blend.offset
     losses = np.logaddexp(0, -scores[linked]).mean(), np.logaddexp(0, scores[~linked]).mean()
-    return Trial(settings, blend, float(np.mean(losses)), float(roc_auc_score(linked, scores)))
+    return TriedSettings(
+        settings, blend, float(np.mean(losses)), float(roc_auc_score(linked, scores))
+    )
 
 
 def _folds(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints
+from graphmetric.arrays import Floats, Ints, row_blocks
 
 
 def differences(points: Floats, nodes: Ints) -> Floats:
@@ -10,6 +10,15 @@ def differences(points: Floats, nodes: Ints) -> Floats:
     deltas = points.take(nodes[:, 0], axis=0)
     deltas -= points.take(nodes[:, 1], axis=0)
     return deltas
+
+
+def squared_distances(points: Floats, nodes: Ints) -> Floats:
+    """‖x_i − x_j‖² for each pair."""
+    squares = np.empty(len(nodes))
+    for block in row_blocks(len(nodes), points.shape[1]):
+        deltas = differences(points, nodes[block])
+        squares[block] = np.einsum("kc,kc->k", deltas, deltas)
+    return squares
 
 
 def quadratic_forms(deltas: Floats, metric: Floats) -> Floats:

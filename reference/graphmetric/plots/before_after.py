@@ -8,17 +8,28 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from sklearn.decomposition import PCA
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.files.opening import FilePath
-from graphmetric.plots.scores import Score
-from graphmetric.plots.style import BLUE, GREY, INK, PURPLE, VERMILION, figure, plain
+from graphmetric.plots.scores import Reconstruction
+from graphmetric.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    MAX_DRAWN,
+    PURPLE,
+    VERMILION,
+    drawn_sample,
+    figure,
+    label_nodes,
+    plain,
+)
 
-MOST_NODES = 3_000
-MOST_LINES = 3_000
-MOST_LABELS = 40
-BINS = 40
+MAX_BINS = 40
+"""Narrower bars could not be told apart in a panel."""
+
 FLAT = 1e-6
 """A second axis with less of the variance than this is not drawn."""
 
@@ -32,7 +43,7 @@ LINES: dict[tuple[bool, bool], tuple[str, str, Any]] = {
 
 def before_after(
     graph: Graph,
-    scores: Mapping[str, Score],
+    scores: Mapping[str, Reconstruction],
     path: FilePath | None = None,
     *,
     groups: Ints | None = None,
@@ -65,24 +76,24 @@ def before_after(
 
 def _plane(points: Floats) -> tuple[Floats, list[str]]:
     """The two principal components, with their axes' labels."""
-    sample = points[_some(len(points), MOST_NODES)]
-    _, spreads, axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
-    shares = spreads**2 / (np.sum(spreads**2) or 1)
-    labels = [f"axis {k + 1} ({100 * s:.3g}% of the variance)" for k, s in enumerate(shares[:2])]
+    with np.errstate(invalid="ignore"):  # if all points coincide, each share is 0/0
+        pca = PCA(min(2, points.shape[1]), svd_solver="full").fit(points[drawn_sample(len(points))])
+    axes, shares = pca.components_, np.nan_to_num(pca.explained_variance_ratio_)
+    labels = [f"axis {k + 1} ({100 * s:.3g}% of the variance)" for k, s in enumerate(shares)]
     if len(shares) > 1 and shares[1] > FLAT:
-        return points @ axes[:2].T, labels
+        return points @ axes.T, labels
     heights = np.random.default_rng(0).permutation(len(points)) - len(points) / 2
     return np.column_stack([points @ axes[0], heights]), [labels[0], "spread out only to be seen"]
 
 
 def _draw_network(
-    axes: Axes, plane: Floats, score: Score, graph: Graph, groups: Ints | None
+    axes: Axes, plane: Floats, score: Reconstruction, graph: Graph, groups: Ints | None
 ) -> None:
     pairs = score.pairs
     # Lines are drawn in proportion to the pairs that they stand for.
     shown = np.flatnonzero(pairs.linked | score.predicted)
     counts = pairs.counts[shown]
-    kept = np.random.default_rng(0).random(len(shown)) * counts.sum() < counts * MOST_LINES
+    kept = np.random.default_rng(0).random(len(shown)) * counts.sum() < counts * MAX_DRAWN
     if not kept.all():
         axes.text(
             1, 0, "a sample is drawn", transform=axes.transAxes, ha="right", va="bottom", size=8
@@ -94,23 +105,21 @@ def _draw_network(
         segments = list(plane[pairs.nodes[chosen]])
         style: dict[str, Any] = {"linestyles": dashes, "linewidths": 1.3 * weight, "alpha": weight}
         axes.add_collection(LineCollection(segments, colors=colour, **style))
-    nodes = _some(len(plane), MOST_NODES)
+    nodes = drawn_sample(len(plane))
     kinds = np.zeros(len(nodes), int) if groups is None else groups[nodes]
     size = float(np.clip(3000 / len(nodes), 1, 20))
     for kind in np.unique(kinds):
         x, y = plane[nodes[kinds == kind]].T
         look: dict[str, Any] = {"c": (INK, "white", GREY)[kind % 3], "marker": "o^sDv"[kind % 5]}
         axes.scatter(x, y, s=size, edgecolors=INK, linewidths=size / 30, zorder=3, **look)
-    if graph.n_nodes <= MOST_LABELS:
-        for name, point in zip(graph.ids, plane, strict=True):
-            axes.annotate(plain(name, 12), point, (3, 3), textcoords="offset points", size=7)
+    label_nodes(axes, graph.ids, plane)
     axes.set(xticks=[], yticks=[])
     axes.margins(0.07)
 
 
-def _draw_distances(axes: Axes, score: Score) -> None:
+def _draw_distances(axes: Axes, score: Reconstruction) -> None:
     longest = max(float(np.quantile(score.distances, 0.99)), 1.05 * (score.threshold or 0)) or 1
-    bins = np.linspace(0, longest, 1 + int(np.clip(np.sqrt(len(score.pairs)), 5, BINS)))
+    bins = np.linspace(0, longest, 1 + int(np.clip(np.sqrt(len(score.pairs)), 5, MAX_BINS)))
     for name, colour, chosen in [
         ("non-edges", GREY, ~score.pairs.linked),
         ("edges", BLUE, score.pairs.linked),
@@ -123,9 +132,3 @@ def _draw_distances(axes: Axes, score: Score) -> None:
         axes.axvline(score.threshold, color=INK, linestyle="dotted", label="threshold")
     axes.set(xlabel=f"distance\nRule: {score.rule}", ylabel="share of the class")
     axes.legend(fontsize=8)
-
-
-def _some(count: int, most: int) -> Ints:
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

@@ -14,11 +14,7 @@ from graphmetric.estimator.evaluation import HeldOutReport
 from graphmetric.estimator.learner import GraphMetricLearner
 from graphmetric.estimator.links import as_graph
 from graphmetric.files.opening import FilePath
-from graphmetric.plots.style import BLUE, GREY, INK, VERMILION, figure, plain
-
-MAX_NODES = 5000
-MAX_EDGES = 3000
-MAX_LABELS = 40
+from graphmetric.plots.style import BLUE, GREY, VERMILION, drawn_sample, figure, label_nodes, plain
 
 
 def link_report(
@@ -62,15 +58,12 @@ def _draw_curves(axes: Axes, report: HeldOutReport) -> None:
 def _draw_map(axes: Axes, positions: Floats, graph: Graph, ids: Any) -> None:
     variances = positions.var(axis=0)
     points = np.pad(positions - positions.mean(axis=0), [(0, 0), (0, 1)])[:, :2]
-    nodes, edges = _thinned(np.arange(graph.n_nodes), MAX_NODES), _thinned(graph.edges, MAX_EDGES)
+    nodes, edges = drawn_sample(graph.n_nodes), graph.edges[drawn_sample(graph.n_edges)]
     opacity = min(0.6, 8 / np.sqrt(len(edges) + 1))
     axes.add_collection(LineCollection(list(points[edges]), colors=GREY, alpha=opacity, lw=0.6))
     x, y = points[nodes].T
     axes.scatter(x, y, s=np.clip(2000 / len(nodes), 3, 22), c=BLUE, lw=0, zorder=2)
-    if graph.n_nodes <= MAX_LABELS:
-        for name, point in zip(ids, points, strict=True):
-            place: dict[str, Any] = {"xytext": (3, 3), "textcoords": "offset points"}
-            axes.annotate(plain(name, 12), tuple(point), fontsize=7, color=INK, **place)
+    label_nodes(axes, ids, points)
     sampled = len(nodes) < graph.n_nodes or len(edges) < graph.n_edges
     share = variances[:2].sum() / variances.sum() if variances.any() else 1
     axes.set_title("The graph under the learned metric" + " (a sample)" * sampled)
@@ -84,7 +77,3 @@ def _draw_shares(axes: Axes, shares: Any) -> None:
     axes.set(ylim=(max(len(shares), 5) - 0.5, -0.5), title="Features that matter")
     axes.set_xlabel("share in parting non-edges from edges")
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-
-
-def _thinned(rows: Any, most: int) -> Any:
-    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)

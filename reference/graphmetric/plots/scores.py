@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.data.sampling import sample_poisson
 from graphmetric.errors import UndecidedError
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.numerics.distances import differences
+from graphmetric.numerics.distances import squared_distances
 from graphmetric.solvers.solution import Solution
 
 PAIRS_PER_CLASS = 500_000
@@ -19,10 +19,11 @@ ENTRIES_PER_CLASS = 50_000_000
 
 MAX_MATCHED_NODES = 1_000
 MATCHING_SECONDS = 10.0
+"""The b-matching only illustrates a solve, so it should not take longer than the solve did."""
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class Reconstruction:
     """One metric's predictions on labelled pairs.
 
     Attributes:
@@ -61,13 +62,17 @@ class Score:
         return f"{about}{_percent(self.error)} of pairs wrong{found}"
 
 
-def score_before(graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS) -> Score:
+def score_before(
+    graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS
+) -> Reconstruction:
     """The Euclidean distance, under the solution's kind of rule and at its best."""
     score = _at_best_threshold(_measured(graph, solution, None))
     return _matched(score, graph, seconds) if solution.thresholds is not None else score
 
 
-def score_after(graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS) -> Score:
+def score_after(
+    graph: Graph, solution: Solution, seconds: float = MATCHING_SECONDS
+) -> Reconstruction:
     """The learned metric. A b-matching that is too large or too slow gives way to thresholds."""
     score = _measured(graph, solution, solution.factor)
     if solution.thresholds is None:
@@ -78,15 +83,13 @@ def score_after(graph: Graph, solution: Solution, seconds: float = MATCHING_SECO
     return _matched(score, graph, seconds)
 
 
-def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Score:
+def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Reconstruction:
     points = graph.features - graph.features.mean(axis=0)
     if factor is not None:
         points = points @ factor.T
     pairs = _scored_pairs(graph, solution)
-    distances = np.empty(len(pairs))
-    for rows in row_blocks(len(pairs), graph.n_features):
-        distances[rows] = np.linalg.norm(differences(points, pairs.nodes[rows]), axis=1)
-    return Score("an edge up to distance 1", points, pairs, distances, distances <= 1, 1.0)
+    distances = np.sqrt(squared_distances(points, pairs.nodes))
+    return Reconstruction("an edge up to distance 1", points, pairs, distances, distances <= 1, 1.0)
 
 
 def _scored_pairs(graph: Graph, solution: Solution) -> ListedPairs:
@@ -105,20 +108,19 @@ def _scored_pairs(graph: Graph, solution: Solution) -> ListedPairs:
     )
 
 
-def _at_best_threshold(score: Score) -> Score:
-    order = np.argsort(score.distances)
-    lengths = score.distances[order]
-    gains = np.cumsum((score.pairs.signs * score.pairs.counts)[order])
-    gains[:-1][lengths[:-1] == lengths[1:]] = -np.inf  # no threshold parts equal distances
+def _at_best_threshold(score: Reconstruction) -> Reconstruction:
+    """Predict an edge up to the distance at which the fewest pairs are wrong."""
+    lengths, places = np.unique(score.distances, return_inverse=True)
+    gains = np.cumsum(np.bincount(places, score.pairs.signs * score.pairs.counts))
     if gains.max() <= 0:
         rule = "no threshold beats predicting no edge"
-        return replace(score, rule=rule, predicted=np.zeros(len(order), bool), threshold=None)
+        return replace(score, rule=rule, predicted=np.zeros(len(places), bool), threshold=None)
     best = float(lengths[gains.argmax()])
     rule = "an edge up to its best threshold"
     return replace(score, rule=rule, predicted=score.distances <= best, threshold=best)
 
 
-def _matched(score: Score, graph: Graph, seconds: float) -> Score:
+def _matched(score: Reconstruction, graph: Graph, seconds: float) -> Reconstruction:
     """The score of the shortest network that has the true degrees."""
     if graph.n_nodes > MAX_MATCHED_NODES or score.estimated:
         return score

@@ -3,16 +3,19 @@
 import logging
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 
@@ -26,6 +29,12 @@ SKY = "#56B4E9"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
 GREY = "#999999"
 INK = "#222222"
+
+MAX_DRAWN = 3_000
+"""More nodes or lines than this only fill a picture with ink, so a sample is drawn."""
+
+MAX_LABELS = 40
+"""The names of more nodes would overlap."""
 
 SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -81,6 +90,18 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     if kind == "pgf" or kind not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"cannot draw {path}: end its name with .png, .svg or .pdf")
     return kind
+
+
+def drawn_sample(count: int) -> Ints:
+    """Which of so many nodes or lines to draw, in order. The choice is the same every time."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, MAX_DRAWN), replace=False))
+
+
+def label_nodes(axes: Axes, ids: Sequence[Any], points: Floats) -> None:
+    """Write each node's id beside it, unless there are too many."""
+    if len(ids) <= MAX_LABELS:
+        for name, point in zip(ids, points, strict=True):
+            axes.annotate(plain(name, 12), point, (3, 3), textcoords="offset points", size=7)
 
 
 def plain(text: object, width: int = 40) -> str:

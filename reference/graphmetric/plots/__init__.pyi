@@ -1,0 +1,10 @@
+from .style import BLUE as BLUE
+from .style import COLOURS as COLOURS
+from .style import GREEN as GREEN
+from .style import GREY as GREY
+from .style import INK as INK
+from .style import ORANGE as ORANGE
+from .style import PURPLE as PURPLE
+from .style import SETTINGS as SETTINGS
+from .style import SKY as SKY
+from .style import VERMILION as VERMILION
