@@ -3,14 +3,14 @@
 import math
 import numbers
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmetric.errors import InputError, TooLargeError
-from graphmetric.limits import BLOCK_ENTRIES, MAX_FEATURE_ENTRIES
+from graphmetric.errors import InputError
+from graphmetric.limits import BLOCK_ENTRIES
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -53,35 +53,6 @@ def as_generator(seed: Any) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number, at least 0; got {seed!r}") from None
-
-
-def as_features(values: Any, names: Sequence[str] | None = None) -> Floats:
-    """A finite, read-only (n, q) float array. Writable input is copied, unless memory-mapped."""
-    shape = getattr(values, "shape", ())
-    if math.prod(shape) > MAX_FEATURE_ENTRIES:
-        raise TooLargeError(f"features of shape {shape} exceed {MAX_FEATURE_ENTRIES:,} entries")
-    try:
-        table = np.asarray(values.toarray() if is_sparse(values) else values)
-    except ValueError:
-        raise InputError("the rows of the features differ in length") from None
-    if table.ndim != 2 or table.shape[1] == 0:
-        raise InputError(f"features must have shape (nodes, columns); got {table.shape}")
-    columns = range(table.shape[1]) if names is None else names
-    if table.dtype.kind not in "biuf":
-        for (row, column), cell in np.ndenumerate(np.asarray(values, dtype=object)):
-            if not isinstance(cell, numbers.Real | np.bool_):
-                raise InputError(
-                    f"feature column {columns[column]!r} is not numeric: row {row} holds {cell!r}"
-                )
-    shared = isinstance(values, np.memmap) or not table.flags.writeable
-    table = table.astype(np.float64, order="C", copy=not shared)
-    for rows in row_blocks(*table.shape):
-        if not (finite := np.isfinite(table[rows])).all():
-            row, column = np.argwhere(~finite)[0] + (rows.start, 0)
-            raise InputError(
-                f"feature column {columns[column]!r} holds {table[row, column]} in row {row}"
-            )
-    return frozen(table)
 
 
 def as_pairs(values: Any, n_nodes: int, name: str = "pairs") -> Ints:

@@ -59,9 +59,9 @@ def test_a_subgraph_keeps_ids_and_inner_edges():
 @pytest.mark.parametrize(
     ("features", "edges", "message"),
     [
-        ([[0, 1], [2, np.nan]], [], "column 1 holds nan in row 1"),
-        ([[np.inf], [0]], [], "column 0 holds inf in row 0"),
-        ([[0, "red"], [1, "blue"]], [], "column 1 is not numeric: row 0 holds 'red'"),
+        ([[0, 1], [2, np.nan]], [], "column 'x1' holds nan for node 1"),
+        ([[np.inf], [0]], [], "column 'x0' holds inf for node 0"),
+        ([[0, "red"], [1, "blue"]], [], "column 'x1' is not numeric: row 0 holds 'red'"),
         ([[0], [1, 2]], [], "differ in length"),
         ([0, 1], [], r"shape \(nodes, columns\)"),
         ([[0]], [], "at least two nodes; got 1"),

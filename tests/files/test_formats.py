@@ -109,7 +109,7 @@ def test_numbers_in_an_array_are_ids_or_rows_but_never_a_guess(save):
         ({"features": X}, "no array named 'edges'.*it has 'features'"),
         (
             {"X": np.where(X == 7, np.nan, X), "A": A},
-            "g.npz: feature column 'x0' holds nan in row 3",
+            "g.npz: column 'x0' holds nan for node 3",
         ),
         ({"X": X * 1j, "A": A}, "real numbers"),
         ({"X": X, "edges": [[0, 1, 5]]}, r"pairs of shape \(m, 2\).*got shape \(1, 3\)"),

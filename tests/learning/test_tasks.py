@@ -196,7 +196,7 @@ PAIRED = gm.Graph(LINE, [(0, 1), (2, 3)])
         (lambda: initialise(LINE, b=1, l3=1), "unknown option 'l3'"),
         (lambda: initialise(LINE, b=1, metric=[[-1]]), "not positive semidefinite"),
         (lambda: initialise(LINE, b=1, metric=[[1]], train=PAIRED), "not both"),
-        (lambda: initialise(np.eye(4), b=1, train=PAIRED), "has 1 features, but the nodes have 4"),
+        (lambda: initialise(np.eye(4), b=1, train=PAIRED), "differ in their number of features"),
         (lambda: initialise(LINE, b=1, train=LINE), "must be a Graph"),
         (lambda: augment(PAIRED), "too few to choose b"),
         (lambda: augment(PAIRED, b=1, observed=[(4, 5)]), "no observed edge"),

@@ -109,7 +109,7 @@ def _verify_command(path: str, rtol: float) -> str:
 def _describe(
     learner: "GraphMetricLearner", graph: "Graph", report: "HeldOutReport | None"
 ) -> list[str]:
-    from graphmetric.files.tables import shown
+    from graphmetric.text import shown
 
     columns = learner.n_features_in_
     lines = [f"Read {graph.n_nodes:,} nodes, {columns:,} features and {graph.n_edges:,} edges."]

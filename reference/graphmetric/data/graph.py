@@ -1,15 +1,18 @@
 """An undirected graph whose nodes carry features."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, as_features, as_pairs, frozen, is_sparse
+from graphmetric.arrays import Bools, Floats, Ints, as_pairs, frozen
+from graphmetric.data.floats import column_precision, dense, owned_floats
+from graphmetric.data.ids import NodeIds, require_distinct
+from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges
 from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.data.table import NodeTable, default_names, is_frame, node_attributes, node_table
 from graphmetric.display import html_table
 from graphmetric.errors import InputError
 
@@ -31,22 +34,22 @@ class Graph:
     """Nodes with features, and undirected edges between them.
 
     Repeated and reversed edges count once, self-loops are dropped, and isolated nodes stay.
+    Labels are matched wherever both sides have them, and an input that can be read in two ways is
+    refused: see [Data in Python](../data.md).
 
     Args:
         features: (n, q) numbers: an array, a memory map, a DataFrame or a sparse matrix.
-        edges: (m, 2) node indices, or an (n, n) SciPy sparse adjacency matrix.
-        ids: A distinct name for each node. The default is its index.
+        edges: (m, 2) row numbers or ids, an adjacency matrix of 0 and 1, or a networkx graph.
+        ids: A distinct name for each node. The default is a DataFrame's index, or the row number.
         feature_names: A name for each column. A DataFrame supplies its own.
 
     Attributes:
-        edges: Each edge once as (i, j) with i < j, in rank order.
+        edges: Each edge once as row numbers (i, j) with i < j, in rank order.
         self_loops: How many self-loops were dropped.
     """
 
-    features: Floats
+    table: NodeTable
     edges: Ints
-    ids: Sequence[Hashable]
-    feature_names: tuple[str, ...]
     self_loops: int
 
     def __init__(
@@ -57,57 +60,80 @@ class Graph:
         ids: Sequence[Hashable] | None = None,
         feature_names: Sequence[str] | None = None,
     ) -> None:
-        if feature_names is None and hasattr(features, "columns"):
-            feature_names = [str(name) for name in features.columns]
-        table = as_features(features, feature_names)
-        n, q = table.shape
-        if n < 2:
-            raise InputError(f"a graph needs at least two nodes; got {n}")
-        names = [f"x{c}" for c in range(q)] if feature_names is None else feature_names
-        if len(names) != q:
-            raise InputError(f"{len(names)} feature names were given for {q} columns")
-        pairs = _adjacent_pairs(edges, n) if is_sparse(edges) else as_pairs(edges, n, "edges")
-        loops = pairs[:, 0] == pairs[:, 1]
-        self.__dict__.update(
-            features=table,
-            edges=frozen(pairs_from_ranks(distinct(pair_ranks(pairs)[~loops]))),
-            ids=range(n) if ids is None else _distinct_ids(ids, n),
-            feature_names=tuple(names),
-            self_loops=int(loops.sum()),
-        )
+        table = _labelled(features, ids, feature_names)
+        self._hold(table, edge_rows(edges, table.ids))
 
     @classmethod
-    def from_adjacency(cls, features: Any, adjacency: Any, **names: Any) -> "Graph":
-        """A graph from a dense or sparse matrix of 0 and 1. An entry on either side is an edge."""
-        from scipy.sparse import coo_array
+    def from_adjacency(
+        cls,
+        features: Any,
+        adjacency: Any,
+        *,
+        ids: Sequence[Hashable] | None = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> "Graph":
+        """A graph from a dense or sparse matrix of 0 and 1. An entry on either side is an edge.
 
-        try:
-            matrix = coo_array(adjacency)
-        except (TypeError, ValueError):
-            raise InputError("the adjacency matrix must be a square matrix of 0 and 1") from None
-        return cls(features, matrix, **names)
+        A DataFrame is matched to the nodes by its labels. Any other matrix follows their order.
+        """
+        table = _labelled(features, ids, feature_names)
+        return cls.__new__(cls)._hold(table, adjacency_rows(adjacency, table.ids, or_in_order=True))
 
     @classmethod
     def from_networkx(cls, network: Any, features: Any = None) -> "Graph":
         """A graph from an undirected networkx graph, whose nodes become the ids.
 
         Args:
-            network: The networkx graph. Edge attributes are not read.
-            features: The name of a node attribute (a number or a vector), a list of such names,
-                or an (n, q) array in the order of `network.nodes`. The default is every attribute.
+            network: The networkx graph. Weights are not read, and one of 0 or less is refused.
+            features: The name of a node attribute (a number or a vector), a list of such names, a
+                DataFrame indexed by the nodes, or an (n, q) array in the order of `network.nodes`.
+                The default is every attribute.
         """
-        if network.is_directed():
-            raise InputError("the graph is directed: pass graph.to_undirected() to link both ways")
-        if features is None:
-            features = list(dict.fromkeys(key for _, data in network.nodes.data() for key in data))
-        if isinstance(features, str):
-            features = [features]
-        names = None
-        if isinstance(features, list | tuple) and all(isinstance(key, str) for key in features):
-            features, names = _node_attributes(network, features)
-        index = {node: row for row, node in enumerate(network)}
-        edges = [(index[u], index[v]) for u, v in network.edges()]
-        return cls(features, edges, ids=list(index), feature_names=names)
+        ids, edges = networkx_edges(network)
+        keys = [features] if isinstance(features, str) else features
+        if isinstance(keys, list | tuple) and all(isinstance(key, str) for key in keys):
+            frame = node_attributes(network, keys)
+            return cls(frame, edges, ids=ids, feature_names=list(frame.columns))
+        table = _labelled(network if features is None else features, None, None)
+        rows = table.ids.match(ids, "the networkx graph", or_in_order=True)
+        if len(rows) < len(table):
+            raise InputError(
+                f"the features have {len(table)} rows, and the networkx graph {len(rows)} nodes: "
+                "add the others to the graph as isolated nodes, or take out their rows"
+            )
+        return cls(table.take(rows), edges, ids=ids)
+
+    def _hold(self, table: NodeTable, pairs: Ints) -> "Graph":
+        if len(table) < 2:
+            raise InputError(f"a graph needs at least two nodes; got {len(table)}")
+        labels = table.ids.labels
+        if not isinstance(labels, tuple):  # they are an index, or there are none
+            labels = range(len(table)) if table.ids.are_rows else tuple(labels)
+        loops = pairs[:, 0] == pairs[:, 1]
+        self.__dict__.update(
+            table=NodeTable(owned_floats(table), NodeIds(labels, "rows"), table.names),
+            edges=frozen(pairs_from_ranks(distinct(pair_ranks(pairs)[~loops]))),
+            self_loops=int(loops.sum()),
+        )
+        return self
+
+    @cached_property
+    def features(self) -> Floats:
+        """The read-only (n, q) array. Sparse features are made dense here, on first use."""
+        return dense(self.table.cells)
+
+    @property
+    def ids(self) -> Sequence[Hashable]:
+        return self.table.ids.labels
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.table.column_names
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Each column's relative rounding: 2⁻²³ if it was once float32, for example."""
+        return frozen(column_precision(self.features))
 
     def to_networkx(self) -> Any:
         """The networkx graph on the ids, with each node's row as its attribute `features`."""
@@ -122,11 +148,11 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
-        return len(self.features)
+        return len(self.table)
 
     @property
     def n_features(self) -> int:
-        return self.features.shape[1]
+        return self.table.cells.shape[1]
 
     @property
     def n_edges(self) -> int:
@@ -160,12 +186,11 @@ class Graph:
         position = np.full(self.n_nodes, -1)
         position[nodes] = np.arange(len(nodes))
         edges = position[self.edges]
-        return Graph(
-            self.features[nodes],
-            edges[(edges >= 0).all(axis=1)],
-            ids=[self.ids[node] for node in nodes],
-            feature_names=self.feature_names,
-        )
+        return Graph(self.table.take(nodes), edges[(edges >= 0).all(axis=1)])
+
+    def with_edges(self, edges: Any) -> "Graph":
+        """The same nodes, with other edges."""
+        return Graph(self.table, edges)
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes:,} nodes, {self.n_features} features, {self.n_edges:,} edges)"
@@ -178,6 +203,8 @@ class Graph:
 
 def count_nodes(graph: LabelledNodes) -> int:
     """The number of nodes of what a user passed as a graph."""
+    if isinstance(graph, Graph):
+        return graph.n_nodes  # which leaves sparse features sparse
     if not isinstance(graph, LabelledNodes):
         raise InputError(
             f"expected a Graph, such as Graph(features, edges) or Graph.from_networkx(network); "
@@ -186,40 +213,49 @@ def count_nodes(graph: LabelledNodes) -> int:
     return len(graph.features)
 
 
-def _adjacent_pairs(adjacency: Any, n: int) -> Ints:
-    if adjacency.shape != (n, n):
-        raise InputError(f"the adjacency matrix must have shape ({n}, {n}); got {adjacency.shape}")
-    entries = adjacency.tocoo()
-    if len(odd := np.flatnonzero((entries.data != 0) & (entries.data != 1))):
+def same_columns(graphs: Sequence[Any]) -> list[Any]:
+    """The graphs with their columns in one order: that of the first graph which names them.
+
+    Columns that have no names stay where they are.
+    """
+    for graph in graphs:
+        count_nodes(graph)
+    if len(widths := {graph.features.shape[1] for graph in graphs}) > 1:
+        raise InputError(f"the networks differ in their number of features: {sorted(widths)}")
+    named = (g.feature_names for g in graphs if isinstance(g, Graph) and g.table.is_named)
+    names, unnamed = next(named, None), default_names(widths.pop())
+    if names is not None and set(names) == set(unnamed):
+        names = unnamed
+    aligned = list(graphs)
+    for place, graph in enumerate(graphs):
+        if isinstance(graph, Graph):
+            table = graph.table.like(names, f"network {place + 1}")
+            aligned[place] = graph if table is graph.table else Graph(table, graph.edges)
+    return aligned
+
+
+def _labelled(features: Any, ids: Any, names: Sequence[str] | None) -> NodeTable:
+    """The user's table under these ids and names. Labels that it has already are matched."""
+    table = node_table(features)
+    if names is None:
+        table = table.without_id_columns()
+    elif table.names is not None and sorted(map(str, names)) == sorted(table.names):
+        table = table.select(list(map(str, names)))
+    elif len(names) == table.cells.shape[1]:
+        table = replace(table, names=tuple(names))
+    else:
         raise InputError(
-            f"the adjacency matrix holds {entries.data[odd[0]]} at "
-            f"({entries.row[odd[0]]}, {entries.col[odd[0]]}); edges have no weights, "
-            "so pass 0 and 1, such as matrix > 0"
+            f"{len(names)} feature names were given for {table.cells.shape[1]} columns"
         )
-    return np.column_stack(entries.nonzero()).astype(np.int64)
-
-
-def _distinct_ids(ids: Sequence[Hashable], n: int) -> tuple[Hashable, ...]:
-    if len(ids) != n:
-        raise InputError(f"{len(ids)} ids were given for {n} nodes")
-    if len(set(ids)) != n:
-        raise InputError(f"node id {Counter(ids).most_common(1)[0][0]!r} is repeated")
-    return tuple(ids)
-
-
-def _node_attributes(network: Any, keys: Sequence[str]) -> tuple[list[list[Any]], list[str]]:
-    """The rows that these attributes make, and the names of their columns."""
-    if not keys:
-        raise InputError("the nodes have no attributes to use as features")
-    rows, names = [], []
-    for node, data in network.nodes.data():
-        if missing := [key for key in keys if key not in data]:
-            raise InputError(f"node {node!r} has no attribute {missing[0]!r}")
-        cells = {
-            f"{key}[{place}]" if np.ndim(data[key]) else key: value
-            for key in keys
-            for place, value in enumerate(np.ravel(data[key]).tolist())
-        }
-        rows.append(list(cells.values()))
-        names = list(cells)
-    return rows, names
+    if ids is None:
+        if is_frame(features) and table.ids.are_numbers and features.index.has_duplicates:
+            # Joining frames repeats their row numbers, which then name nothing.
+            return replace(table, ids=replace(table.ids, labels=range(len(table))))
+        require_distinct(table.ids.labels, "node id")
+        return table
+    if len(ids) != len(table):
+        raise InputError(f"{len(ids)} ids were given for {len(table)} nodes")
+    require_distinct(ids, "node id")
+    if not table.ids.are_rows and set(ids) == set(table.ids.labels):
+        table = table.take(table.ids.find(ids))
+    return replace(table, ids=NodeIds(tuple(ids), "rows"))

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.estimator.nodes import Nodes, as_label, as_nodes
-from graphmetric.files.ids import loosely
-from graphmetric.files.tables import listed
+from graphmetric.estimator.nodes import Nodes, as_nodes
+from graphmetric.text import as_label, counted, listed, loosely
 
 MANY_COLUMNS = 64
 """A table of measurements seldom has more columns, and one of words or tags seldom fewer."""
@@ -105,7 +104,7 @@ class Columns:
     def notes(self) -> list[str]:
         """What was decided about the columns, in plain words."""
         notes = [
-            f"encoded column {name!r} as {_counted(len(kept), 'indicator')}: {listed(kept)}"
+            f"encoded column {name!r} as {counted(len(kept), 'indicator')}: {listed(kept)}"
             if kept
             else f"left out column {name!r}: it is text, and too few nodes share any value"
             for name, kept in self.categories.items()
@@ -124,7 +123,7 @@ class Columns:
         if not sparse.issparse(nodes.numbers) and (gaps := np.isnan(nodes.numbers).sum(0)).any():
             names = [name for name, count in zip(nodes.number_names, gaps, strict=True) if count]
             notes.append(
-                f"filled {_counted(gaps.sum(), 'empty cell')} of {listed(names)} "
+                f"filled {counted(gaps.sum(), 'empty cell')} of {listed(names)} "
                 "with the training nodes' median"
             )
         for name, kept in self.categories.items():
@@ -138,7 +137,7 @@ class Columns:
                 notes.append(f"in column {name!r}, read {listed(typed)} as {listed(meant)}")
             if kept and len(others):
                 notes.append(
-                    f"column {name!r} counts for no category in {_counted(len(others), 'row')}, as "
+                    f"column {name!r} counts for no category in {counted(len(others), 'row')}, as "
                     f"too few training nodes had {listed(pd.unique(others))}"
                 )
         return notes
@@ -207,7 +206,3 @@ def _indicators(cells: Any, categories: list[str]) -> Any:
     rows = np.flatnonzero(places >= 0)
     shape = len(cells), len(categories)
     return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), shape=shape)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"

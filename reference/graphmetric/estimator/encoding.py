@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.estimator.columns import MANY_COLUMNS, MIN_PRIVATE_GROUP, Columns, dense_columns
 from graphmetric.estimator.nodes import SPARSE_SHARE, Nodes
-from graphmetric.files.tables import listed
+from graphmetric.text import listed
 
 SMALL_COUNT = 10
 """Among tags, a mostly zero column with larger values is a measurement, such as an amount paid."""

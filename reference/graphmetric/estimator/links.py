@@ -1,8 +1,8 @@
 """Users' edges and pairs, of any type, as row numbers of a node table."""
 
-import logging
-import numbers
+import inspect
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,14 @@ from scipy import sparse
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.data.graph import Graph
+from graphmetric.data.ids import NodeIds
+from graphmetric.data.links import edge_rows, pair_rows
 from graphmetric.data.synthetic import ImplicitGraph
+from graphmetric.data.table import is_frame, is_networkx, node_table
 from graphmetric.errors import InputError
-from graphmetric.estimator.nodes import Nodes, as_nodes, is_networkx
+from graphmetric.estimator.nodes import Nodes, as_nodes, with_numbers_as_ids
 
-BY_NODE = np.dtype([("node", np.int64), ("neighbours", object)])
+BY_NODE = np.dtype([("node", np.int64), ("neighbours", object), ("total", np.int64)])
 """A row of `edges_by_node`. It is no sparse matrix, since `cross_validate` takes none as `y`."""
 
 
@@ -30,7 +33,8 @@ def edges_by_node(edges: Any, n_nodes: int) -> Any:
         n_nodes: The number of rows of the features.
     """
     links = adjacency(bare_graph(edges, as_count(n_nodes, "n_nodes", low=2)))
-    return np.array(list(enumerate(np.split(links.indices, links.indptr[1:-1]))), dtype=BY_NODE)
+    rows = enumerate(np.split(links.indices, links.indptr[1:-1]))
+    return np.array([(node, others, n_nodes) for node, others in rows], dtype=BY_NODE)
 
 
 def bare_graph(edges: Any, n_nodes: int) -> Graph:
@@ -55,103 +59,85 @@ def as_graph(features: Any, edges: Any, nodes: Nodes | None = None) -> tuple[Nod
             "(the learner requires y to be passed, but the target y is None)"
         )
     nodes = as_nodes(features) if nodes is None else nodes
-    return nodes, as_links(features if edges is None else edges, nodes)
+    if isinstance(features, Nodes) and isinstance(edges, Graph):  # both are our own, row for row
+        return nodes, bare_graph(edges.edges, len(nodes))
+    if edges is None:
+        return nodes, as_links(features, nodes)
+    if nodes.lookup.are_absent and (ids := _ids_before_pipeline(len(nodes))) is not None:
+        _require_same_reading(edges, ids, nodes.lookup)
+    return nodes, as_links(edges, nodes)
 
 
 def as_links(edges: Any, nodes: Nodes) -> Graph:
     """The bare graph of a list of edges, an adjacency matrix, a `Graph` or a networkx graph."""
-    n = len(nodes)
-    if isinstance(edges, Graph):
-        if edges.n_nodes != n:
-            raise InputError(f"the graph has {edges.n_nodes} nodes, and the features {n} rows")
-        return bare_graph(edges.edges, n)
-    if isinstance(edges, np.ndarray) and edges.dtype == BY_NODE:
-        return bare_graph(_among_own_rows(edges, n), n)
-    if is_networkx(edges):
-        edges = _networkx_edges(edges)
-    elif n > 2 and getattr(edges, "shape", None) == (n, n) and not sparse.issparse(edges):
-        edges = sparse.csr_array(_in_node_order(edges, nodes))
-    if sparse.issparse(edges):
-        if edges.shape[0] == n < edges.shape[1]:
-            raise InputError(
-                f"the adjacency matrix has shape {edges.shape}; to let scikit-learn split the "
-                "nodes, pass edges_by_node(edges, n_nodes)"
-            )
-        return bare_graph(sparse.csr_array(edges), n)
-    return bare_graph(as_row_pairs(edges, nodes, "edges"), n)
+    return bare_graph(_linked_rows(edges, nodes.lookup), len(nodes))
 
 
 def as_row_pairs(pairs: Any, nodes: Nodes, name: str = "pairs") -> Ints:
     """Pairs of ids or of row numbers, as (m, 2) row numbers in the order given."""
-    if not hasattr(pairs, "shape"):
-        try:
-            pairs = pd.DataFrame([(first, second) for first, second in pairs], dtype=object)
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must be rows of two nodes, with no weight or label") from None
-    ends = np.asarray(pairs)
-    if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
-        raise InputError(
-            f"{name} must have shape (m, 2), with no weight or label; got {ends.shape}"
-        )
-    return as_rows(ends.ravel(), nodes, name).reshape(-1, 2)
+    return pair_rows(pairs, nodes.lookup, name)
 
 
 def as_rows(wanted: Any, nodes: Nodes, name: str) -> Ints:
     """Ids or row numbers, as row numbers."""
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         raise InputError(f"{name} must be a list; got {wanted!r}")
-    cells = wanted if isinstance(wanted, np.ndarray) else list(wanted)
-    index = pd.Index(cells, tupleize_cols=False).infer_objects()
-    if index.dtype.kind in "iuf" and (
-        nodes.numbered or nodes.ids.equals(pd.RangeIndex(len(nodes)))
-    ):
-        known = pd.RangeIndex(len(nodes))
-        fault = f"but the nodes are 0 to {len(nodes) - 1}"
-    else:
-        known, fault = nodes.ids, "which is not among the ids of the features"
-        if index.dtype.kind in "iuf":
-            fault += "; to use row numbers, reset the features' index"
-    rows = known.get_indexer(index)
-    if (rows < 0).any():
-        raise InputError(f"the {name} name node {index[rows < 0].tolist()[0]!r}, {fault}")
-    return rows.astype(np.int64)
+    return nodes.lookup.rows(wanted, name)
 
 
-def _networkx_edges(network: Any) -> list[tuple[Any, Any]]:
-    if network.is_directed():
-        raise InputError("the graph is directed: pass graph.to_undirected() to link both ways")
-    weighted = [edge for edge in network.edges.data("weight", 1) if edge[2] != 1]
-    for first, second, weight in weighted:
-        if not (isinstance(weight, numbers.Real) and float(weight) > 0):
-            raise InputError(
-                f"edge {(first, second)!r} has weight {weight!r}, but weights are not read and "
-                "it would count as a link: remove the edge or its weight"
-            )
-    if weighted:
-        logging.getLogger(__name__).warning("the edges' weights are not read: each is one link")
-    return list(network.edges())
-
-
-def _in_node_order(matrix: Any, nodes: Nodes) -> Any:
-    """A dense adjacency matrix. One with labels is matched by them."""
-    if isinstance(matrix, pd.DataFrame):
-        rows, columns = (
-            np.argsort(as_rows(labels, nodes, "adjacency matrix's labels"))
-            for labels in matrix.axes
+def _linked_rows(edges: Any, ids: NodeIds) -> Ints:
+    n = len(ids)
+    if isinstance(edges, np.ndarray) and edges.dtype == BY_NODE:
+        return _among_own_rows(edges, ids)
+    if sparse.issparse(edges) and edges.shape[0] == n < edges.shape[1]:
+        raise InputError(
+            f"the adjacency matrix has shape {edges.shape}; to let scikit-learn split the "
+            "nodes, pass edges_by_node(edges, n_nodes)"
         )
-        matrix = matrix.iloc[rows, columns]
-    try:
-        return np.asarray(matrix, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("the adjacency matrix must hold only 0 and 1") from None
+    return edge_rows(edges, ids)
 
 
-def _among_own_rows(rows: Any, n: int) -> Ints:
+def _ids_before_pipeline(n_nodes: int) -> NodeIds | None:
+    """The ids of the DataFrame that a calling Pipeline has turned into an array, if there is one.
+
+    scikit-learn tells a step nothing of the Pipeline's input, so this looks at the callers'
+    argument `X`. It serves only to refuse, and never changes a result.
+    """
+    caller = inspect.currentframe()
+    while caller := caller and caller.f_back:
+        if caller.f_globals.get("__name__") == "sklearn.pipeline":
+            given: Any = caller.f_locals.get("X")
+            if is_frame(given) and len(given) == n_nodes and given.index.is_unique:
+                return with_numbers_as_ids(node_table(given).ids)
+    return None
+
+
+def _require_same_reading(edges: Any, ids: NodeIds, rows: NodeIds) -> None:
+    by_id = _linked_rows(edges, ids)
+    with suppress(InputError):
+        if np.array_equal(by_id, _linked_rows(edges, rows)):
+            return
+    raise InputError(
+        "the edges name nodes by the DataFrame's index, but an earlier step of the Pipeline drops "
+        'it, which leaves row numbers: call pipeline.set_output(transform="pandas") first'
+    )
+
+
+def _among_own_rows(rows: Any, ids: NodeIds) -> Ints:
     """The edges among some rows of `edges_by_node`, as places in those rows."""
-    if len(rows) != n:
+    if len(rows) != (n := len(ids)):
         raise InputError(f"edges_by_node has {len(rows)} rows, and the features {n}")
     if (own := pd.Index(rows["node"])).has_duplicates:
         raise InputError("a row of edges_by_node is repeated: split the nodes without replacement")
+    # These rows may be a fold, in any order: the ids are shuffled only if out of step with them.
+    if ids.numbers == "ids" and ids.are_numbers and not ids.are_rows:
+        labels = ids.index[np.argsort(own)]
+        if not labels.is_monotonic_increasing and labels.isin(range(rows["total"][0] + 1)).all():
+            raise InputError(
+                "edges_by_node follows the features' rows, but its edges could as well mean the "
+                "numbers in their index, which are in another order: pass features.sort_index() "
+                "to go by those, or features.reset_index(drop=True) to go by position"
+            )
     first = np.repeat(np.arange(n), [len(row) for row in rows["neighbours"]])
     second = own.get_indexer(np.concatenate(rows["neighbours"]))
     return np.column_stack([first, second])[first < second]

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.estimator.encoding import EncodedNodes
-from graphmetric.estimator.nodes import as_label
+from graphmetric.text import as_label
 
 
 def fingerprints(rows: EncodedNodes, ids: pd.Index) -> Ints:

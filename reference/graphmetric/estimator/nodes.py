@@ -1,7 +1,6 @@
-"""Users' node tables, of any type, as one: numbers, text and ids."""
+"""A node table as the learner needs it: its numbers apart from its text."""
 
 import numbers
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from graphmetric.arrays import Ints
+from graphmetric.data.floats import check_numbers
 from graphmetric.data.graph import Graph
+from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.synthetic import ImplicitGraph
+from graphmetric.data.table import NodeTable, node_table
 from graphmetric.errors import InputError
-from graphmetric.files.tables import listed
 from graphmetric.limits import FEATURE_RANGE
+from graphmetric.text import as_label, listed
 
 SPARSE_SHARE = 0.35
 """A matrix counts as sparse if less than this share of its entries is other than 0."""
@@ -28,23 +30,26 @@ class Nodes:
     """A table with one row for each node.
 
     Attributes:
-        ids: A distinct name for each row; its number, if the table has no names.
+        lookup: The rows' ids, and the rules for finding a node among them.
         names: Every column's name, in order.
         named: Whether the user gave those names.
         numbers: The columns of numbers, in order: an array with NaN for empty cells, or CSR.
         text: The other columns by name, as arrays of strings with "" for empty cells.
-        numbered: Whether whole numbers in a list of pairs mean rows, and not ids.
     """
 
-    ids: pd.Index
+    lookup: NodeIds
     names: tuple[str, ...]
     named: bool
     numbers: Any
     text: dict[str, Any]
-    numbered: bool
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.lookup)
+
+    @property
+    def ids(self) -> pd.Index:
+        """A distinct name for each row; its number, if the table has no names."""
+        return self.lookup.index
 
     @property
     def number_names(self) -> list[str]:
@@ -52,7 +57,8 @@ class Nodes:
 
     def take(self, rows: Ints) -> "Nodes":
         text = {name: cells[rows] for name, cells in self.text.items()}
-        return replace(self, ids=self.ids[rows], numbers=self.numbers[rows], text=text)
+        lookup = NodeIds(self.ids[rows], self.lookup.numbers)
+        return replace(self, lookup=lookup, numbers=self.numbers[rows], text=text)
 
     def among(self, pairs: Ints) -> tuple["Nodes", Ints]:
         """The nodes that occur in these pairs, and the pairs as rows of those."""
@@ -61,7 +67,7 @@ class Nodes:
 
     def by_row(self) -> "Nodes":
         """The same nodes, for pairs that are row numbers already."""
-        return replace(self, numbered=True)
+        return replace(self, lookup=NodeIds(self.lookup.labels, "rows"))
 
 
 def as_nodes(
@@ -80,93 +86,38 @@ def as_nodes(
     """
     if isinstance(features, Nodes):
         return features
-    table, ids, given = _unpack(features)
-    _require_table(table.shape)
-    columns = given or [f"x{place}" for place in range(table.shape[1])]
-    _require_distinct(pd.Index(columns), "column name")
-    _require_distinct(ids := pd.RangeIndex(table.shape[0]) if ids is None else ids, "node id")
-    if names is not None:
-        table, columns = _select(table, given if by_name else None, names), list(names)
-    if not sparse.issparse(table) and (text or not _all_numbers(table)):
-        frame = pd.DataFrame(table).set_axis(columns, axis=1)
-        table, categories = _split(frame, None if names is None else text)
+    table = node_table(features.features if isinstance(features, ImplicitGraph) else features)
+    require_distinct(table.column_names, "column name")
+    require_distinct(table.ids.labels, "node id")
+    named = table.is_named or (table.names is not None and not isinstance(features, Graph))
+    table = table.without_id_columns() if names is None else _for_model(table, names, by_name)
+    cells, columns, categories = table.cells, table.column_names, dict[str, Any]()
+    if not sparse.issparse(cells) and (text or not _all_numbers(cells)):
+        frame = pd.DataFrame(cells).set_axis(columns, axis=1)
+        cells, categories = _split(frame, None if names is None else text)
     elif text:
         raise InputError(f"a sparse matrix cannot hold the categories of {listed(list(text))}")
-    else:
-        categories = {}
-    numbered = isinstance(features, Graph) or not any(map(_is_number, ids))
-    nodes = Nodes(ids, tuple(columns), given is not None, _floats(table), categories, numbered)
-    _require_finite(nodes)
-    return nodes
+    floats, rest = _floats(cells), tuple(name for name in columns if name not in categories)
+    check_numbers(NodeTable(cells, table.ids, rest), floats, FEATURE_RANGE, gaps=True)
+    return Nodes(with_numbers_as_ids(table.ids), columns, named, _thinned(floats), categories)
 
 
-def is_networkx(value: Any) -> bool:
-    """Whether this is a networkx graph, without paying to import networkx."""
-    networkx = sys.modules.get("networkx")
-    return networkx is not None and isinstance(value, networkx.Graph)
+def with_numbers_as_ids(ids: NodeIds) -> NodeIds:
+    """The learner's rule: whole numbers mean ids, if the table's ids are numbers themselves."""
+    by_id = ids.numbers == "either" and any(map(_is_number, ids.labels))
+    return replace(ids, numbers="ids") if by_id else ids
 
 
-def as_label(cell: Any) -> str:
-    """A category or an id as text. 3 and 3.0 are one, as an empty cell turns 3 into 3.0."""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    return str(cell)
-
-
-def _unpack(features: Any) -> tuple[Any, pd.Index | None, list[str] | None]:
-    """The cells, the ids and the column names."""
-    if isinstance(features, Graph):
-        given = list(features.feature_names)
-        named = given != [f"x{place}" for place in range(len(given))]
-        return features.features, _index(features.ids), given if named else None
-    if isinstance(features, ImplicitGraph):
-        features = features.features
-    if is_networkx(features):
-        features = _attributes(features)
-    if isinstance(features, pd.DataFrame):
-        names = None if isinstance(features.columns, pd.RangeIndex) else list(map(str, features))
-        return features, features.index.to_flat_index(), names
-    if sparse.issparse(features):
-        return sparse.csr_array(features), None, None
-    try:
-        table = np.asarray(features)
-    except ValueError:
-        raise InputError("the rows of the features differ in length") from None
-    # NumPy would turn the numbers of a mixed list into strings.
-    return table if table.dtype.kind != "U" else np.asarray(features, dtype=object), None, None
-
-
-def _index(ids: Any) -> pd.Index:
-    return pd.Index(list(ids), tupleize_cols=False)
-
-
-def _attributes(network: Any) -> pd.DataFrame:
-    rows = [
-        {
-            f"{key}[{place}]" if np.ndim(value) else str(key): cell
-            for key, value in data.items()
-            for place, cell in enumerate(np.ravel(value).tolist())
-        }
-        for _, data in network.nodes.data()
-    ]
-    if not any(rows):
-        raise InputError("the nodes have no attributes to use as features")
-    return pd.DataFrame(rows, index=_index(network))
-
-
-def _select(table: Any, given: list[str] | None, wanted: Sequence[str]) -> Any:
-    if given is None:
-        if table.shape[1] != len(wanted):
-            raise InputError(
-                f"the model needs {len(wanted)} columns; got {table.shape[1]} "
-                f"(X has {table.shape[1]} features, but GraphMetricLearner "
-                f"is expecting {len(wanted)} features as input)"
-            )
-        return table
-    places = pd.Index(given).get_indexer(pd.Index(wanted))
-    if missing := [name for name, place in zip(wanted, places, strict=True) if place < 0]:
-        raise InputError(f"the features have no column {listed(missing)}, which the model needs")
-    return table.iloc[:, places] if isinstance(table, pd.DataFrame) else table[:, places]
+def _for_model(table: NodeTable, names: Sequence[str], by_name: bool) -> NodeTable:
+    """The words in brackets are those that scikit-learn asks of an estimator."""
+    table = table.like(names if by_name else None)
+    if (width := table.cells.shape[1]) != len(names):
+        raise InputError(
+            f"the model needs {len(names)} columns; got {width} (X has {width} features, but "
+            f"GraphMetricLearner is expecting {len(names)} features as input)"
+        )
+    rivals = {name: ids for name, ids in table.ids.columns.items() if name not in names}
+    return NodeTable(table.cells, replace(table.ids, columns=rivals), tuple(names))
 
 
 def _all_numbers(table: Any) -> bool:
@@ -205,7 +156,13 @@ def _floats(table: Any) -> Any:
         table.sum_duplicates()
         table.eliminate_zeros()
         return table
-    table = table.astype(np.float64, copy=False)
+    return table.astype(np.float64, copy=False)
+
+
+def _thinned(table: Any) -> Any:
+    """An array that is mostly zeros as a sparse matrix, so that both forms give one model."""
+    if sparse.issparse(table):
+        return table
     if np.count_nonzero(table) < SPARSE_SHARE * table.size and not np.isnan(table).any():
         return sparse.csr_array(table)
     return table
@@ -213,32 +170,3 @@ def _floats(table: Any) -> Any:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real)
-
-
-def _require_table(shape: tuple[int, ...]) -> None:
-    """Here and above, the words in brackets are those that scikit-learn asks of an estimator."""
-    fault = f"features must have shape (nodes, columns); got {shape}"
-    if len(shape) != 2 or shape[0] == 0:
-        raise InputError(f"{fault} (Reshape your data, so that each node is a row)")
-    if shape[1] == 0:
-        raise InputError(f"{fault} (0 feature(s) (shape={shape}) while a minimum of 1 is required)")
-
-
-def _require_distinct(index: pd.Index, what: str) -> None:
-    if index.has_duplicates:
-        raise InputError(f"{what} {index[index.duplicated()].tolist()[0]!r} is repeated")
-
-
-def _require_finite(nodes: Nodes) -> None:
-    table = nodes.numbers
-    if sparse.issparse(table):
-        entries = table.tocoo()
-        bad = ~(np.abs(entries.data) <= FEATURE_RANGE)
-        rows, columns = entries.row[bad], entries.col[bad]
-    else:
-        rows, columns = np.nonzero((table > FEATURE_RANGE) | (table < -FEATURE_RANGE))
-    if len(rows):
-        raise InputError(
-            f"column {nodes.number_names[columns[0]]!r} holds {table[rows[0], columns[0]]} for "
-            f"node {nodes.ids.tolist()[rows[0]]!r}; numbers must lie within ±{FEATURE_RANGE:g}"
-        )

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
-from graphmetric.data.graph import LabelledNodes, count_nodes
+from graphmetric.data.graph import LabelledNodes, count_nodes, same_columns
 from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
@@ -111,11 +111,9 @@ def _side_by_side(graphs: Sequence[LabelledNodes], observed: Any) -> tuple[Float
     """Several networks as one, in which no pair crosses from one to another."""
     if not graphs or len(observed) != len(graphs):
         raise InputError(f"got {len(graphs)} networks and observed pairs for {len(observed)}")
-    parts, first = [], 0
+    graphs, parts, first = same_columns(graphs), [], 0
     for graph, known in zip(graphs, observed, strict=True):
         pairs = _observed_pairs(graph, known).listed()
         parts.append(ListedPairs.once(pairs.nodes + first, pairs.linked))
         first += count_nodes(graph)
-    if len(widths := {graph.features.shape[1] for graph in graphs}) > 1:
-        raise InputError(f"the networks differ in their number of features: {sorted(widths)}")
     return frozen(np.vstack([graph.features for graph in graphs])), ListedPairs.join(parts)

@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, as_features, as_metric, as_pairs, row_blocks
+from graphmetric.arrays import Bools, Floats, as_metric, row_blocks
+from graphmetric.data.floats import dense, owned_floats
 from graphmetric.data.graph import LabelledNodes
+from graphmetric.data.links import pair_rows
+from graphmetric.data.table import in_feature_order, node_table
 from graphmetric.formulations.erm import complete_erm, incomplete_erm
 from graphmetric.formulations.scan import Block, scan
 from graphmetric.numerics.distances import differences, quadratic_forms
@@ -13,8 +16,9 @@ from graphmetric.numerics.distances import differences, quadratic_forms
 
 def pair_distances(features: Any, metric: Any, pairs: Any) -> Floats:
     """D_M(x_i, x_j) = (x_i − x_j)ᵀ M (x_i − x_j) for each pair: a squared distance."""
-    points = as_features(features)
-    matrix, nodes = as_metric(metric, points.shape[1]), as_pairs(pairs, len(points))
+    table = node_table(features).without_id_columns()
+    points, nodes = dense(owned_floats(table)), pair_rows(pairs, table.ids)
+    matrix = as_metric(in_feature_order(metric, table.column_names), points.shape[1])
     distances = np.empty(len(nodes))
     for rows in row_blocks(len(nodes), points.shape[1]):
         distances[rows] = quadratic_forms(differences(points, nodes[rows]), matrix)
@@ -33,7 +37,9 @@ def reconstruction_risk(graph: LabelledNodes, metric: Any, pairs: Any = None) ->
     `PairSample` it is equation 7, or the Horvitz-Thompson estimate if the design calls for it.
     """
     problem = complete_erm(graph) if pairs is None else incomplete_erm(graph, pairs=pairs)
-    matrix = as_metric(metric, problem.n_features)
+    matrix = as_metric(
+        in_feature_order(metric, getattr(graph, "feature_names", ())), problem.n_features
+    )
 
     def wrong(block: Block) -> float:
         # D = 1 predicts an edge, so a residual of 0 is an error only for a non-edge.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Ints, frozen
-from graphmetric.data.graph import Graph
+from graphmetric.data.graph import Graph, same_columns
 from graphmetric.errors import InputError
 from graphmetric.inference.costs import as_pair_set
 from graphmetric.learning.distances import check_matchable
@@ -55,7 +55,7 @@ def observe_each(graphs: Any, observed: Any = None) -> list[Observation]:
     lists = [None] * len(graphs) if observed is None else observed
     if not graphs or len(lists) != len(graphs):
         raise InputError(f"got {len(graphs)} networks and observed pairs for {len(lists)}")
-    return [observe(graph, pairs) for graph, pairs in zip(graphs, lists, strict=True)]
+    return [observe(graph, pairs) for graph, pairs in zip(same_columns(graphs), lists, strict=True)]
 
 
 def with_edges(graph: Graph, edges: Ints) -> Graph:

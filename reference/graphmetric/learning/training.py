@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_metric, as_number
-from graphmetric.data.graph import Graph
+from graphmetric.data.graph import Graph, same_columns
+from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.structures import structure_of
@@ -89,8 +90,7 @@ class Training:
 
     def observations(self, nodes: Graph, own: Observation | None) -> list[Observation]:
         """All that there is to learn from."""
-        for other in (networks := self.networks):
-            _check_columns(other, nodes)
+        networks = same_columns([nodes, *self.networks])[1:]
         return ([] if own is None else [own]) + [Observation(graph) for graph in networks]
 
     def learn(
@@ -98,7 +98,8 @@ class Training:
     ) -> Learned:
         """The metric for these nodes, from `train` and their own observed labels."""
         if self.metric is not None:
-            return Learned(_factor_of(as_metric(self.metric, nodes.n_features)))
+            metric = in_feature_order(self.metric, nodes.feature_names)
+            return Learned(_factor_of(as_metric(metric, nodes.n_features)))
         if not (known := self.observations(nodes, own)):
             note = "With no network to learn from, the metric is Euclidean."
             return Learned(np.eye(nodes.n_features), notes=(note,))
@@ -177,17 +178,6 @@ class Training:
         scales = np.hypot.reduce(centred, axis=0) / np.sqrt(len(centred))
         scales[scales == 0] = 1.0
         return [Graph(x / scales, g.edges) for x, g in zip(shifted, graphs, strict=True)], scales
-
-
-def _check_columns(other: Graph, nodes: Graph) -> None:
-    if other.n_features != nodes.n_features:
-        raise InputError(
-            f"a training network has {other.n_features} features, "
-            f"but the nodes have {nodes.n_features}"
-        )
-    theirs, ours = other.feature_names, nodes.feature_names
-    if theirs != ours and set(theirs) == set(ours):
-        raise InputError("a training network has the nodes' columns in another order")
 
 
 def _factor_of(metric: Floats) -> Floats:
