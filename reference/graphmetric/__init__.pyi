@@ -48,6 +48,9 @@ from .oracle.certificate import write_certificate as write_certificate
 from .oracle.check import Verdict as Verdict
 from .oracle.check import assert_optimal as assert_optimal
 from .oracle.check import check as check
+from .oracle.sdpa import metric_from_sdpa as metric_from_sdpa
+from .oracle.sdpa import read_sdpa_solution as read_sdpa_solution
+from .oracle.sdpa import write_sdpa as write_sdpa
 from .solvers.solution import Solution as Solution
 from .solvers.solve import solve as solve
 from .trials import run_trials as run_trials

@@ -50,7 +50,19 @@ def run_trials(
     with one_blas_thread():
         if not progress:
             return Parallel(n_jobs)(calls)
-        return list(tqdm(Parallel(n_jobs, return_as="generator")(calls), total=len(listed)))
+        with tqdm(total=len(listed)) as bar:
+            return _ParallelWithBar(n_jobs, bar)(calls)
+
+
+class _ParallelWithBar(Parallel):
+    """Moves a bar as trials finish. Not every backend can return its results one by one."""
+
+    def __init__(self, n_jobs: int | None, bar: tqdm) -> None:
+        super().__init__(n_jobs)
+        self.bar = bar
+
+    def print_progress(self) -> None:
+        self.bar.update(self.n_completed_tasks - self.bar.n)
 
 
 def _spawn(seed: Any, count: int) -> list[np.random.Generator]:

@@ -11,6 +11,7 @@ import pytest
 
 import graphmetric as gm
 from graphmetric import battery
+from graphmetric.battery.executable import split_command
 from graphmetric.cli.main import main
 
 ONE = ["battery", "--select", "complete-tied"]
@@ -91,6 +92,35 @@ def test_the_rules_set_the_exit_status():
     assert main([*ONE, "--tolerance", "tied=0,1", *near]) == 0
     assert main([*ONE, "--expect-failure", "tied", "--junit", "r.xml", *near]) == 0
     assert ElementTree.parse("r.xml").find("testsuite").get("skipped") == "1"
+
+
+def test_a_pass_names_its_tolerances_in_every_format(capsys):
+    case = battery.case("complete-tied")
+    np.savetxt("complete-tied.answer", case.factor.T @ case.factor)
+    assert main([*ONE, "--answers", ".", "--rtol", "1e-5", "--json", "j", "--junit", "x"]) == 0
+    assert capsys.readouterr().out.splitlines()[1].split()[4:6] == ["1e-05", "1e-12"]
+    (problem,) = load("j")["problems"]
+    assert (problem["rtol"], problem["atol"] / 1e-12) == (1e-5, pytest.approx(1))
+    suite = ElementTree.parse("x").find("testsuite")
+    assert "within rtol 1e-05 and atol 1e-12" in suite.find("testcase/system-out").text
+    assert [len(part.get("time").partition(".")[2]) for part in (suite, *suite)] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("line", "windows", "words"),
+    [
+        (r'"C:\My Apps\a.exe" --in="b c" #1', True, [r"C:\My Apps\a.exe", "--in=b c", "#1"]),
+        (r"C:\O'Brien\a.exe .\b", True, [r"C:\O'Brien\a.exe", r".\b"]),
+        (r"./my\ solver 'b c' #1", False, ["./my solver", "b c", "#1"]),
+    ],
+)
+def test_a_command_line_loses_its_quotes(line, windows, words):
+    assert split_command(line, windows) == words
+
+
+def test_an_open_quote_is_named():
+    with pytest.raises(gm.InputError, match="no closing quotation"):
+        battery.Executable('solver "a b')
 
 
 def test_paths_go_where_the_command_puts_them():

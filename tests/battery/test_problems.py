@@ -35,7 +35,7 @@ def test_draws_follow_shake_256():
 def test_a_problem_that_differs_from_its_proof_has_no_bounds():
     other = battery.case("complete-margin")
     swapped = Case("complete-noisy", other.kinds, "quick", other._recipe)
-    with pytest.raises(gm.GraphMetricError, match="and its certificate differ in their margin"):
+    with pytest.raises(gm.GraphMetricError, match="is out of date: its margin is"):
         _ = swapped.lower
 
 

@@ -38,6 +38,14 @@ def test_an_expected_failure_never_fails_the_run(scale, result):
     assert results(report) == [result]
 
 
+@pytest.mark.parametrize(("size", "passes"), [(1e-5, True), (1e-2, False)])
+def test_a_solver_need_only_approach_an_optimum_at_zero(size, passes):
+    chosen = battery.cases("full", "matching+one-class")
+    report = battery.run(lambda task: size * np.eye(2), chosen)
+    assert [outcome.accepted for outcome in report.outcomes] == [passes] * 2
+    assert all("rtol 1e-06 and atol 1e-08" in outcome.message for outcome in report.outcomes)
+
+
 def test_undecided_fails_unless_allowed():
     solver = scaled_optimum(1e200)
     assert battery.run(solver, NOISY).failures[0].status == "undecided"

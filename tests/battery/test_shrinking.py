@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import graphmetric as gm
 from graphmetric import battery
 from graphmetric.battery.subproblems import on_nodes
-from graphmetric.verifier.reader import state
+from graphmetric.verifier.statement import state
 from tests.battery import solvers
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
@@ -27,7 +27,7 @@ def test_a_few_nodes_still_show_the_slip(slip, name):
     assert shrunk.problem.formulation == case.problem.formulation
     assert gm.check(shrunk.problem, solver(shrunk.task)).status == shrunk.outcome.status
     assert shrunk.outcome.status == battery.run(solver, [case]).failures[0].status
-    assert gm.check(shrunk.problem, **solvers.interior_point(shrunk.task))
+    assert gm.check(shrunk.problem, **solvers.interior_point(shrunk.task), atol=1e-8)
 
 
 def test_another_kind_of_failure_is_not_followed():

@@ -8,8 +8,7 @@ from graphmetric.learning.subgradient import slides_step, worst_offender_descent
 
 
 def assert_reaches(run, case, rtol):
-    bounds = case.lower, case.upper
-    assert gm.check(case.problem, run.metric, rtol, bounds=bounds).status == "optimal"
+    assert battery.run(lambda task: run.metric, [case], battery.Rules(rtol))
     assert run.certified
     assert (run.history[:, 1] <= case.upper).all()
     assert (run.history[:, 2] >= case.lower).all()
@@ -31,7 +30,7 @@ def test_huge_units_are_certified_and_the_proof_verifies(planted, tmp_path):
     run = dual_extragradient(gm.max_margin_matching(gm.Graph(graph.features * 1e7, graph.edges)))
     gm.write_certificate(run, tmp_path / "proof.gmc")
     assert run.lower > 0.1
-    assert gm.verify(tmp_path / "proof.gmc").certified
+    assert gm.verify(tmp_path / "proof.gmc", rtol=run.rtol).certified
 
 
 @pytest.mark.parametrize("method", [dual_extragradient, worst_offender_descent])

@@ -101,8 +101,12 @@ def test_a_failed_trial_raises_its_error_and_restores_blas(two_blas_threads):
     assert 2 in blas_threads()
 
 
-def test_progress_changes_no_result(capsys):
-    assert gm.run_trials(draw, 3, progress=True) == gm.run_trials(draw, 3)
+@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
+def test_progress_changes_no_result(backend, capsys):
+    with joblib.parallel_config(backend):
+        results = gm.run_trials(draw, 3, n_jobs=2, progress=True)
+    assert results == gm.run_trials(draw, 3)
     assert "3/3" in capsys.readouterr().err
 
 

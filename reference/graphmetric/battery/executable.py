@@ -20,9 +20,17 @@ from graphmetric.battery.task import SolverFailure, Task
 from graphmetric.errors import InputError
 
 TIME_LIMIT = 60.0
+"""Seconds: the battery's problems take a conic solver one or two at most."""
+
 MAX_TIME_LIMIT = 1e6
+"""Seconds: Windows cannot wait for much longer."""
+
 KEPT_OUTPUT_BYTES = 2000
+"""Enough for a traceback, and short enough to print for each failure."""
+
 DRAIN_SECONDS = 0.5
+"""How long to wait for the last output of a program that has ended."""
+
 PLACES = ("{problem}", "{answer}")
 
 
@@ -47,7 +55,7 @@ class Executable:
         self, command: str | os.PathLike[str] | Sequence[Any], time_limit: float = TIME_LIMIT
     ) -> None:
         if isinstance(command, str):
-            command = shlex.split(command, posix=sys.platform != "win32")
+            command = split_command(command, windows=sys.platform == "win32")
         words = [command] if isinstance(command, os.PathLike) else command
         self.command = [str(word) for word in words]
         if not self.command:
@@ -102,6 +110,18 @@ class Executable:
         reader.join(DRAIN_SECONDS)
         self.output = bytes(tail).decode(errors="replace")
         return code
+
+
+def split_command(line: str, windows: bool) -> list[str]:
+    """The words of a command line, without their quotes."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if windows:  # where paths hold backslashes, and an apostrophe is plain text
+        words.escape, words.quotes = "", '"'
+    try:
+        return list(words)
+    except ValueError as error:
+        raise InputError(f"cannot split the command {line!r}: {str(error).lower()}") from None
 
 
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":

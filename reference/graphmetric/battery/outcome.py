@@ -11,6 +11,7 @@ from graphmetric.battery.task import Solver, SolverFailure, Task
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
 from graphmetric.oracle.check import check
+from graphmetric.oracle.tolerance import Tolerance
 
 ANSWER_KEYS = ({"metric"}, {"factor"}, {"metric", "objective"}, {"factor", "objective"})
 
@@ -22,9 +23,11 @@ class Outcome:
     Attributes:
         status: A verdict ("optimal", "suboptimal", "infeasible", "undecided"), or why there is
             none ("crashed", "timeout", "unreadable").
+        message: The status in words, with the tolerance that decided it.
         seconds: The solver's own time.
         objective: The answer's objective, if it has one.
         gap: (objective − lower) / objective, or objective − lower if the optimum is 0.
+        atol: The absolute tolerance that was applied. The relative one is `rule.rtol`.
         output: The end of what an executable printed.
         error: What a Python solver raised.
     """
@@ -38,6 +41,7 @@ class Outcome:
     seconds: float
     objective: float | None = None
     gap: float | None = None
+    atol: float | None = None
     output: str = ""
     error: BaseException | None = None
 
@@ -72,11 +76,13 @@ def attempt(
         raise InputError(f"the solver must be a function or an Executable; got {solver!r:.60}")
     task, (lower, upper) = Task.of(problem, name), bounds
     facts: dict[str, Any] = {"name": name, "rule": rule, "lower": lower, "upper": upper}
+    atol = rule.atol
+    if atol is None and upper == 0 and problem.l2:
+        # Only M = 0 is optimal, which no iterative solver reaches, so the penalty needs room too.
+        atol = Tolerance.at(0.0, problem, rule.rtol, None).atol
     try:
         answer = _as_keywords(_timed(solver, task, facts))
-        verdict = check(
-            problem, rtol=rule.rtol, atol=rule.atol, bounds=bounds, hints=hints, **answer
-        )
+        verdict = check(problem, rtol=rule.rtol, atol=atol, bounds=bounds, hints=hints, **answer)
     except CannotStartError:
         raise
     except (SolverFailure, InputError) as failure:
@@ -88,6 +94,7 @@ def attempt(
         message=verdict.message,
         objective=verdict.objective,
         gap=gap,
+        atol=verdict.atol,
         **facts,
     )
 

@@ -16,6 +16,8 @@ from graphmetric.files.atomic import atomic_path
 PROBLEM_HEADER = "graphmetric-problem 1"
 ANSWER_HEADER = "graphmetric-answer 1"
 MAX_ANSWER_BYTES = 16_000_000
+"""Room for an M of 800 columns, and a stop to a solver that writes without end."""
+
 # Stricter than float(), which reads 1_0 as ten. C libraries print NaN as -nan or nan(ind) too.
 NUMBER = re.compile(
     r"([-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan))(?:\(ind\))?"

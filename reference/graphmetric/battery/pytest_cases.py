@@ -17,7 +17,7 @@ from graphmetric.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
-class Trial:
+class CaseUnderTest:
     """One problem of the battery, with the rules that the test's marker sets."""
 
     case: Case
@@ -43,7 +43,7 @@ class Trial:
 
 
 def parameters(metafunc: pytest.Metafunc) -> list[Any]:
-    """A trial for each selected problem. A function's marker overrides that of its module."""
+    """One parameter for each selected problem. A function's marker overrides that of its module."""
     try:
         chosen, rules = _read_markers(metafunc)
     except InputError as error:
@@ -53,7 +53,7 @@ def parameters(metafunc: pytest.Metafunc) -> list[Any]:
     for case in chosen:
         reason = rules.of(case.name).expected_failure
         marks = [pytest.mark.xfail(reason=reason, raises=AssertionError)] if reason else []
-        found.append(pytest.param(Trial(case, rules, shrinks), id=case.name, marks=marks))
+        found.append(pytest.param(CaseUnderTest(case, rules, shrinks), id=case.name, marks=marks))
     return found
 
 

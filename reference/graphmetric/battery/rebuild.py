@@ -11,14 +11,14 @@ from graphmetric.solvers.solve import solve
 from graphmetric.verifier import Verification, verify
 
 AIMED_GAP = 1e-10
-PROMISED_GAP = 1e-8
+"""Tighter than `verify` asks, so that a solver can be judged at rtol 1e-8 too."""
 
 
 def prove(case: Case, path: Path) -> Verification:
     """Solve a case, write its certificate, and check that in exact arithmetic."""
     with atomic_path(path) as draft:
         write_certificate(solve(case.problem, AIMED_GAP), draft)
-        return verify(draft, case.problem, rtol=PROMISED_GAP)
+        return verify(draft, case.problem)
 
 
 def main(terms: Sequence[str]) -> int:

@@ -43,17 +43,19 @@ def write_junit(report: Report, path: FilePath) -> None:
         failures=str(counts["failed"]),
         errors="0",
         skipped=str(counts["xfailed"]),
-        time=f"{sum(outcome.seconds for outcome in report.outcomes):.4f}",
+        time=f"{sum(outcome.seconds for outcome in report.outcomes):.3f}",  # Jenkins takes no more
     )
     for outcome in report.outcomes:
         names = {"classname": "graphmetric.battery", "name": outcome.name}
-        test = ElementTree.SubElement(suite, "testcase", names, time=f"{outcome.seconds:.4f}")
+        test = ElementTree.SubElement(suite, "testcase", names, time=f"{outcome.seconds:.3f}")
         if outcome.result == "failed":
             cause = {"type": outcome.status, "message": printable(outcome.message)}
             ElementTree.SubElement(test, "failure", cause).text = printable(repr(outcome))
         elif outcome.result == "xfailed":
             reason = printable(f"{outcome.rule.expected_failure}. {outcome.message}")
             ElementTree.SubElement(test, "skipped", message=reason)
+        else:
+            ElementTree.SubElement(test, "system-out").text = printable(outcome.message)
     ElementTree.indent(root)
     with atomic_path(path) as draft:
         ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
@@ -79,7 +81,7 @@ def _as_object(outcome: Outcome) -> dict[str, Any]:
     texts = ("name", "result", "status", "message", "output")
     numbers = {
         field: getattr(outcome, field)
-        for field in ("objective", "gap", "lower", "upper", "seconds")
+        for field in ("objective", "gap", "lower", "upper", "seconds", "atol")
     }
     return {
         **{field: getattr(outcome, field) for field in texts},

@@ -7,15 +7,14 @@ from typing import Any
 from graphmetric.arrays import as_number
 from graphmetric.battery.selection import Words, as_terms, matching
 from graphmetric.errors import InputError
-
-RTOL = 1e-6
+from graphmetric.oracle.tolerance import CHECK_RTOL
 
 
 @dataclass(frozen=True)
 class Rule:
     """The demands on one answer. `expected_failure` is the reason for one, if it is expected."""
 
-    rtol: float = RTOL
+    rtol: float = CHECK_RTOL
     atol: float | None = None
     allow_undecided: bool = False
     expected_failure: str | None = None
@@ -39,7 +38,7 @@ class Rules:
 
     def __init__(
         self,
-        rtol: float = RTOL,
+        rtol: float = CHECK_RTOL,
         atol: float | None = None,
         *,
         tolerances: Mapping[str, float | Mapping[str, float]] | None = None,

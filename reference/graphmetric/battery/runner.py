@@ -44,7 +44,9 @@ class Report:
         return not self.failures
 
     def __repr__(self) -> str:
-        return "\n".join([*map(repr, self.failures), self.summary])
+        rtols = sorted({outcome.rule.rtol for outcome in self.outcomes})
+        judged = f"Judged at rtol {', '.join(f'{rtol:g}' for rtol in rtols)}."
+        return "\n".join([*map(repr, self.failures), judged, self.summary])
 
 
 def run(

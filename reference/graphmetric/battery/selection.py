@@ -16,7 +16,9 @@ from graphmetric.battery.draws import Draws
 from graphmetric.battery.recipes import Recipe
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.problem import Problem
-from graphmetric.verifier.reader import read_fields, state
+from graphmetric.oracle.known_bounds import tie
+from graphmetric.verifier.reader import read_fields
+from graphmetric.verifier.statement import difference, fingerprint, state
 
 TIERS = ("quick", "full")
 Words = str | Iterable[str]
@@ -55,8 +57,8 @@ class Case:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """(lower, upper), as `check` takes them."""
-        return self.lower, self.upper
+        """(lower, upper), which `check` takes for this problem and refuses for any other."""
+        return tie(self.problem, self.lower, self.upper)
 
     @property
     def factor(self) -> Floats:
@@ -67,9 +69,8 @@ class Case:
     @cached_property
     def _proof(self) -> dict[str, Any]:
         fields = read_fields(self.certificate)
-        for name, value in state(self.problem).items():
-            if not np.array_equal(value, fields[name]):
-                raise GraphMetricError(f"{self.name} and its certificate differ in their {name}")
+        if fault := difference(fingerprint(fields), fingerprint(state(self.problem))):
+            raise GraphMetricError(f"the certificate of {self.name} is out of date: its {fault}")
         return fields
 
 

@@ -22,7 +22,10 @@ from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
 
 SECONDS = 60.0
+"""As long as someone will wait for a failing test to explain itself."""
+
 SHOWN_NODES = 12
+"""The data of a larger problem would fill the screen."""
 
 
 class NoFailureError(InputError):
@@ -91,7 +94,7 @@ def shrink(
     if not isinstance(problem, Case | Problem):
         raise InputError(f"shrink needs a problem, such as case(name); got {problem!r:.60}")
     name, start = (problem.name, problem.problem) if isinstance(problem, Case) else ("own", problem)
-    search = _Search(solver, name, start, rules or Rules(), as_number(seconds, "seconds"))
+    search = _Shrinker(solver, name, start, rules or Rules(), as_number(seconds, "seconds"))
     size = None
     while size != (size := search.problem.features.shape):
         search.remove(on_nodes, axis=0)
@@ -105,7 +108,7 @@ def shrink(
     return Shrunk(search.solution, outcome, search.finished)
 
 
-class _Search:
+class _Shrinker:
     """The smallest failure found so far."""
 
     def __init__(

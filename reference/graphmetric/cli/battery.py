@@ -13,15 +13,17 @@ from graphmetric import battery
 from graphmetric.battery.executable import TIME_LIMIT
 from graphmetric.battery.plain_files import read_answer
 from graphmetric.battery.reports import printable
-from graphmetric.battery.rules import RTOL
 from graphmetric.battery.task import Solver
 from graphmetric.cli import status
+from graphmetric.cli.options import rarer_flags
 from graphmetric.cli.paths import InputPath, OutputPath
 from graphmetric.errors import InputError
+from graphmetric.oracle.tolerance import CHECK_RTOL
 
 EXAMPLE = "graphmetric battery -- python my_solver.py"
-ROW = "{:<32}{:<9}{:<12}{:>9}{:>9}"
+ROW = "{:<32}{:<9}{:<12}{:>9}{:>9}{:>9}{:>9}"
 MAX_SHRUNK = 3
+"""Shrinking a failure can take a minute, and most failures share their cause."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="your solver. It is given the paths of a problem file to read and of an answer file "
         "to write: at the end, or in place of {problem} and {answer}",
     )
-    add("--answers", metavar="DIR", help="run nothing, and judge the files DIR/NAME.answer")
-    add("--export", metavar="DIR", help="only write the problems and their proofs")
-    add("--sdpa", action="store_true", help="with --export: in SDPA sparse format too")
     add("--list", action="store_true", help="only list the problems and their kinds")
 
     add = parser.add_argument_group(
@@ -51,16 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--exclude", help="not these (repeatable)", **terms)
 
     add = parser.add_argument_group("what passes").add_argument
-    add("--rtol", type=float, default=RTOL, metavar="X", help="(default: %(default)g)")
-    add("--atol", type=float, metavar="X", help="(default: 1e-12; rtol/100 if the optimum is 0)")
-    add(
-        "--tolerance",
-        type=_tolerance,
-        help="for these problems (repeatable)",
-        **{**terms, "metavar": "TERM=RTOL[,ATOL]"},
-    )
+    add("--rtol", type=float, default=CHECK_RTOL, metavar="X", help="(default: %(default)g)")
     add("--expect-failure", help="these may fail (repeatable)", **terms)
-    add("--allow-undecided", action="store_true", help="pass what is not proved either way")
     seconds: dict[str, Any] = {"type": float, "default": TIME_LIMIT, "metavar": "SECONDS"}
     add("--time-limit", help="for each problem (default: %(default)g)", **seconds)
 
@@ -68,6 +59,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--junit", type=OutputPath, metavar="FILE", help="write JUnit XML")
     add("--json", type=OutputPath, metavar="FILE", help="write JSON")
     add("--shrink", metavar="DIR", help=f"shrink the first {MAX_SHRUNK} failures into this folder")
+
+    add = rarer_flags(parser, "finer tolerances")
+    add("--atol", type=float, metavar="X", help="(default: 1e-12; rtol/100 if the optimum is 0)")
+    add(
+        "--tolerance",
+        type=_tolerance,
+        help="for these problems (repeatable)",
+        **{**terms, "metavar": "TERM=RTOL[,ATOL]"},
+    )
+    add("--allow-undecided", action="store_true", help="pass what is not proved either way")
+
+    add = rarer_flags(parser, "solving elsewhere")
+    add("--export", metavar="DIR", help="only write the problems and their proofs")
+    add("--sdpa", action="store_true", help="with --export: in SDPA sparse format too")
+    add("--answers", metavar="DIR", help="run nothing, and judge the files DIR/NAME.answer")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -92,7 +98,9 @@ def run(args: argparse.Namespace) -> int:
     if args.shrink:
         Path(args.shrink).mkdir(parents=True, exist_ok=True)
     with _termination_as_interrupt():
-        print(ROW.format("problem", "result", "status", "gap", "seconds"), flush=True)
+        print(
+            ROW.format("problem", "result", "status", "gap", "rtol", "atol", "seconds"), flush=True
+        )
         report = battery.run(solver, cases, rules, on_outcome=_print_row)
         if args.junit:
             battery.write_junit(report, args.junit)
@@ -148,9 +156,9 @@ def _list(cases: list[battery.Case]) -> None:
 def _print_row(outcome: battery.Outcome) -> None:
     gap = "-" if outcome.gap is None else f"{outcome.gap:.1e}"
     result = "FAILED" if outcome.result == "failed" else outcome.result
-    print(
-        ROW.format(outcome.name, result, outcome.status, gap, f"{outcome.seconds:.3f}"), flush=True
-    )
+    tolerances = f"{outcome.rule.rtol:.3g}", "-" if outcome.atol is None else f"{outcome.atol:.2g}"
+    seconds = f"{outcome.seconds:.3f}"
+    print(ROW.format(outcome.name, result, outcome.status, gap, *tolerances, seconds), flush=True)
 
 
 def _shrink(solver: Solver, name: str, rules: battery.Rules, folder: str) -> None:

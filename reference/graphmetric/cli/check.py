@@ -9,6 +9,7 @@ from graphmetric.cli.options import (
     add_problem_arguments,
     build_problem,
     load_graph,
+    rarer_flags,
     read_options,
 )
 from graphmetric.cli.paths import InputPath
@@ -20,7 +21,18 @@ EXIT = {
     "infeasible": status.REFUTED,
     "undecided": status.UNDECIDED,
 }
-REPORTED = ("status", "objective", "lower", "upper", "excess", "gap", "hints", "message")
+REPORTED = (
+    "status",
+    "objective",
+    "lower",
+    "upper",
+    "excess",
+    "gap",
+    "rtol",
+    "atol",
+    "hints",
+    "message",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--factor", action="store_true", help="METRIC holds a factor L, and M is L^T L")
     add("--objective", type=float, metavar="X", help="the objective that your solver claims")
     add("--rtol", type=float, metavar="X", default=1e-6, help="of the objective (default: 1e-6)")
-    add("--atol", type=float, metavar="X", help="(default: 1e-12, or rtol/100 at an optimum of 0)")
-    add("--psd-tol", type=float, metavar="X", help="of a negative eigenvalue (default: rtol)")
-    add("--time-limit", type=float, metavar="SECONDS", help="for solving the problem")
     proof = "take the bounds from this certificate of the same problem, and solve nothing"
     add("--bounds-from", type=InputPath, metavar="CERTIFICATE", help=proof)
     add("--json", action="store_true", help="print one JSON object")
     add_problem_arguments(parser)
+    add = rarer_flags(parser, "the verdict")
+    forgiven = "the excess to forgive (default: a loss of 1e-12, or of rtol/100 at an optimum of 0)"
+    add("--atol", type=float, metavar="X", help=forgiven)
+    add("--psd-tol", type=float, metavar="X", help="of a negative eigenvalue (default: rtol)")
+    add("--time-limit", type=float, metavar="SECONDS", help="for solving the problem")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,15 +58,18 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.oracle.check import check
 
     graph = load_graph(args)
-    problem, bounds = build_problem(args, graph), None
+    problem = build_problem(args, graph)
     array = read_matrix(args.metric, read_options(args), names=graph.feature_names)
-    if args.bounds_from is not None:
-        from graphmetric.verifier import verify
-
-        bounds = verify(args.bounds_from, problem)
-    names = ("rtol", "atol", "psd_tol", "objective", "time_limit")
-    options = {name: getattr(args, name) for name in names}
-    options["factor" if args.factor else "metric"] = array
-    verdict = check(problem, bounds=bounds, **options)
+    verdict = check(
+        problem,
+        None if args.factor else array,
+        args.rtol,
+        factor=array if args.factor else None,
+        objective=args.objective,
+        bounds=args.bounds_from,
+        atol=args.atol,
+        psd_tol=args.psd_tol,
+        time_limit=args.time_limit,
+    )
     print(json.dumps({name: getattr(verdict, name) for name in REPORTED}) if args.json else verdict)
     return EXIT[verdict.status]

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     same = "with the options given to solve, to confirm that the certificate is about your problem"
     add("nodes", metavar="NODES", type=InputPath, nargs="?", help=same)
     add("edges", metavar="EDGES", type=InputPath, nargs="?", help="as for solve")
-    add("--rtol", type=float, metavar="X", help="the relative gap to meet (default: the file's)")
+    add("--rtol", type=float, metavar="X", help="the relative gap to meet (default: 1e-8)")
     add("--json", action="store_true", help="print one JSON object")
     add_reading_arguments(parser)
     add_problem_arguments(parser)
@@ -75,6 +75,8 @@ def _as_json(result: "Verification") -> dict[str, Any]:
         "confirmed": result.confirmed,
         "certified": result.certified,
         "rtol": result.rtol,
+        "atol": result.atol,
+        "file_rtol": result.file_rtol,
         "problem": result.problem,
         "same_problem": result.same_problem or None,
         "dropped": [{"column": column, "distance": away} for column, away in result.dropped],

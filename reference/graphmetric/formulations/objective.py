@@ -158,7 +158,7 @@ class Embedding:
         features, self.rank = problem.features, len(split.factor)
         self.points, self.errors = project(features, central_row(features), split.factor.T, rtol)
         self.radii = row_norms(self.points)
-        self.metric = np.ones(self.rank)
+        self.metric: Floats = np.ones(self.rank)
         if split.rest is not None and self.rank == 0:
             self.points, self.metric = features, split.rest
         elif split.rest is not None:

@@ -1,7 +1,8 @@
 """A candidate's feasibility, and the semidefinite matrices next to it.
 
 Feasibility is judged on whitened features, where an entry of M says how much it adds to a typical
-squared distance. So it does not depend on the features' units, or on how they are mixed.
+squared distance. So it does not depend on the features' units, or on how they are mixed. Nodes
+beyond the threshold are first drawn in to it, so that a far one does not set the units of the rest.
 """
 
 from collections.abc import Iterator
@@ -17,8 +18,8 @@ from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block
 from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.numerics.distances import differences, quadratic_forms
-from graphmetric.numerics.linalg import unit_triangle
-from graphmetric.numerics.rounding import EPSILON
+from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle
+from graphmetric.numerics.rounding import EPSILON, central_row, is_definite, project, roundings
 
 LARGEST_ENTRY = 1e120
 """Past this, in the user's units or on scaled columns, sums of squares could overflow."""
@@ -49,28 +50,22 @@ def as_candidate(problem: Problem, values: Any, is_factor: bool) -> Floats:
 
 
 class Frame:
-    """Coordinates in which the features' differences have unit covariance.
+    """Coordinates in which some differences between nodes have unit covariance.
 
     A direction in which they do not vary has no units of its own, and takes those of the columns.
 
     Attributes:
-        scales: Each column's root mean square difference.
-        varies: Which of the new axes the features vary along.
+        scales: Each column's root mean square.
         whiten, restore: Inverse matrices. M becomes whiten M whitenᵀ.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        points = problem.features[problem.used_nodes] - problem.features[problem.used_nodes[0]]
-        points -= points.mean(axis=0)
-        spreads = np.sqrt(2 * np.mean(points**2, axis=0))
+    def __init__(self, deltas: Floats, diagonal: bool) -> None:
+        spreads = np.sqrt(np.mean(deltas**2, axis=0))
         self.scales = np.where(spreads > 0, spreads, min(spreads[spreads > 0], default=1.0))
-        axes, lengths, self.varies = np.eye(len(spreads)), np.ones(len(spreads)), spreads > 0
-        if not problem.diagonal:
-            triangle, _ = unit_triangle(points.__getitem__, *points.shape)
-            _, values, axes = np.linalg.svd(triangle)
-            lengths = np.pad(values, (0, len(axes) - len(values)))
-            self.varies = lengths > RANK_TOLERANCE
-            lengths[~self.varies] = 1
+        lengths, axes = np.ones(len(spreads)), np.eye(len(spreads))
+        if not diagonal:
+            lengths, axes = principal_axes(unit_triangle(deltas.__getitem__, *deltas.shape)[0])
+            lengths[lengths <= RANK_TOLERANCE] = 1
         self.whiten = lengths[:, None] * axes * self.scales
         self.restore = (axes / self.scales).T / lengths
 
@@ -78,40 +73,54 @@ class Frame:
 class Candidate:
     """A matrix to judge, or a factor of one."""
 
-    def __init__(self, problem: Problem, frame: Frame, array: Floats, is_factor: bool) -> None:
-        self.problem, self.frame, self.array, self.is_factor = problem, frame, array, is_factor
+    def __init__(self, problem: Problem, array: Floats, is_factor: bool) -> None:
+        self.problem, self.array, self.is_factor = problem, array, is_factor
+        spreads = np.ptp(problem.features[problem.used_nodes], axis=0)
         with np.errstate(all="ignore"):
             self.matrix = array.T @ array if is_factor else array
-            self.scaled = self.matrix * np.outer(frame.scales, frame.scales)
-        self.is_huge = not np.abs([self.matrix, self.scaled]).max() <= LARGEST_ENTRY
+            scaled = self.matrix * np.outer(spreads, spreads)
+        self.is_huge = not np.abs([self.matrix, scaled]).max() <= LARGEST_ENTRY
+
+    @cached_property
+    def frame(self) -> Frame:
+        """The frame of the nodes as seen from a central one, each shrunk to a distance of 1."""
+        points = self.problem.features[self.problem.used_nodes]
+        offsets = np.abs(points - central_row(points))
+        spreads = offsets.max(axis=0)
+        centre = points[(offsets / np.where(spreads > 0, spreads, 1)).sum(axis=1).argmin()]
+        deltas = points - centre
+        deltas /= np.sqrt(np.maximum(np.abs(quadratic_forms(deltas, self.matrix)), 1))[:, None]
+        return Frame(deltas, self.problem.diagonal)
 
     def fault(self, tolerance: float) -> str:
         """Why the candidate is infeasible, or "" if it is not shown to be."""
         if len(bad := np.argwhere(~np.isfinite(self.array))):
             row, column = bad[0]
             return f"it is not finite: entry ({row}, {column}) is {self.array[row, column]}"
-        if self.is_huge:
+        if self.is_huge or (self.is_factor and not self.problem.diagonal):
             return ""
-        metric, sizes = self.matrix, np.sqrt(np.maximum(np.abs(self.scaled.diagonal()), 1))
-        relative = self.scaled / np.outer(sizes, sizes)
+        metric, scales = self.matrix, self.frame.scales
+        sizes = np.maximum(np.sqrt(np.abs(metric.diagonal())), 1 / scales)
+        relative, past = metric / np.outer(sizes, sizes), f"past psd_tol {tolerance:g}"
         allowed = tolerance + 4 * len(self.array) * EPSILON
         if (stray := np.abs(relative - relative.T)).max() > allowed:
             i, j = np.unravel_index(stray.argmax(), stray.shape)
             return (
                 f"it is not symmetric: entry ({i}, {j}) is {metric[i, j]:.9g} "
-                f"and entry ({j}, {i}) is {metric[j, i]:.9g}"
+                f"and entry ({j}, {i}) is {metric[j, i]:.9g}, {past}"
             )
         if self.problem.diagonal and (stray := np.abs(np.triu(relative, 1))).max() > allowed:
             i, j = np.unravel_index(stray.argmax(), stray.shape)
-            return f"this problem's M is diagonal, but entry ({i}, {j}) is {metric[i, j]:.3g}"
-        return self.indefiniteness(tolerance)
+            entry = f"entry ({i}, {j}) is {metric[i, j]:.3g}"
+            return f"this problem's M is diagonal, but {entry}, {past}"
+        return (fault := self.indefiniteness(tolerance)) and f"{fault}, {past}"
 
     def indefiniteness(self, tolerance: float) -> str:
         """Words for a direction x with xᵀMx < −tolerance, beyond all rounding; or else ""."""
         if self.is_factor:
             return ""
-        _, vectors, sizes = self._spectrum
-        x, metric = self.frame.whiten.T @ (vectors[:, 0] / sizes), self.matrix
+        whitened, sizes = self._whitened
+        x, metric = self.frame.whiten.T @ (np.linalg.eigh(whitened)[1][:, 0] / sizes), self.matrix
         # The second term forgives a product LᵀL that was rounded to floats.
         size = np.abs(x) @ np.abs(metric) @ np.abs(x)
         size += (np.abs(x) @ np.sqrt(np.abs(metric.diagonal()))) ** 2
@@ -127,28 +136,23 @@ class Candidate:
         )
 
     @cached_property
-    def form(self) -> SplitMetric:
-        """The candidate itself."""
+    def split(self) -> SplitMetric:
+        """The candidate itself, in the form that `enclose` takes."""
         if self.is_factor:
             return SplitMetric.of_factor(self.array)
         return SplitMetric.of_matrix(self.matrix)
 
     def neighbours(self) -> Iterator[SplitMetric]:
         """Exactly feasible matrices: the candidate without its negative part, in some frames."""
-        if self.problem.diagonal:
-            feasible = self._is_diagonal and not self.is_factor and self.matrix.min() >= 0
-            yield (
-                self.form
-                if feasible
-                else SplitMetric.of_matrix(np.diag(self.matrix.diagonal().clip(min=0)))
-            )
-        elif self.is_factor:
-            yield self.form
+        if self._is_surely_feasible:
+            yield self.split
+        elif self.problem.diagonal:
+            yield SplitMetric.of_matrix(np.diag(self.matrix.diagonal().clip(min=0)))
         else:
-            yield SplitMetric.of_factor(self._whitened_factor)
+            whitened, sizes = self._whitened
+            yield SplitMetric.of_factor(psd_factor(whitened) * sizes @ self.frame.restore.T)
             if self.problem.l2:  # the penalty measures nearness in the user's units
-                values, vectors = np.linalg.eigh((self.matrix + self.matrix.T) / 2)
-                yield SplitMetric.of_factor((vectors * np.sqrt(values.clip(min=0))).T)
+                yield SplitMetric.of_factor(psd_factor(self.matrix))
 
     def cost_of_rounding(self, thresholds: Floats) -> float:
         """How much of the loss may be due to rounding the entries of M to floats."""
@@ -160,22 +164,35 @@ class Candidate:
             )
             return float(problem.weights(block.pairs) @ (shifts * (block.residuals + errors > 0)))
 
-        return sum(Embedding(problem, self.form).scan(problem.pairs, thresholds, cost))
+        return sum(Embedding(problem, self.split).scan(problem.pairs, thresholds, cost))
 
     @property
-    def _is_diagonal(self) -> bool:
-        return np.count_nonzero(self.matrix) == np.count_nonzero(self.matrix.diagonal())
+    def _is_surely_feasible(self) -> bool:
+        """Whether the candidate is feasible with no change at all."""
+        if self.is_factor:
+            return not self.problem.diagonal or (np.count_nonzero(self.array, axis=1) <= 1).all()
+        metric, diagonal = self.matrix, self.matrix.diagonal()
+        if np.count_nonzero(metric) == np.count_nonzero(diagonal):
+            return diagonal.min() >= 0
+        if self.problem.diagonal or not np.array_equal(metric, metric.T):
+            return False
+        used = metric.any(axis=0)
+        if diagonal[used].min() <= 0:
+            return False
+        roots = np.sqrt(diagonal[used])
+        with np.errstate(over="ignore"):
+            correlations = metric[used][:, used] / roots / roots[:, None]
+        return is_definite(correlations, roundings(2 * len(roots)))
 
     @cached_property
-    def _spectrum(self) -> tuple[Floats, Floats, Floats]:
-        """The eigenpairs of whitened M over sizes · sizesᵀ, and the sizes."""
-        whitened = self.frame.whiten @ (self.matrix + self.matrix.T) @ self.frame.whiten.T / 2
-        diagonal = np.abs(whitened.diagonal())
+    def _whitened(self) -> tuple[Floats, Floats]:
+        """Whitened M divided by sizes · sizesᵀ, and the sizes."""
+        whiten, split = self.frame.whiten, self.split
+        # Through the factor, because whiten M whitenᵀ cancels on ill-conditioned features.
+        images = project(whiten, 0.0, split.factor.T)[0]
+        whitened = images @ images.T
+        if (rest := split.rest) is not None:
+            whitened += whiten @ (np.diag(rest) if rest.ndim == 1 else rest) @ whiten.T
         # Distances are compared with 1, and an axis that changes none must not excuse the others.
-        sizes = np.sqrt(np.maximum(diagonal, diagonal[self.frame.varies].max(initial=1.0)))
-        return *np.linalg.eigh(whitened / np.outer(sizes, sizes)), sizes
-
-    @cached_property
-    def _whitened_factor(self) -> Floats:
-        values, vectors, sizes = self._spectrum
-        return (vectors * np.sqrt(values.clip(min=0))).T * sizes @ self.frame.restore.T
+        sizes = np.sqrt(np.maximum(np.abs(whitened.diagonal()), 1))
+        return (whitened + whitened.T) / 2 / np.outer(sizes, sizes), sizes

@@ -13,7 +13,8 @@ from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.pair_sets import AllPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.solvers.solution import Solution
-from graphmetric.verifier.reader import ARRAYS, FIELDS, SIGNATURE, VERSION, check_size, state
+from graphmetric.verifier.reader import ARRAYS, FIELDS, SIGNATURE, VERSION, check_size
+from graphmetric.verifier.statement import state
 
 
 def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:

@@ -4,24 +4,28 @@ import math
 import numbers
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Context
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
-
-import numpy as np
 
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.objective import Objective, enclose
-from graphmetric.formulations.pair_sets import AllPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.limits import ATOL, RTOL
+from graphmetric.limits import RTOL
 from graphmetric.oracle import slips
-from graphmetric.oracle.candidate import Candidate, Frame, as_candidate
+from graphmetric.oracle.candidate import Candidate, as_candidate
+from graphmetric.oracle.known_bounds import as_bounds
+from graphmetric.oracle.tolerance import CHECK_RTOL, Tolerance
+from graphmetric.results import round_down, round_up
 
 LEAST_PSD_TOLERANCE = 1e-8
-ZERO_OPTIMUM_SHARE = 0.01
-"""Nothing is relative to an optimum of 0, so there rtol applies to this share of all the weight."""
+"""The negative eigenvalues of conic solvers are this large however tight the objective is."""
+
+SOLVING_HEADROOM = 100
+"""The problem is solved this many times more tightly than it is judged, to leave few undecided."""
+
+LEAST_SOLVING_RTOL = 1e-12
+"""Rounding keeps the bounds from meeting more closely."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -30,12 +34,14 @@ class Verdict:
 
     Attributes:
         status: "optimal", "suboptimal", "infeasible" or "undecided".
-        reason: Why, in a sentence.
+        reason: Why, in a sentence that names the tolerance.
         hints: Slips that would explain a failure.
         objective: The candidate's objective, or None if it was not evaluated.
         lower: At most the optimum; None if the verdict did not need it. So is `upper`.
         upper: At least the optimum.
         excess: The candidate's objective is above the optimum by at least this.
+        rtol: The relative tolerance that was applied.
+        atol: The absolute tolerance that was applied, or None if the objective was not evaluated.
     """
 
     status: str
@@ -45,6 +51,8 @@ class Verdict:
     lower: float | None = None
     upper: float | None = None
     excess: float = 0.0
+    rtol: float
+    atol: float | None = None
 
     @property
     def gap(self) -> float | None:
@@ -68,7 +76,7 @@ class Verdict:
 def check(
     problem: Problem,
     metric: Any = None,
-    rtol: float = 1e-6,
+    rtol: float = CHECK_RTOL,
     *,
     factor: Any = None,
     objective: float | None = None,
@@ -86,9 +94,11 @@ def check(
         rtol: An objective passes up to rtol · optimum + atol above the optimum.
         factor: Instead of `metric`, L of shape (r, q), with M = LᵀL.
         objective: The objective that the solver claims, which must then be the candidate's.
-        bounds: Known bounds on the optimum, which are trusted: (lower, upper), a `Solution` or a
-            `Verification`. Without them the problem is solved.
-        atol: The default is 1e-12, or rtol / 100 if the optimum is 0. Both follow the weights.
+        bounds: Known bounds on the optimum, so that nothing is solved: a `Solution`, a
+            `Verification`, a case of the battery or a certificate's path, each of which must be
+            this problem's; or (lower, upper), which is taken on trust.
+        atol: The excess to forgive. By default no penalty is forgiven, and only a loss of 1e-12,
+            or of rtol / 100 if the optimum is 0. Those two follow the costs.
         psd_tol: The asymmetry and negative eigenvalue that count as noise, relative to the size
             of M on whitened features. The default is rtol, but at least 1e-8.
         time_limit: Seconds for solving, when there are no `bounds`.
@@ -103,22 +113,24 @@ def check(
     rtol = as_number(rtol, "rtol", high=1)
     judge = _Judge(
         problem,
-        Frame(problem),
         rtol,
         None if atol is None else as_number(atol, "atol"),
         max(rtol, LEAST_PSD_TOLERANCE) if psd_tol is None else as_number(psd_tol, "psd_tol"),
-        None if bounds is None else _as_bounds(bounds, problem),
+        None if bounds is None else as_bounds(bounds, problem),
         time_limit,
     )
     array = as_candidate(problem, factor if metric is None else metric, metric is None)
-    candidate = Candidate(problem, judge.frame, array, is_factor=metric is None)
+    candidate = Candidate(problem, array, is_factor=metric is None)
     verdict, own = judge.judge(candidate)
     found = judge.hints(candidate, verdict) if hints and not verdict else []
     if objective is not None and own is not None and not judge.agrees(own, float(objective)):
         claim = f"the claimed objective is {objective:.10g}, but this matrix has {own.value:.10g}"
         if verdict:
             status = "suboptimal" if objective > own.high else "infeasible"
-            verdict = replace(verdict, status=status, reason=f"{claim}, and is itself optimal")
+            reason = (
+                f"{claim}, and is itself optimal; the two differ by more than {judge.tolerance}"
+            )
+            verdict = replace(verdict, status=status, reason=reason)
         else:
             found.append(f"Also, {claim}.")
         found += slips.wrong_claim(problem, own, float(objective)) if hints else []
@@ -126,19 +138,42 @@ def check(
 
 
 def assert_optimal(
-    problem: Problem, metric: Any = None, rtol: float = 1e-6, **options: Any
+    problem: Problem,
+    metric: Any = None,
+    rtol: float = CHECK_RTOL,
+    *,
+    factor: Any = None,
+    objective: float | None = None,
+    bounds: Any = None,
+    atol: float | None = None,
+    psd_tol: float | None = None,
+    time_limit: float | None = None,
+    hints: bool = True,
 ) -> Verdict:
     """`check`, raising an `AssertionError` that explains any verdict but "optimal"."""
     __tracebackhide__ = True
-    if not (verdict := check(problem, metric, rtol, **options)):
+    verdict = check(
+        problem,
+        metric,
+        rtol,
+        factor=factor,
+        objective=objective,
+        bounds=bounds,
+        atol=atol,
+        psd_tol=psd_tol,
+        time_limit=time_limit,
+        hints=hints,
+    )
+    if not verdict:
         raise AssertionError(f"{verdict.message}\n{problem!r}")
     return verdict
 
 
 @dataclass(frozen=True)
 class _Judge:
+    """One problem with its tolerances. It is solved once, and only if a candidate is feasible."""
+
     problem: Problem
-    frame: Frame
     rtol: float
     given_atol: float | None
     psd_tol: float
@@ -151,74 +186,91 @@ class _Judge:
             return self.given_bounds
         from graphmetric.solvers.solve import solve
 
-        rtol = min(RTOL, max(self.rtol / 100, 1e-12))
+        rtol = min(RTOL, max(self.rtol / SOLVING_HEADROOM, LEAST_SOLVING_RTOL))
         solution = solve(self.problem, rtol, time_limit=self.time_limit)
         return solution.lower, solution.upper
 
     @cached_property
-    def atol(self) -> float:
-        if self.given_atol is not None:
-            return self.given_atol
-        problem, edges = self.problem, float(self.problem.pairs.edges.counts.sum())
-        pairs = problem.pairs
-        count = len(pairs) if isinstance(pairs, AllPairs) else float(pairs.counts.sum())
-        weight = float(edges * problem.edge_weight + (count - edges) * problem.non_edge_weight)
-        # Tiny class costs must not bring every objective within an absolute tolerance.
-        least = ATOL * min(weight, 1)
-        if self.bounds[1] > least:
-            return least
-        return max(least, self.rtol * ZERO_OPTIMUM_SHARE * weight)
+    def tolerance(self) -> Tolerance:
+        """The tolerance that is sure to apply: that of an optimum of 0 needs a proof of 0."""
+        return Tolerance.at(self.bounds[1], self.problem, self.rtol, self.given_atol)
 
     def judge(self, candidate: Candidate) -> tuple[Verdict, Objective | None]:
+        """The verdict, and the candidate's objective if it was evaluated."""
+        lower, upper = self.given_bounds or (None, None)
+        unevaluated = partial(Verdict, lower=lower, upper=upper, rtol=self.rtol)
         if fault := candidate.fault(self.psd_tol):
-            lower, upper = self.given_bounds or (None, None)
-            return Verdict(status="infeasible", reason=fault, lower=lower, upper=upper), None
+            return unevaluated(status="infeasible", reason=fault), None
         if candidate.is_huge:
-            return Verdict(status="undecided", reason="it is too large to evaluate in floats"), None
+            reason = "it is too large to evaluate in floats"
+            return unevaluated(status="undecided", reason=reason), None
         lower, upper = self.bounds
         try:
-            own = enclose(self.problem, candidate.form)
+            own = enclose(self.problem, candidate.split)
             status, reason = self._decide(candidate, own)
         except GraphMetricError as error:  # the inner linear program of a matching
-            return Verdict(status="undecided", reason=str(error), lower=lower, upper=upper), None
-        excess = max(0.0, math.nextafter(own.low - upper, 0))
-        verdict = Verdict(status=status, reason=reason, lower=lower, upper=upper, excess=excess)
-        return replace(verdict, objective=own.value), own
+            return unevaluated(
+                status="undecided", reason=str(error), lower=lower, upper=upper
+            ), None
+        facts = f"its objective is {_span(own.low, own.high)}, and the optimum is "
+        verdict = Verdict(
+            status=status,
+            reason=f"{facts}{_span(lower, upper)}{reason}",
+            objective=own.value,
+            lower=lower,
+            upper=upper,
+            excess=_excess(own, upper),
+            rtol=self.rtol,
+            atol=self.tolerance.atol,
+        )
+        return verdict, own
 
     def _decide(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
+        """The status, and the words that follow the objective and the optimum."""
         lower, upper = self.bounds
-        tolerance = self.rtol * lower + self.atol
-        facts = f"its objective is {_span(own.low, own.high)}, "
-        facts += f"and the optimum is {_span(lower, upper)}"
+        if self.tolerance.rejects(own, upper):
+            return self._too_high(candidate, own)
+        if not self.tolerance.accepts(own, lower):
+            return "undecided", f": too wide to decide at {self.tolerance}"
+        return self._low_enough(candidate, own)
 
-        if (excess := own.low - upper) > (allowed := self.rtol * upper + self.atol):
-            if (
-                not candidate.is_factor
-                and excess - candidate.cost_of_rounding(own.thresholds) <= allowed
-            ):
+    def _too_high(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
+        (lower, upper), tolerance = self.bounds, self.tolerance
+        if not Tolerance.at(lower, self.problem, self.rtol, self.given_atol).rejects(own, upper):
+            return "undecided", (
+                f": past {tolerance}, but it could pass if the optimum is 0, "
+                "which these bounds leave open; give an atol"
+            )
+        if not candidate.is_factor:
+            unrounded = own.loss.low - candidate.cost_of_rounding(own.thresholds)
+            excused = replace(own, loss=own.loss._replace(low=max(unrounded, 0.0)))
+            if not tolerance.rejects(excused, upper):
                 return "undecided", (
-                    f"{facts}; but on features this ill-conditioned, rounding M to floats can cost "
-                    "that much: give the factor L instead"
+                    f": past {tolerance}; but on features this ill-conditioned, rounding M to "
+                    "floats can cost that much: give the factor L instead"
                 )
-            share = f" ({excess / upper:.2g} times the optimum)" if upper > self.atol else ""
-            return "suboptimal", f"{facts}: too high by at least {_at_most(excess)}{share}"
-        if own.high > lower + tolerance:
-            return "undecided", f"{facts}: too wide to decide at rtol {self.rtol:g}"
+        excess = _excess(own, upper)
+        share = f" ({excess / upper:.2g} times the optimum)" if lower else ""
+        by = f"too high by at least {round_down(excess, 3)}{share}"
+        return "suboptimal", f": {by}, which is past {tolerance}"
 
-        below = own.low < lower - tolerance
-        for form in candidate.neighbours():
-            near = own if form is candidate.form else enclose(self.problem, form, own.thresholds)
-            if own.rival is not None and near.high > lower + tolerance:
-                near = enclose(self.problem, form)
-            if near.high < lower - tolerance:
-                return "undecided", f"{facts}; {self._why_below()}"
-            if near.high <= lower + tolerance and not below:
-                return "optimal", f"{facts}, within rtol {self.rtol:g}"
-        if own.high < lower - tolerance and (fault := candidate.indefiniteness(0)):
-            return "infeasible", f"{fault}, and so it scores below the optimum: {facts}"
+    def _low_enough(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
+        """A low objective counts only if an exactly feasible matrix next to it has one too."""
+        lower, tolerance = self.bounds[0], self.tolerance
+        floor = lower - tolerance.around(lower)
+        for split in candidate.neighbours():
+            near = own if split is candidate.split else enclose(self.problem, split, own.thresholds)
+            if own.rival is not None and not tolerance.accepts(near, lower):
+                near = enclose(self.problem, split)
+            if near.high < floor:
+                return "undecided", f": lower by more than {tolerance}; {self._why_below()}"
+            if tolerance.accepts(near, lower) and own.low >= floor:
+                return "optimal", f", within {tolerance}"
+        if own.high < floor and (fault := candidate.indefiniteness(0)):
+            return "infeasible", f": it scores below the optimum, past {tolerance}, because {fault}"
         return "undecided", (
-            f"{facts}, and without its slight infeasibility or rounding it has {near.value:.10g}; "
-            f"rtol {self.rtol:g} is too tight for both to pass"
+            f", and without its slight infeasibility or rounding it has {near.value:.10g}; "
+            f"{tolerance} are too tight for both to pass: give the factor L, if you have one"
         )
 
     def _why_below(self) -> str:
@@ -230,49 +282,30 @@ class _Judge:
         return "no feasible matrix scores below the optimum, so the bounds are not this problem's"
 
     def agrees(self, own: Objective, claimed: float) -> bool:
-        tolerance = self.rtol * own.high + self.atol
-        return own.low - tolerance <= claimed <= own.high + tolerance
+        room = self.tolerance.around(own.high)
+        return own.low - room <= claimed <= own.high + room
 
     def hints(self, candidate: Candidate, verdict: Verdict) -> list[str]:
         def passes(array: Floats, is_factor: bool) -> bool:
-            return bool(self.judge(Candidate(self.problem, self.frame, array, is_factor))[0])
+            return bool(self.judge(Candidate(self.problem, array, is_factor))[0])
 
         if verdict.status == "undecided" or candidate.is_huge:
             return []
         found = list(slips.misreadings(candidate, passes))
         if verdict.status == "suboptimal":
-            target = self.bounds[0] * (1 + self.rtol) + self.atol
+            accepts = partial(self.tolerance.accepts, lower=self.bounds[0])
+            target = self.bounds[0] + self.tolerance.around(self.bounds[0])
             with suppress(GraphMetricError):  # a hint is not worth an error
-                found += slips.wrong_scale(self.problem, candidate.form, target)
+                found += slips.wrong_scale(self.problem, candidate.split, target, accepts)
         return found
 
 
-def _as_bounds(bounds: Any, problem: Problem) -> tuple[float, float]:
-    other = getattr(bounds, "problem", None)
-    if isinstance(other, Problem) and other is not problem and not _same(other, problem):
-        raise InputError(f"the solution given as bounds is of another problem: {other!r}")
-    try:
-        lower, upper = (bounds.lower, bounds.upper) if hasattr(bounds, "lower") else bounds
-    except (TypeError, ValueError):
-        raise InputError(
-            f"bounds must be (lower, upper) or a solution; got {bounds!r:.60}"
-        ) from None
-    lower = as_number(lower, "the lower bound")
-    return lower, upper if upper == math.inf else as_number(upper, "the upper bound", low=lower)
-
-
-def _same(one: Problem, other: Problem) -> bool:
-    from graphmetric.verifier.reader import state
-
-    theirs = state(other)
-    return all(np.array_equal(value, theirs[name]) for name, value in state(one).items())
+def _excess(found: Objective, upper: float) -> float:
+    return max(0.0, math.nextafter(found.low - upper, 0))
 
 
 def _span(low: float, high: float) -> str:
-    narrow = math.isclose(low, high, rel_tol=RTOL)
-    return f"{high:.9g}" if narrow else f"between {low:.9g} and {high:.9g}"
-
-
-def _at_most(value: float) -> str:
-    """Three digits, rounded down, so that "at least" stays true."""
-    return f"{float(Context(3, ROUND_FLOOR).create_decimal(value)):.3g}"
+    """One number if the bounds agree to the digits shown, so that 0 is said only of 0."""
+    if math.isclose(low, high, rel_tol=RTOL):
+        return f"{high:.9g}"
+    return f"between {round_down(low, 9)} and {round_up(high, 9)}"

@@ -30,6 +30,8 @@ from graphmetric.formulations.problem import Problem
 from graphmetric.numerics.distances import differences
 
 MAX_COEFFICIENTS = 50_000_000
+"""About 2 GB of text, which is far more than the solvers that read it can take."""
+
 SDPA_ANSWER = re.compile(r"^xVec\s*=\s*\{([^}]*)\}", re.MULTILINE)
 FilePath = str | os.PathLike[str]
 

@@ -12,7 +12,11 @@ from graphmetric.formulations.scan import Block
 from graphmetric.oracle.candidate import Candidate
 
 MAX_SCALINGS = 30
+"""Each costs a pass over the pairs, and a right scale is usually found within ten."""
+
 MAX_SCALE = 1e30
+"""No change of units explains more, and the scaled matrix stays far from overflow."""
+
 SAME = 1e-4
 """Numbers that differ by less than this share are taken to be the same quantity."""
 
@@ -36,16 +40,19 @@ def misreadings(candidate: Candidate, passes: Callable[[Floats, bool], bool]) ->
         yield "Only one triangle is filled in: mirrored, it is optimal."
 
 
-def wrong_scale(problem: Problem, form: SplitMetric, target: float) -> Iterator[str]:
-    """Look for t with objective(t M) ≤ target, by cutting planes on the convex loss.
+def wrong_scale(
+    problem: Problem, metric: SplitMetric, target: float, accepts: Callable[[Objective], bool]
+) -> Iterator[str]:
+    """Look for t such that t M passes, by cutting planes on the convex loss.
 
-    The planes bound the loss from below, so a few of them rule out most candidates.
+    The planes bound the loss from below, so a few of them show that most candidates stay above
+    `target`, the highest objective that can pass.
     """
     t, falling, rising, curvature = 1.0, None, (0.0, 0.0), 0.0
     for step in range(MAX_SCALINGS):
-        scaled = form.times(t)
+        scaled = metric.times(t)
         found = enclose(problem, scaled)
-        if found.value <= target:
+        if accepts(found):
             if abs(t - 1) > SAME:
                 yield f"It is right up to scale: {t:.6g} times this matrix is optimal."
             return

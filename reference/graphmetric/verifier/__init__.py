@@ -1,7 +1,8 @@
 """The exact verifier. It uses nothing of graphmetric but its errors and limits.
 
 Read it in this order: `reader` (what a file may say), `exact` (the arithmetic), `proof` (the
-bounds), `rank` (the dropped columns) and `report` (what the user is told).
+bounds), `rank` (the dropped columns), `statement` (whether it is the user's problem) and `report`
+(what the user is told).
 """
 
 from graphmetric.verifier.report import Verification, verify

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array
 
+from graphmetric.limits import ATOL
 from graphmetric.verifier.exact import (
     BITS,
     MAX_TERMS,
@@ -35,6 +36,7 @@ from graphmetric.verifier.exact import (
 from graphmetric.verifier.reader import Certificate
 
 CLIP = 1 << 25
+"""Differences are cut to this, so that the sum of 2,000 of their squares fits 63 bits."""
 
 
 class Points(NamedTuple):
@@ -51,13 +53,28 @@ def as_points(features: Array) -> Points:
     return Points(carried(digits[:, 1:] - digits[:, :1], place), scales)
 
 
-def upper_bound(c: Certificate, points: Points) -> Fraction:
-    """The objective at the file's factor and thresholds."""
+def loss_and_penalty(c: Certificate, points: Points) -> tuple[Fraction, Fraction]:
+    """The objective at the file's factor and thresholds, whose sum is the upper bound."""
     active = _active_pairs(c, points)
     constant, _, gradient, unit = _lagrangian(c, points.x, active, np.ones(len(active)))
     metric = _square(c, c.factor, points.scales)
-    penalty = Fraction(c.l2) / 2 * _squared_norm(_square(c, c.factor)) if c.l2 else 0
-    return constant + (gradient * metric.integers()).sum() * unit * metric.unit + penalty
+    penalty = Fraction(c.l2) / 2 * _squared_norm(_square(c, c.factor)) if c.l2 else Fraction(0)
+    return constant + (gradient * metric.integers()).sum() * unit * metric.unit, penalty
+
+
+def negligible_loss(c: Certificate) -> Fraction:
+    """The loss that counts as rounding.
+
+    It is ATOL under the usual weights, 1/pairs for ERM and 1/nodes for matching, and in proportion
+    to the lightest pair's weight under any others.
+    """
+    classes = (c.edge_weight, c.linked), (c.non_edge_weight, ~c.linked)
+    lightest = min(
+        weight * Fraction(c.counts.min(where=members, initial=math.inf))
+        for weight, members in classes
+        if members.any()
+    )
+    return Fraction(ATOL) * lightest * (c.n_nodes if c.node_thresholds else len(c.linked))
 
 
 def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:

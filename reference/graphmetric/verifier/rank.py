@@ -20,6 +20,7 @@ from graphmetric.verifier.exact import Array, Exact, inner, is_semidefinite
 from graphmetric.verifier.reader import Certificate, require
 
 LEEWAY = 2
+"""Far more than rounding can move a distance that the writer did not compute exactly."""
 
 
 def check_columns(c: Certificate, x: Exact) -> dict[int, float]:

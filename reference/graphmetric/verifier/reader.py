@@ -146,27 +146,3 @@ def _ascends(values: Any, end: int) -> bool:
     """Whether 0 ≤ v₀ < v₁ < ... < end."""
     inside = len(values) == 0 or 0 <= int(values[0]) <= int(values[-1]) < end
     return inside and bool((values[1:] > values[:-1]).all())
-
-
-def state(problem: Any) -> dict[str, Any]:
-    """The fields that state a graphmetric `Problem`, to write them or to compare them."""
-    nodes, graph = problem.used_nodes, getattr(problem.pairs, "graph", None)
-    rows = np.zeros(problem.n_nodes, dtype=np.int32)
-    rows[nodes] = np.arange(len(nodes))
-    return {
-        "node_thresholds": problem.has_node_thresholds,
-        "all_pairs": graph is not None,
-        "diagonal": problem.diagonal,
-        "n_nodes": problem.n_nodes,
-        "n_features": problem.n_features,
-        "margin": problem.margin,
-        "l2": problem.l2,
-        "nodes": nodes,
-        "features": problem.features[nodes].ravel(),
-        "pairs": [] if graph else rows.take(problem.pairs.nodes.ravel()),
-        "counts": [] if graph else problem.pairs.counts,
-        "edges": graph.edge_ranks if graph else np.flatnonzero(problem.pairs.linked),
-        "edge_weight": "{}/{}".format(*problem.edge_weight.as_integer_ratio()),
-        "non_edge_weight": "{}/{}".format(*problem.non_edge_weight.as_integer_ratio()),
-        "dropped": problem.dropped_columns,
-    }

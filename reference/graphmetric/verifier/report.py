@@ -1,27 +1,27 @@
 """`verify`, and what it tells the user."""
 
 import math
+import numbers
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from graphmetric.errors import InputError
-from graphmetric.limits import ATOL
+from graphmetric.limits import RTOL
 from graphmetric.verifier.exact import rounded
-from graphmetric.verifier.proof import as_points, lower_bound, upper_bound
+from graphmetric.verifier.proof import as_points, loss_and_penalty, lower_bound, negligible_loss
 from graphmetric.verifier.rank import check_columns
-from graphmetric.verifier.reader import ARRAYS, Certificate, interpret, read_fields, state
+from graphmetric.verifier.reader import Certificate, interpret, read_fields
+from graphmetric.verifier.statement import difference, fingerprint, state
 
 
 class OtherProblemError(InputError):
     """The certificate is about another problem than the one given."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Verification:
     """What a certificate proves: exact_lower ≤ optimum ≤ exact_upper, whatever its status.
 
@@ -29,8 +29,11 @@ class Verification:
         problem: The program in words.
         dropped: Each dropped column, with its relative distance from those kept before it.
         faults: Why the bounds that the file claims are not confirmed. Empty if they are.
-        rtol: The relative gap within which the bounds count as meeting.
+        rtol: The relative gap within which the bounds count as meeting. The reader chooses it.
+        exact_atol: The part of the file's loss that is mere rounding, and is left out of the gap.
+        file_rtol: The relative gap that the file was written for. It decides nothing.
         same_problem: Whether a problem was given, and so found to be the file's.
+        fingerprint: What ties these bounds to their problem.
     """
 
     exact_lower: Fraction
@@ -39,7 +42,10 @@ class Verification:
     dropped: tuple[tuple[int, float], ...]
     faults: tuple[str, ...]
     rtol: float
+    exact_atol: Fraction
+    file_rtol: float
     same_problem: bool
+    fingerprint: dict[str, Any] = field(hash=False)
 
     @property
     def lower(self) -> float:
@@ -52,15 +58,19 @@ class Verification:
         return rounded(self.exact_upper, math.inf)
 
     @property
+    def atol(self) -> float:
+        """`exact_atol`, rounded up."""
+        return rounded(self.exact_atol, math.inf)
+
+    @property
     def confirmed(self) -> bool:
         """Whether the bounds that the file claims follow from those proved."""
         return not self.faults
 
     @property
     def certified(self) -> bool:
-        """Whether the claims are confirmed and upper − lower ≤ rtol · upper + 1e-12."""
-        allowed = Fraction(self.rtol) * self.exact_upper + Fraction(ATOL)
-        return self.confirmed and self.exact_upper - self.exact_lower <= allowed
+        """Whether the claims are confirmed and upper − lower ≤ rtol · upper + atol."""
+        return self.confirmed and self._meet(self.rtol, self.exact_atol)
 
     @property
     def status(self) -> str:
@@ -74,13 +84,8 @@ class Verification:
         lower = Context(16, ROUND_FLOOR).create_decimal(self.lower)
         upper = Context(16, ROUND_CEILING).create_decimal(self.upper)
         gap = float(1 - self.exact_lower / self.exact_upper) if self.exact_upper else 0.0
-        outcome = {
-            "proved": f"the file's bounds hold, and meet within rtol {self.rtol:g}",
-            "undecided": f"the file's bounds hold, but do not meet within rtol {self.rtol:g}",
-            "refuted": "; ".join(self.faults),
-        }
         lines = [
-            f"{self.status.capitalize()}: {outcome[self.status]}.",
+            f"{self.status.capitalize()}: {self._reason()}.",
             f"In exact arithmetic, {lower:g} <= optimum <= {upper:g} (relative gap {gap:.1e}).",
             f"Problem: {self.problem}.",
             *(
@@ -91,6 +96,24 @@ class Verification:
         ]
         return "\n".join(lines)
 
+    def _meet(self, rtol: float, atol: Fraction) -> bool:
+        return self.exact_upper - self.exact_lower <= Fraction(rtol) * self.exact_upper + atol
+
+    def _reason(self) -> str:
+        if self.faults:
+            return "; ".join(self.faults)
+        if self.certified:
+            atol = "" if self._meet(self.rtol, Fraction(0)) else f" and atol {self.atol:.3g}"
+            return f"the file's bounds hold, and meet within rtol {self.rtol:g}{atol}"
+        reason = f"the file's bounds hold, but do not meet within rtol {self.rtol:g}"
+        # Any bounds meet within rtol 1.
+        if self.file_rtol < 1 and self._meet(self.file_rtol, self.exact_atol):
+            reason += (
+                f". It was written for rtol {self.file_rtol!r}: if that is enough for you, "
+                f"verify with --rtol {self.file_rtol!r} (in Python, rtol={self.file_rtol!r})"
+            )
+        return reason
+
 
 def verify(
     path: str | os.PathLike[str], problem: Any = None, *, rtol: float | None = None
@@ -100,35 +123,44 @@ def verify(
     Args:
         path: The certificate.
         problem: A `Problem` that the certificate must be about, down to the last bit.
-        rtol: The relative gap within which the bounds must meet. The default is the file's.
+        rtol: The relative gap within which the bounds must meet. The default is 1e-8, whatever
+            the file was written for.
 
     Raises:
         InputError: If the file is damaged, invalid, too large or about another problem.
     """
-    if not (rtol is None or 0 <= rtol < math.inf):
+    rtol = RTOL if rtol is None else rtol
+    if not (isinstance(rtol, numbers.Real) and 0 <= rtol < math.inf):
         raise InputError(f"rtol must be a finite number, at least 0; got {rtol!r}")
     if not (problem is None or hasattr(problem, "used_nodes")):
         raise InputError(
             f"verify compares with a problem, such as complete_erm(graph): {problem!r}"
         )
     c = interpret(fields := read_fields(path))
-    for name, value in ({} if problem is None else state(problem)).items():
-        if not np.array_equal(value, fields[name]):
-            detail = " differ" if name in ARRAYS else f" is {fields[name]}, not {value}"
-            fault = (
-                "formulation differs" if name in ("node_thresholds", "all_pairs") else name + detail
-            )
-            raise OtherProblemError(f"the certificate is about another problem: its {fault}")
+    stated = fingerprint(fields)
+    if problem is not None and (fault := difference(stated, fingerprint(state(problem)))):
+        raise OtherProblemError(f"the certificate is about another problem: its {fault}")
     points = as_points(c.features)
     dropped = tuple(check_columns(c, points.x).items())
-    (lower, reason), upper = lower_bound(c, points), upper_bound(c, points)
-    faults = []
+    lower, reason = lower_bound(c, points)
+    loss, penalty = loss_and_penalty(c, points)
+    upper, faults = loss + penalty, []
     if c.lower > lower:
         faults.append(f"the file claims a lower bound of {c.lower!r}, but {reason}")
     if c.upper < upper:
         faults.append(f"the file claims an upper bound of {c.upper!r}, but its metric costs more")
-    rtol = c.rtol if rtol is None else float(rtol)
-    return Verification(lower, upper, _name(c), dropped, tuple(faults), rtol, problem is not None)
+    return Verification(
+        exact_lower=lower,
+        exact_upper=upper,
+        problem=_name(c),
+        dropped=dropped,
+        faults=tuple(faults),
+        rtol=float(rtol),
+        exact_atol=min(loss, negligible_loss(c)),
+        file_rtol=c.rtol,
+        same_problem=problem is not None,
+        fingerprint=stated,
+    )
 
 
 def _name(c: Certificate) -> str:
