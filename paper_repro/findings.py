@@ -9,6 +9,13 @@ from numpy.typing import ArrayLike
 from graphmetric.arrays import Floats
 
 Z_95 = 1.96
+"""Standard errors on either side of a 95% interval."""
+
+STANDARD_ERRORS = 4
+"""A difference this large is no accident, even among dozens of comparisons."""
+
+SLOPE_TOLERANCE = 0.15
+"""Room for log factors and small n in a fitted slope, which still tells −1 from −½."""
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 import graphmetric as gm
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.pairs import all_pairs
-from graphmetric.inference.evaluation import recall, structure_roc
-from graphmetric.learning.distances import distance_matrix
 from paper_repro.findings import Finding, mean_and_spread
 from paper_repro.record import Row
 
@@ -53,14 +51,14 @@ def compare(
         (EUCLIDEAN, EUCLIDEAN_MATCHED, None),
         (LEARNED, LEARNED_MATCHED, solution.factor),
     ):
-        distances = distance_matrix(graph.features, factor)
+        distances = gm.distance_matrix(graph.features, factor)
         networks[matched] = match(distances)
         count = gm.Graph(graph.features, networks[matched]).linked(scored).sum()
         networks[plain] = scored[np.argsort(distances[tuple(scored.T)], kind="stable")[:count]]
         for method, structure in ((plain, []), (matched, networks[matched])):
-            curve = structure_roc(graph, structure, distances, pairs=scored)
+            curve = gm.structure_roc(graph, structure, distances, pairs=scored)
             row[method] = {
-                "recall": recall(graph, networks[method], pairs=scored),
+                "recall": gm.recall(graph, networks[method], pairs=scored),
                 "auc": curve.auc,
                 "roc": np.interp(FALSE_RATES, curve.false_positive_rate, curve.true_positive_rate),
             }

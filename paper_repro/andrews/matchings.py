@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.spatial.distance import cdist
 
 import graphmetric as gm
 from paper_repro.drawing import draw_network, panels
@@ -19,7 +18,7 @@ def measure(run: Run, n: int) -> None:
 
 def matching(n: int, b: int, seed: int) -> Row:
     points = np.random.default_rng(seed).random((n, 2))
-    network = gm.b_matching(cdist(points, points, "sqeuclidean"), b)
+    network = gm.b_matching(gm.distance_matrix(points), b)
     return {
         "points": points,
         "edges": network.edges,

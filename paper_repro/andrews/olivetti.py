@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import graphmetric as gm
-from benchmarks import olivetti as protocol
-from benchmarks.olivetti import N_PEOPLE, N_TEST_PEOPLE, B
 from graphmetric.data.datasets import load_olivetti
 from graphmetric.data.pairs import all_pairs
 from paper_repro.andrews import comparison
+from paper_repro.andrews import faces as protocol
 from paper_repro.andrews.comparison import EUCLIDEAN_MATCHED, LEARNED_MATCHED
+from paper_repro.andrews.faces import N_PEOPLE, N_TEST_PEOPLE, B
 from paper_repro.drawing import WIDTH, draw_network, edge_legend
 from paper_repro.findings import Finding
 from paper_repro.record import Record, Row, Run

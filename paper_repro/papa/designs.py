@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import panels
-from paper_repro.findings import Finding
+from paper_repro.findings import STANDARD_ERRORS, Z_95, Finding
 from paper_repro.papa.sampling_study import DESIGNS, NODES, PAIRS, estimates, learned_errors
 from paper_repro.record import Record, Run
 
@@ -76,13 +76,13 @@ def findings(record: Record) -> list[Finding]:
             "Every design estimates the complete risk without bias",
             "no bias (section 4)",
             f"within {scores.max():.1f} standard errors of 0, in {len(scores)} cases",
-            bool(scores.max() < 4),
+            bool(scores.max() < STANDARD_ERRORS),
         ),
         Finding(
             "Variance without replacement over with, at half of all pairs",
             "0.50 (finite-population correction)",
-            f"{ratio:.2f} ± {1.96 * ratio * np.sqrt(4 / trials[0]):.2f}",
-            bool(abs(np.log(ratio / 0.5)) < 4 * np.sqrt(4 / trials[0])),
+            f"{ratio:.2f} ± {Z_95 * ratio * np.sqrt(4 / trials[0]):.2f}",
+            bool(abs(np.log(ratio / 0.5)) < STANDARD_ERRORS * np.sqrt(4 / trials[0])),
         ),
         Finding(
             "The results extend to Bernoulli sampling and sampling without replacement",

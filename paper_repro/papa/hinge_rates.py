@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 import graphmetric as gm
 from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import log_axes, panels, quartile_band
-from paper_repro.findings import Finding, log_slope, median_and_range, signed
+from paper_repro.findings import SLOPE_TOLERANCE, Finding, log_slope, median_and_range, signed
 from paper_repro.papa.methods import COMPLETE, METHODS, SPLITTING, method_sample
 from paper_repro.record import Record, Row, Run
 from paper_repro.solving import solve
@@ -29,7 +29,10 @@ FULL = {
 } | MODEL
 
 LARGE_GRAPH = 10_000
+"""Enough nodes that the error of sampling them is small beside that of sampling B pairs."""
+
 MARGIN = 0.2
+"""The margin that is set against the paper's 0: a fifth of the threshold."""
 
 
 def measure(run: Run, sizes: list[int], budgets: list[int], trials: int, **model: Any) -> None:
@@ -147,7 +150,7 @@ def findings(record: Record) -> list[Finding]:
             f"{signed(late_slope(sizes, complete))}; data splitting has "
             f"{signed(late_slope(sizes, split))}, and "
             f"{np.median(split[-1]) / np.median(complete[-1]):.0f} times the risk",
-            late_slope(sizes, complete) <= -0.85,
+            late_slope(sizes, complete) <= -1 + SLOPE_TOLERANCE,
         ),
         Finding(
             f"With noise, {budgets[-1]:,} sampled pairs beat all {count_pairs(sizes[-1]):,} pairs "

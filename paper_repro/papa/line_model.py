@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+import graphmetric as gm
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import all_pairs, pair_ranks
+from graphmetric.data.pairs import all_pairs, count_pairs, pair_ranks
 
 TAU = 1 - np.sqrt(0.5)  # half of all pairs are this close
 VC_DIMENSION = 1
@@ -67,12 +67,12 @@ class LineGraph:
 
     @classmethod
     def draw(cls, n: int, rng: np.random.Generator) -> "LineGraph":
-        return cls(rng.random((n, 1)), rng.random(n * (n - 1) // 2))
+        return cls(rng.random((n, 1)), rng.random(count_pairs(n)))
 
     @cached_property
-    def nodes(self) -> Graph:
+    def nodes(self) -> gm.Graph:
         """The nodes alone, for the sampling designs to draw from."""
-        return Graph(self.features, [])
+        return gm.Graph(self.features, [])
 
     @cached_property
     def distances(self) -> Floats:

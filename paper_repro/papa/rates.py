@@ -14,7 +14,15 @@ from matplotlib.figure import Figure
 import graphmetric as gm
 from graphmetric.arrays import Floats
 from paper_repro.drawing import band, guide, log_axes, panels
-from paper_repro.findings import Z_95, Finding, log_slope, log_slope_error, signed, standard_error
+from paper_repro.findings import (
+    SLOPE_TOLERANCE,
+    Z_95,
+    Finding,
+    log_slope,
+    log_slope_error,
+    signed,
+    standard_error,
+)
 from paper_repro.papa.line_model import LineGraph, best_threshold, excess_risk
 from paper_repro.papa.methods import BUDGET_POWERS, COMPLETE, METHODS, SPLITTING, method_sample
 from paper_repro.record import Record, Row, Run
@@ -23,7 +31,8 @@ SMALL = {"sizes": [16, 32, 64, 128], "trials": 200}
 FULL = {"sizes": [16, 32, 64, 128, 256, 512], "trials": 1000}
 
 LEVELS = 0.45 / 2.0 ** np.arange(9)
-SLOPE_TOLERANCE = 0.15
+"""The noise levels h, halving from nearly clean labels to nearly random ones."""
+
 THEORY = {COMPLETE: -1.0, SPLITTING: -0.5} | {name: -p / 2 for name, p in BUDGET_POWERS.items()}
 
 

@@ -12,6 +12,7 @@ from paper_repro.solving import solve
 
 PAIRS, NODES = "with replacement", "nodes"
 TEST_NODES = 500
+"""Their 124,750 pairs measure an error far more finely than the designs differ."""
 
 
 def _poisson(graph: gm.Graph, B: int, rng: np.random.Generator) -> gm.PairSample:

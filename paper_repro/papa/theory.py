@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paper_repro.drawing import band, line, log_axes, panels
-from paper_repro.findings import Z_95, Finding, log_slope, signed
+from paper_repro.findings import SLOPE_TOLERANCE, STANDARD_ERRORS, Z_95, Finding, log_slope, signed
 from paper_repro.papa.theory_steps import (
     DELTA,
     TERMS,
@@ -24,7 +24,6 @@ FULL = {
     "triples": 2_000_000,
 }
 EXPECTED_SLOPES = dict(zip(TERMS, [-0.5, -1.0, -1.0], strict=True))
-STANDARD_ERRORS = 4
 
 
 def measure(run: Run, trials: int, sizes: list[int], budgets: list[int], triples: int) -> None:
@@ -117,7 +116,7 @@ def findings(record: Record) -> list[Finding]:
         "Equation 5: slopes of the linear part, the degenerate part and Ŵ",
         ", ".join(map(signed, EXPECTED_SLOPES.values())),
         ", ".join(map(signed, slopes.values())),
-        all(abs(slopes[term] - EXPECTED_SLOPES[term]) <= 0.15 for term in TERMS),
+        all(abs(slopes[term] - EXPECTED_SLOPES[term]) <= SLOPE_TOLERANCE for term in TERMS),
     )
     quantiles, bound, exceeded = record.columns("theorem_4", "quantiles", "bound", "exceeded")
     slack = bound / quantiles[:, 2]
