@@ -10,6 +10,7 @@ from pathlib import Path
 import joblib
 
 from graphmetric.errors import GraphMetricError, InputError
+from graphmetric.text import print_any_character
 from paper_repro.experiments import EXPERIMENTS, finish, load, start
 from paper_repro.findings import findings_table
 from paper_repro.record import Record
@@ -58,6 +59,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the chosen experiments. One that lacks its data does not stop the others."""
+    print_any_character()
     args = parse(argv)
     done = []
     earlier_handler = signal.signal(signal.SIGINT, _interrupt)

@@ -144,7 +144,7 @@ def test_a_network_has_the_degrees_asked_for(predict, people):
         ("predict saved.npz nodes.csv --top 0", "must be a whole number"),
         ("predict saved.npz nodes.csv --top 1 --degree 1", "not allowed with"),
         ("predict saved.npz nodes.csv --time-limit 1", "applies only to --degree"),
-        ("predict saved.npz nodes.csv --degrees short.csv", "unknown node id 'x'"),
+        ("predict saved.npz nodes.csv --degrees short.csv", "gives no degree for '007'"),
         ("predict saved.npz nodes.csv --out saved.npz", "would overwrite"),
         ("fit nodes.csv edges.csv --l2 -1", "l2 must be"),
         ("fit nodes.csv edges.csv --model nodes.csv", "would overwrite"),

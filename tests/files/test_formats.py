@@ -115,7 +115,7 @@ def test_numbers_in_an_array_are_ids_or_rows_but_never_a_guess(save):
         ({"X": X, "edges": [[0, 1, 5]]}, r"pairs of shape \(m, 2\).*got shape \(1, 3\)"),
         ({"X": X, "edges": [[0, 4]]}, "names node 4"),
         ({"X": X, "edges": EDGES, "weights": [1, 2, 3]}, "holds edge weights"),
-        ({"X": X, "A": A, "ids": list("abca")}, "'a' is repeated in ids"),
+        ({"X": X, "A": A, "ids": list("abca")}, "in ids, 'a' is repeated"),
         (
             {"X": X, "adj_data": [1], "adj_indices": [99], "adj_indptr": [0, 1, 1, 1, 1]}
             | {"adj_shape": [4, 4]},

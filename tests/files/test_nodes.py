@@ -66,22 +66,26 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, text):
         (CLEAN + "b,1,1\n", "line 6: node id 'b' is repeated from line 3"),
         (CLEAN + ",1,1\n", "line 6, column 'id': the node has no id"),
         (CLEAN + "Total,5.5,1014.25\n", "line 6: 'Total' looks like a footnote or a total"),
-        (CLEAN + "Source: a survey\n", "line 6: 'Source: a survey' looks like a footnote"),
-        (CLEAN.replace("4.25", "4,25"), "line 3, column 4: '25' stands under no name"),
+        (CLEAN + "Source: a survey\n", "line 6: 1 cell, but the table has 3 columns"),
+        (CLEAN + "Source: a survey,,\n", "line 6: 'Source: a survey' looks like a footnote"),
+        (CLEAN.replace("4.25", "4,25"), "line 3: 4 cells, but the table has 3 columns"),
         (LONG + "z,1,2,3\n", "line 152: 4 cells, but the table has 3 columns"),
         (LONG + '"z,1,2\n', "line 152: a quotation mark is never closed"),
         ("id,x\na,1,5\nb,2,5\nc,3,5\n", "line 1: 'id', 'x' does not fill the 3 columns"),
-        ("id x y\na 1 2\nb 3\nc 5 6\n", "line 3: 2 cells, unlike the other rows"),
-        (CLEAN.replace("x,y", "x,x"), "two columns named 'x'"),
-        ("id;x\na;1,234\nb;2\nc;3\n", "line 2, column 'x': the mark in '1,234' could be decimal"),
-        ("id;x\na;1.234\nb;2\nc;3\n", "the mark in '1.234' could be decimal"),
-        ("id;x\na;1,5\nb;2.345\nc;3\n", "the mark in '2.345' could be decimal"),
+        ("id x y\na 1 2\nb 3\nc 5 6\n", "line 3: 2 cells, but the table has 3 columns"),
+        (CLEAN.replace("x,y", "x,x"), "column name 'x' is repeated"),
+        (
+            "id;x\na;1,234\nb;2\nc;3\n",
+            "line 2, column 'x': '1,234' has a mark that could be decimal",
+        ),
+        ("id;x\na;1.234\nb;2\nc;3\n", "'1.234' has a mark that could be decimal"),
+        ("id;x\na;1,5\nb;2.345\nc;3\n", "'2.345' has a mark that could be decimal"),
         ("id;x\na;1,5\nb;2.5\nc;3\n", "'1,5' has a decimal comma, but '2.5' has a point"),
         ("town,2019,2020\n" + ROWS, "could be a header or data; pass --nodes-header"),
         (ROWS.replace("1.5", "1.5x"), "line 1: 'a', '1.5x', '2' could be a header or data"),
         ("0,1,2\n1,5,5\n2,6,6\n", "could be a header or data"),
         ("id,x\na,1\n", "at least two nodes; got 1"),
-        ("id\na\nb\n", "no feature column"),
+        ("id\na\nb\n", "no feature beside the ids"),
         ("id,x\n", "n.csv holds no nodes"),
         ("", "n.csv holds no nodes"),
         ("id,x\nZoë,1\n".encode("cp1252"), "n.csv is not utf-8 text.*--encoding cp1252"),
@@ -123,14 +127,13 @@ def test_a_skipped_title_is_reported(read, caplog):
     assert caplog.messages == ["n.csv, line 1: skipped the title 'Runners'"]
 
 
-def test_categories_and_empty_cells_are_left_in(save, caplog):
+def test_categories_and_empty_cells_are_left_in(save):
     text = "id,x,club,zip,paid\na,1,NA,007,TRUE\nb,,,7,false\nc,n/a,Zoe\u0308,8,\nd,2,zoë,9,true\n"
-    frame = read_nodes(save("n.csv", text), ReadOptions(categories=["zip"]))
+    frame = read_nodes(save("n.csv", text), ReadOptions(categories=["zip"])).cells
     np.testing.assert_array_equal(frame["x"], [1, np.nan, np.nan, 2])
     np.testing.assert_array_equal(frame["paid"], [1, 0, np.nan, 1])
     assert frame["club"].fillna("empty").tolist() == ["NA", "empty", "Zoë", "zoë"]
     assert frame["zip"].tolist() == ["007", "7", "8", "9"]
-    assert "'Zoë', 'zoë' count as different categories" in caplog.text
 
 
 @pytest.mark.parametrize("cells", [("1", "2", "three"), ("12%", "5%", "7%"), ("$5", "$6", "$7")])
@@ -142,18 +145,26 @@ def test_damaged_numbers_never_become_categories(save, cells):
 
 def test_columns_are_matched_by_name(save):
     path = save("n.csv", "id,y,junk,x\na,2,1 kg,1\n")
-    assert read_nodes(path, columns=["x", "y"]).to_numpy().tolist() == [[1, 2]]
-    with pytest.raises(InputError, match="has no column 'z'; its features are 'y', 'junk', 'x'"):
+    assert read_nodes(path, columns=["x", "y"]).cells.to_numpy().tolist() == [[1, 2]]
+    with pytest.raises(InputError, match=r"no column 'z' in n\.csv, only 'y', 'junk', 'x'"):
         read_nodes(path, columns=["x", "z"])
 
 
 def test_compressed_text_is_read(save):
-    assert read_nodes(save("n.csv.gz", gzip.compress(CLEAN.encode()))).values.tolist() == FEATURES
+    nodes = read_nodes(save("n.csv.gz", gzip.compress(CLEAN.encode())))
+    assert nodes.cells.values.tolist() == FEATURES
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("n.xlsx", "save the sheet as CSV"), ("n.pkl", "can run code"), ("n.gz", "Not a gzipped")],
+    [
+        ("n.xlsx", "as a workbook"),
+        ("n.parquet", "as Parquet"),
+        ("n.xls", "save it as CSV"),
+        ("n.npy.gz", "unpack it first"),
+        ("n.pkl", "can run code"),
+        ("n.gz", "Not a gzipped"),
+    ],
 )
 def test_another_format_is_named(save, name, message):
     with pytest.raises(InputError, match=message):

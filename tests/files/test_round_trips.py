@@ -41,8 +41,8 @@ def test_ids_and_features_come_back_as_written(rows, separator):
     with open("n.csv", "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerows([("id", "x", "y"), *((name, *row) for name, row in rows.items())])
-    frame = read_nodes("n.csv")
-    assert dict(zip(frame.index, map(tuple, frame.to_numpy()), strict=True)) == rows
+    nodes = read_nodes("n.csv")
+    assert dict(zip(nodes.ids.labels, map(tuple, nodes.cells.to_numpy()), strict=True)) == rows
 
 
 @in_one_folder

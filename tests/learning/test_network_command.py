@@ -113,7 +113,7 @@ def test_degrees_follow_their_ids_unless_they_are_a_distribution(network):
         ),
         ("augment nodes.csv hub.csv --structure chain", "node 'Zoë' is in 3 forced pairs"),
         ("augment nodes.csv true.csv --non-edges last.csv", "'=A1' and 'b c' as a non-edge"),
-        ("initialise nodes.csv --degrees nodes.csv", "two columns: ids and degrees"),
+        ("initialise nodes.csv --degrees nodes.csv", "one of numbers named 'degree'"),
         ("initialise nodes.csv --degrees degrees.csv -b 1", "not both"),
         ("initialise nodes.csv --n-edges 2", "needs a b-matching with --b"),
         ("initialise nodes.csv --sizes x", "whole numbers such as 3,3,4"),

@@ -4,24 +4,19 @@ Both are words and numbers between white space. docs/battery.md describes them.
 """
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from graphmetric.battery.answers import parse_answer
 from graphmetric.battery.task import SolverFailure, Task
+from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 
 PROBLEM_HEADER = "graphmetric-problem 1"
-ANSWER_HEADER = "graphmetric-answer 1"
 MAX_ANSWER_BYTES = 16_000_000
 """Room for an M of 800 columns, and a stop to a solver that writes without end."""
-
-# Stricter than float(), which reads 1_0 as ten. C libraries print NaN as -nan or nan(ind) too.
-NUMBER = re.compile(
-    r"([-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan))(?:\(ind\))?"
-)
 
 
 def write_problem(task: Task, path: str | os.PathLike[str]) -> None:
@@ -56,33 +51,11 @@ def read_answer(path: Path, task: Task) -> dict[str, Any]:
         raise _unreadable(f"cannot read the answer file: {error.strerror}") from error
     if len(content) > MAX_ANSWER_BYTES:
         raise _unreadable(f"the answer file is past the limit of {MAX_ANSWER_BYTES:,} bytes")
-    words = content.decode("utf-8-sig", "replace").lower().replace(",", " ").split()
-
-    answer: dict[str, Any] = {}
-    if words[:1] == ANSWER_HEADER.split()[:1]:
-        if words[:2] != ANSWER_HEADER.split():
-            raise _unreadable("the answer file's version is not 1")
-        del words[:2]
-    if words[:1] == ["objective"] and len(words) > 1:
-        answer["objective"] = _number(words[1])
-        del words[:2]
-    form = words.pop(0) if words[:1] in (["metric"], ["factor"]) else "metric"
-    values, q = np.array([_number(word) for word in words]), task.problem.n_features
-
-    if form == "factor" and len(values) and len(values) % q == 0:
-        return {**answer, form: values.reshape(-1, q)}
-    if form == "metric" and len(values) == q * q:
-        return {**answer, form: values.reshape(q, q)}
-    if form == "metric" and len(values) == q and task.diagonal:
-        return {**answer, form: np.diag(values)}
-    wanted = f"rows of {q}" if form == "factor" else f"{q * q}" + f" or {q}" * task.diagonal
-    raise _unreadable(f"the answer file holds {len(values):,} numbers; the {form} needs {wanted}")
-
-
-def _number(word: str) -> float:
-    if not (match := NUMBER.fullmatch(word)):
-        raise _unreadable(f"the answer file holds {word[:30]!a} where a number belongs")
-    return float(match[1])
+    try:
+        text = content.decode("utf-8-sig", "replace")
+        return parse_answer(text, task.problem.n_features, task.diagonal)
+    except InputError as error:
+        raise _unreadable(str(error)) from None
 
 
 def _unreadable(reason: str) -> SolverFailure:

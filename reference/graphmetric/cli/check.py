@@ -54,18 +54,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from graphmetric.files.matrices import read_matrix
+    from graphmetric.battery.answers import read_candidate
     from graphmetric.oracle.check import check
 
     graph = load_graph(args)
     problem = build_problem(args, graph)
-    array = read_matrix(args.metric, read_options(args), names=graph.feature_names)
+    reading, names = read_options(args), graph.feature_names
+    answer = read_candidate(args.metric, reading, names, factor=args.factor, diagonal=args.diagonal)
     verdict = check(
         problem,
-        None if args.factor else array,
+        answer.get("metric"),
         args.rtol,
-        factor=array if args.factor else None,
-        objective=args.objective,
+        factor=answer.get("factor"),
+        objective=answer.get("objective") if args.objective is None else args.objective,
         bounds=args.bounds_from,
         atol=args.atol,
         psd_tol=args.psd_tol,

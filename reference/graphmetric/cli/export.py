@@ -32,10 +32,13 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.battery.plain_files import write_problem
     from graphmetric.battery.task import Task
     from graphmetric.files.matrices import write_matrix
+    from graphmetric.files.writing import names_another_format
     from graphmetric.oracle.sdpa import read_sdpa_solution, write_sdpa
 
     if args.solution and args.format != "sdpa":
         raise InputError("--solution reads the answer to an SDPA export only")
+    if not args.solution and names_another_format(args.output):
+        raise InputError(f"cannot write {args.output} in that format: end it with .dat-s or .txt")
     graph = options.load_graph(args)
     problem = options.build_problem(args, graph)
     if args.solution:

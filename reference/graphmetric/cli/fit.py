@@ -65,11 +65,11 @@ def run(args: argparse.Namespace) -> int:
 
     note = logging.getLogger(__name__).warning
     picture = picture_path(args, None if args.json else PICTURE)
-    frame, edges = read_network(args.nodes, args.edges, read_options(args))
-    graph = bare_graph(edges, len(frame))
+    nodes, edges = read_network(args.nodes, args.edges, read_options(args))
+    graph = bare_graph(edges, len(nodes))
     names = GraphMetricLearner().get_params()
     learner = GraphMetricLearner(**{name: getattr(args, name) for name in names if name in args})
-    learner.fit(frame, graph).save(args.model)
+    learner.fit(nodes, graph).save(args.model)
     saved = [f"the model in {args.model}"]
     for line in learner.notes_:
         note("%s", line)
@@ -83,13 +83,13 @@ def run(args: argparse.Namespace) -> int:
     report = None
     if not args.no_test:
         try:
-            report = held_out_report(learner, frame, graph, seed=learner.random_state)
+            report = held_out_report(learner, nodes, graph, seed=learner.random_state)
         except TooSmallToTestError as error:
             note("%s", error)
     if picture:
         from graphmetric.plots.link_report import link_report
 
-        link_report(learner, frame, graph, report=report, path=picture)
+        link_report(learner, nodes, graph, report=report, path=picture)
         saved.append(f"the picture in {picture}")
     if args.json:
         print(json.dumps(_as_json(learner, graph, report) | {"verify": verify}))

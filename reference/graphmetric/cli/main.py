@@ -6,7 +6,6 @@ numerical library.
 """
 
 import argparse
-import io
 import logging
 import os
 import sys
@@ -19,6 +18,7 @@ from graphmetric.cli import status
 from graphmetric.cli.options import RARELY
 from graphmetric.cli.paths import check_outputs
 from graphmetric.errors import InputError, UndecidedError
+from graphmetric.text import print_any_character
 
 COMMANDS = {
     "demo": "solve the wine data with all three formulations, and draw the result",
@@ -71,8 +71,7 @@ class _ShortUsage(argparse.HelpFormatter):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show "Zoë"
+    print_any_character()
     try:
         with _notes_on_stderr():
             code = _run(list(sys.argv[1:] if argv is None else argv))

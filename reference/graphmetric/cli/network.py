@@ -5,13 +5,12 @@ import json
 import math
 import re
 import sys
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
 from graphmetric.cli.options import add_graph_arguments, load_graph, read_options
-from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.cli.paths import InputPath, MatrixPath, TablePath
 from graphmetric.errors import InfeasibleError, InputError
 
 if TYPE_CHECKING:
@@ -31,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     read: dict[str, Any] = {"type": InputPath, "metavar": "FILE"}
     tasks = "initialise: link NODES; augment: add edges to EDGES; filter: drop edges from EDGES"
     add("task", metavar="TASK", type=lambda t: t.replace("ize", "ise"), choices=TASKS, help=tasks)
-    add("-o", "--output", type=OutputPath, metavar="FILE", help="save the edges, not print them")
+    add("-o", "--output", type=TablePath, metavar="FILE", help="save the edges, not print them")
     add("--details", action="store_true", help="add each edge's distance, and whether it is new")
     add("--json", action="store_true", help="print one JSON object")
-    add("--save-metric", type=OutputPath, metavar="FILE", help="as .csv, .tsv, .json or .npy")
+    add("--save-metric", type=MatrixPath, metavar="FILE", help="as .csv, .tsv, .json or .npy")
     add("--truth", help="the true edges, only to score the result against", **read)
 
     add = parser.add_argument_group("the structure").add_argument
@@ -115,13 +114,13 @@ def _nodes(args: argparse.Namespace) -> "Graph":
 
     if args.edges is not None:
         raise InputError("initialise takes no EDGES: to learn from a network, use --train")
-    frame = read_nodes(args.nodes, read_options(args), numeric=True)
-    return Graph(frame, [], ids=frame.index.tolist())
+    return Graph(read_nodes(args.nodes, read_options(args), numeric=True), [])
 
 
 def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
     from graphmetric.files.graphs import read_graph
     from graphmetric.files.matrices import read_matrix
+    from graphmetric.files.nodes import read_degrees
 
     if args.task != "augment":
         for name in (name for name in ONLY_AUGMENT if getattr(args, name) is not None):
@@ -136,7 +135,8 @@ def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
     if args.degrees:
         if args.b is not None:
             raise InputError("give --b or --degrees, not both")
-        options["b" if args.structure == "b-matching" else "degrees"] = _degrees(args, graph)
+        degrees = read_degrees(args.degrees, graph.ids, reading)
+        options["b" if args.structure == "b-matching" else "degrees"] = degrees
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -157,19 +157,6 @@ def _observed(args: argparse.Namespace, graph: "Graph") -> "Ints | None":
             f"{path} lists {first!r} and {second!r} as a non-edge, but they are linked"
         )
     return np.vstack([graph.edges, pairs])
-
-
-def _degrees(args: argparse.Namespace, graph: "Graph") -> Any:
-    from graphmetric.files.nodes import read_nodes
-
-    plain = replace(read_options(args), ignore_columns=(), categories=(), id_column=None)
-    frame = read_nodes(args.degrees, plain, numeric=True)
-    if frame.shape[1] != 1:
-        raise InputError(f"{args.degrees} must hold two columns: ids and degrees")
-    degrees = dict(zip(map(str, frame.index), frame.iloc[:, 0], strict=True))
-    if missing := [node for node in graph.ids if str(node) not in degrees]:
-        raise InputError(f"{args.degrees} gives no degree for {missing[0]!r}")
-    return [degrees[str(node)] for node in graph.ids]
 
 
 def _with_ids(message: str, graph: "Graph") -> str:

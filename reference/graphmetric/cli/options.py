@@ -70,7 +70,8 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--nodes-header", action=switch, help="whether the first row of NODES names its columns")
     add("--edges-header", action=switch, help="the same for lists of edges or pairs")
-    add("--id-column", metavar="COLUMN", help="holds the ids; 'none' numbers the rows from 0")
+    add("--id-column", metavar="COLUMN", help="holds the ids; 'none' numbers the rows")
+    add("--first-row", type=int, metavar="N", help="0 or 1: the first row's number in EDGES")
     columns: dict[str, Any] = {"action": "append", "metavar": "COLUMN"}
     add("--ignore-column", dest="ignore_columns", help="is not a feature (repeatable)", **columns)
     add("--category", dest="categories", help="is text, not numbers (repeatable)", **columns)

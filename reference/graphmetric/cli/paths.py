@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from graphmetric.errors import InputError
+from graphmetric.files.writing import MATRIX_ENDINGS, check_table_name
 
 
 class InputPath(str):
@@ -13,6 +14,18 @@ class InputPath(str):
 
 class OutputPath(str):
     """The argparse type of a file that is written."""
+
+
+class TablePath(OutputPath):
+    """The same, for a table."""
+
+    other_endings: tuple[str, ...] = ()
+
+
+class MatrixPath(TablePath):
+    """The same, for a matrix."""
+
+    other_endings = MATRIX_ENDINGS
 
 
 def check_outputs(args: argparse.Namespace) -> None:
@@ -25,6 +38,8 @@ def check_outputs(args: argparse.Namespace) -> None:
         for other, role in taken:
             if _same_file(path, other):
                 raise InputError(f"cannot write {path}: that would overwrite the {role} {other}")
+        if isinstance(path, TablePath):
+            check_table_name(path, path.other_endings)
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise InputError(f"cannot write {path}: it is not the name of a regular file")

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
 from graphmetric.cli.options import add_reading_arguments, rarer_flags, read_options
-from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.cli.paths import InputPath, TablePath
 from graphmetric.errors import InputError
 from graphmetric.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from graphmetric.data.table import NodeTable
     from graphmetric.estimator.columns import Columns
 
 EXAMPLE = "graphmetric predict model.npz nodes.csv --top 3 --known-edges edges.csv"
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     file: dict[str, Any] = {"type": InputPath, "metavar": "FILE"}
     add("--new", help="more nodes; --top then finds partners for these alone", **file)
     add("--known-edges", help="--top leaves these out; a network keeps them", **file)
-    add("--out", "-o", type=OutputPath, metavar="FILE", help=".csv or .tsv (default: print CSV)")
+    add("--out", "-o", type=TablePath, metavar="FILE", help=".csv or .tsv (default: print CSV)")
 
     add = parser.add_argument_group("what to predict").add_mutually_exclusive_group().add_argument
     add("--top", type=int, metavar="K", help=f"each node's K best partners (the default: {TOP})")
@@ -44,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from graphmetric.estimator.learner import GraphMetricLearner
     from graphmetric.files.edges import read_edges, read_pairs
+    from graphmetric.files.nodes import read_degrees
     from graphmetric.files.writing import write_table
 
     wants_network = args.degree is not None or args.degrees is not None
@@ -54,16 +54,16 @@ def run(args: argparse.Namespace) -> int:
     note, options = logging.getLogger(__name__).warning, read_options(args)
     learner = GraphMetricLearner.load(args.model)
     columns = learner.model_.embedding.encoding.columns
-    frame, first_new = _read_nodes(args, columns, options)
-    nodes = columns.read(frame).by_row()
+    given, first_new = _read_nodes(args, columns, options)
+    nodes, ids = columns.read(given), given.ids.labels
     for line in columns.notes_on(nodes):
         note("%s", line)
-    known = args.known_edges and read_edges(args.known_edges, frame.index, options)
+    known = args.known_edges and read_edges(args.known_edges, ids, options)
     code = status.PROVED
     if args.pairs:
-        table = learner.predict_pairs(nodes, read_pairs(args.pairs, frame.index, options))
+        table = learner.predict_pairs(nodes, read_pairs(args.pairs, ids, options))
     elif wants_network:
-        degrees = _read_degrees(args.degrees, frame.index, options) if args.degrees else args.degree
+        degrees = read_degrees(args.degrees, ids, options) if args.degrees else args.degree
         network = learner.predict_network(
             nodes, degrees, known_edges=known, time_limit=args.time_limit
         )
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
             note("this network is not proved the best (%s)", network.stopped)
             code = status.UNDECIDED
     else:
-        sources, k = range(first_new, len(frame)), TOP if args.top is None else args.top
+        sources, k = range(first_new, len(nodes)), TOP if args.top is None else args.top
         table = learner.top_k(nodes, k, nodes=sources, known_edges=known)
     write_table(table.round({"score": DIGITS, "probability": DIGITS}), args.out)
     return code
@@ -80,40 +80,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_nodes(
     args: argparse.Namespace, columns: "Columns", options: ReadOptions
-) -> "tuple[pd.DataFrame, int]":
+) -> "tuple[NodeTable, int]":
     """NODES followed by any new nodes, and the first row to find partners for."""
-    import pandas as pd
-
     from graphmetric.files.nodes import read_nodes
 
     # Without this, a table in which a category happens to look like a number would change type.
     options = replace(options, categories=list(columns.categories))
     wanted = columns.names if columns.named else None
     paths = [path for path in (args.nodes, args.new) if path is not None]
-    frames = [read_nodes(path, options, columns=wanted) for path in paths]
-    if len(frames) == 1:
-        return frames[0], 0
-    if not frames[0].columns.equals(frames[1].columns):
-        raise InputError(f"{args.nodes} and {args.new} differ in their columns")
-    numbered = all(isinstance(frame.index, pd.RangeIndex) for frame in frames)
-    return pd.concat(frames, ignore_index=numbered), len(frames[0])
-
-
-def _read_degrees(path: str, ids: "pd.Index", options: ReadOptions) -> dict[int, float]:
-    """The degree of each row."""
-    from graphmetric.files.ids import NodeIds
-    from graphmetric.files.nodes import read_nodes
-
-    plain = ReadOptions(
-        encoding=options.encoding, decimal=options.decimal, nodes_header=options.nodes_header
-    )
-    table = read_nodes(path, plain)
-    table = table.filter(regex="(?i)^degree$") if table.shape[1] > 1 else table
-    if table.shape[1] != 1 or table.dtypes.iloc[0].kind != "f":
-        raise InputError(f"{path} must have a column of ids, and one of numbers named 'degree'")
-    if (empty := table.iloc[:, 0].isna()).any():
-        raise InputError(f"{path}: node {empty.idxmax()!r} has no degree")
-    rows = NodeIds(ids).find(table.index.astype(str).to_numpy(dtype=object))
-    if (rows < 0).any():
-        raise InputError(f"{path}: unknown node id {table.index[rows < 0][0]!r}")
-    return dict(zip(rows.tolist(), table.iloc[:, 0], strict=True))
+    tables = [read_nodes(path, options, columns=wanted) for path in paths]
+    if len(tables) == 1:
+        return tables[0], 0
+    return tables[0].followed_by(tables[1], args.new), len(tables[0])

@@ -11,7 +11,7 @@ from graphmetric.cli.options import (
     build_problem,
     load_graph,
 )
-from graphmetric.cli.paths import OutputPath
+from graphmetric.cli.paths import MatrixPath, OutputPath
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
 from graphmetric.errors import InputError
 from graphmetric.limits import RTOL
@@ -28,7 +28,7 @@ PICTURE = "graphmetric-solve.png"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", help="print one JSON object, and draw only if asked")
-    add("--metric", type=OutputPath, metavar="FILE", help="save M as .csv, .tsv, .json or .npy")
+    add("--metric", type=MatrixPath, metavar="FILE", help="save M as .csv, .tsv, .json or .npy")
     add("--certificate", type=OutputPath, metavar="FILE", help="save a proof for `verify`")
     add_picture_arguments(parser, PICTURE)
     add("--no-score", action="store_true", help="skip the errors before and after, and the picture")

@@ -3,7 +3,6 @@
 pandas is imported only once there are labels to look up, so that plain arrays never pay for it.
 """
 
-import numbers
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from graphmetric.arrays import Ints
 from graphmetric.errors import InputError
 from graphmetric.text import as_label, composed
 
-ROW_NUMBERS_NAME = re.compile(r"|unnamed: \d+|index|level_0", re.I)
+ROW_NUMBERS_NAME = re.compile(r"|unnamed: \d+|index|level_0|\.\.\.1", re.I)
 """What pandas and R call the row numbers that they export."""
 
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|label)|.*[a-z]I[dD]")
@@ -93,11 +92,7 @@ class NodeIds:
             readings.append(self.find(wanted))
         fitting = [rows for rows in readings if (rows >= 0).all()]
         if len(fitting) == 2 and not np.array_equal(fitting[0], fitting[1]):
-            raise InputError(
-                f"the numbers in {name} could be row numbers or ids in the features' index, and "
-                "the two readings differ: to go by id, pass features.index.get_indexer(column) "
-                f"for each column of {name}; {BY_POSITION}"
-            )
+            raise InputError(self._two_readings(name))
         self._check_columns(wanted, fitting[0] if fitting else None, name)
         if fitting:
             return fitting[0]
@@ -167,6 +162,13 @@ class NodeIds:
     def _rows_by_text(self) -> dict[str, int]:
         return {composed(as_label(label)): row for row, label in enumerate(self.labels)}
 
+    def _two_readings(self, name: str) -> str:
+        return (
+            f"the numbers in {name} could be row numbers or ids in the features' index, and the "
+            "two readings differ: to go by id, pass features.index.get_indexer(column) for each "
+            f"column of {name}; {BY_POSITION}"
+        )
+
     def _not_an_id(self) -> str:
         if self.are_absent:
             return "but the features have no ids: pass them as a DataFrame indexed by id"
@@ -212,12 +214,21 @@ def is_shuffled_count(cells: Any) -> bool:
     return min(order) in (0, 1) and order != sorted(order)
 
 
+def is_fraction(cell: Any) -> bool:
+    """Whether a cell is written as a measurement is: with a decimal mark or an exponent."""
+    return (
+        re.fullmatch(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|\d+e[-+]\d+)", as_label(cell), re.I) is not None
+    )
+
+
 def is_id_column(name: str, cells: Any) -> bool:
     """Whether a column only identifies the rows: it is named so, and no two cells are alike."""
     if not (ID_NAME.fullmatch(name) or ROW_NUMBERS_NAME.fullmatch(name)):
         return False
-    measured = (isinstance(c, numbers.Real) and whole_number(c) is None for c in cells)
-    return len(set(map(str, cells))) == len(cells) and not any(measured)
+    # Tables that were exported and then joined repeat their row numbers.
+    joined = name.lower().startswith("unnamed") and None not in map(whole_number, cells)
+    distinct = len(set(map(str, cells))) == len(cells)
+    return joined or (distinct and not any(map(is_fraction, cells)))
 
 
 def _at(index: Any, place: int) -> str:

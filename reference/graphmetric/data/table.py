@@ -54,6 +54,26 @@ class NodeTable:
         labels = tuple(self.ids.labels[row] for row in rows.tolist())
         return NodeTable(cells, NodeIds(labels, self.ids.numbers), self.names)
 
+    def followed_by(self, other: "NodeTable", owner: str) -> "NodeTable":
+        """Both tables as one. If both only number their rows, the numbers run on."""
+        import pandas as pd
+        from scipy import sparse
+
+        other = other.like(self.names, owner)
+        if other.cells.shape[1] != self.cells.shape[1]:
+            raise InputError(f"{owner} must have {self.cells.shape[1]} columns, like the others")
+        parts = [self.cells, other.cells]
+        if any(map(is_sparse, parts)) and not any(map(is_frame, parts)):
+            cells = sparse.vstack([sparse.csr_array(part) for part in parts], "csr")
+        else:
+            frames = (pd.DataFrame(part.toarray() if is_sparse(part) else part) for part in parts)
+            cells = pd.concat([frame.set_axis(self.column_names, axis=1) for frame in frames])
+        first = self.ids.labels[0]
+        labels: Any = (*self.ids.labels, *other.ids.labels)
+        if all(isinstance(table.ids.labels, range | pd.RangeIndex) for table in (self, other)):
+            labels = range(len(labels)) if first == 0 else pd.RangeIndex(first, first + len(labels))
+        return NodeTable(cells, NodeIds(labels, "rows"), self.names)
+
     def like(self, names: Sequence[str] | None, owner: str = "the features") -> "NodeTable":
         """The table with its columns matched to another's: by name, if both have names."""
         if names and self.names and (self.is_named or set(names) == set(self.names)):

@@ -1,6 +1,5 @@
 """NumPy's .npy and .npz files, and SciPy's sparse matrices inside them. Never a pickle."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tokenize import TokenError
@@ -8,13 +7,12 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-import pandas as pd
 
-from graphmetric.arrays import is_sparse
-from graphmetric.errors import InputError, TooLargeError
+from graphmetric.data.ids import NodeIds, require_distinct
+from graphmetric.data.table import NodeTable, node_table
+from graphmetric.errors import InputError
 from graphmetric.files.opening import FilePath, ending, reading
-from graphmetric.files.tables import listed, shown
-from graphmetric.limits import MAX_FEATURE_ENTRIES
+from graphmetric.text import listed
 
 ENDINGS = (".npy", ".npz")
 # The names under which an .npz may hold each part of a graph.
@@ -39,7 +37,7 @@ def read_array(path: FilePath, names: Sequence[str]) -> Any:
 
         with reading(path, "a sparse matrix", *FAILURES):
             return _checked(load_npz(path))
-    only = len(keys) == 1 and keys[0] not in (*FEATURES, *EDGES)
+    only = len(keys) == 1 and keys[0] not in (*FEATURES, *EDGES, "factor")
     if (found := find_array(path, keys if only else names)) is None:
         raise InputError(f"{path} holds no array named {listed(names)}; it has {listed(keys)}")
     return found
@@ -61,37 +59,31 @@ def find_array(path: FilePath, names: Sequence[str]) -> Any:
     return None
 
 
-def as_table(array: Any, path: FilePath) -> Any:
-    """A dense matrix of floats. One that is stored so stays mapped from its file."""
+def read_numbers(path: FilePath, names: Sequence[str]) -> Any:
+    """The result of `read_array`, if it has two axes of real numbers."""
+    array = read_array(path, names)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError(
             f"{path} must hold a matrix of real numbers; got shape {array.shape} of {array.dtype}"
         )
-    if math.prod(array.shape) > MAX_FEATURE_ENTRIES:
-        raise TooLargeError(f"{path}: shape {array.shape} exceeds {MAX_FEATURE_ENTRIES:,} entries")
-    return np.asarray(array.toarray() if is_sparse(array) else array, dtype=np.float64)
+    return array
 
 
-def read_features(path: FilePath) -> pd.DataFrame:
+def read_features(path: FilePath) -> NodeTable:
     """The (n, q) features in a file, with the ids and feature names that an .npz may add."""
-    features = as_table(read_array(path, FEATURES), path)
-    n, q = features.shape
-    ids, names = _labels(path, IDS, n), _labels(path, FEATURE_NAMES, q)
-    columns = [f"x{c}" for c in range(q)] if names is None else names
-    return pd.DataFrame(features, index=ids, columns=columns, copy=False)
+    table = node_table(read_numbers(path, FEATURES))
+    ids, names = _labels(path, IDS, len(table)), _labels(path, FEATURE_NAMES, table.cells.shape[1])
+    return NodeTable(table.cells, NodeIds(ids or range(len(table)), "rows"), names)
 
 
-def _labels(path: FilePath, names: Sequence[str], count: int) -> pd.Index | None:
+def _labels(path: FilePath, names: Sequence[str], count: int) -> tuple[str, ...] | None:
     if (array := find_array(path, names)) is None:
         return None
     if array.shape != (count,):
         raise InputError(f"{path}: {names[0]} must have shape ({count},); got {array.shape}")
     with reading(path, "arrays of names", UnicodeError):
-        labels = pd.Index(array.astype(str).tolist(), dtype=object)
-    if labels.has_duplicates:
-        raise InputError(
-            f"{path}: {shown(labels[labels.duplicated()][0])} is repeated in {names[0]}"
-        )
+        labels = tuple(array.astype(str).tolist())
+    require_distinct(labels, f"{path}: in {names[0]},")
     return labels
 
 

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphmetric.arrays import Ints, as_pairs, is_sparse
+from graphmetric.arrays import Ints, is_sparse
+from graphmetric.data.ids import ROW_NUMBERS_NAME
+from graphmetric.data.links import pair_rows
 from graphmetric.data.pairs import distinct, pair_ranks
 from graphmetric.errors import InputError
 from graphmetric.files import adjacency, binary, graphml
 from graphmetric.files.headers import has_edge_header, named_ends
-from graphmetric.files.ids import NodeIds
-from graphmetric.files.numbers import is_number
+from graphmetric.files.ids import TypedIds
+from graphmetric.files.numbers import SAMPLE_ROWS, is_number
 from graphmetric.files.opening import FilePath, ending
 from graphmetric.files.options import DEFAULTS, ReadOptions
-from graphmetric.files.tables import Table, listed, note, read_table, shown
+from graphmetric.files.tables import Table, read_table
+from graphmetric.text import counted, listed, note, shown
 
 LABELS = {"1": True, "+1": True, "1.0": True, "true": True, "yes": True} | dict.fromkeys(
     ["0", "0.0", "-1", "-1.0", "false", "no"], False
@@ -30,7 +33,7 @@ def read_edges(path: FilePath, ids: Sequence[Hashable], options: ReadOptions = D
 
     An edge may occur more than once, and either way round.
     """
-    nodes = NodeIds(ids)
+    nodes = TypedIds(ids)
     if ending(path) in binary.ENDINGS:
         edges = _array_edges(path, nodes, options)
     else:
@@ -38,8 +41,10 @@ def read_edges(path: FilePath, ids: Sequence[Hashable], options: ReadOptions = D
         as_list = table.names or options.edge_columns or options.edge_label
         matrix = None if as_list else adjacency.table_edges(table, nodes, options)
         edges = _listed_edges(table, nodes, options) if matrix is None else matrix
+        if matrix is None and nodes.are_absent:
+            _require_row_zero(edges, path, options)
     if (loops := edges[:, 0] == edges[:, 1]).any():
-        note("%s: dropped %s", path, _counted(int(loops.sum()), "self-loop"))
+        note("%s: dropped %s", path, counted(int(loops.sum()), "self-loop"))
     if loops.all():
         note("%s holds no edges", path)
     return edges[~loops]
@@ -47,23 +52,24 @@ def read_edges(path: FilePath, ids: Sequence[Hashable], options: ReadOptions = D
 
 def read_pairs(path: FilePath, ids: Sequence[Hashable], options: ReadOptions = DEFAULTS) -> Ints:
     """The pairs in a list, as (m, 2) rows of `ids`, in the file's order and with its repeats."""
-    nodes = NodeIds(ids)
+    nodes = TypedIds(ids)
     if ending(path) in binary.ENDINGS:
-        return _array_pairs(binary.read_array(path, ("pairs", *binary.EDGES)), path, nodes)
+        array = binary.read_array(path, ("pairs", *binary.EDGES))
+        return _array_pairs(array, path, nodes, options)
     table, ends = _with_ends(_table(path, nodes, options), nodes, options)
     if others := [table.label(column) for column in range(table.width) if column not in ends]:
         note("%s: every row is a pair; %s is not read", path, " and ".join(others[:3]))
     return nodes.resolve(table, ends)
 
 
-def _table(path: FilePath, ids: NodeIds, options: ReadOptions) -> Table:
+def _table(path: FilePath, ids: TypedIds, options: ReadOptions) -> Table:
     if ending(path) in graphml.ENDINGS:
         return graphml.edge_table(path)
-    hashtags = any(text.startswith(("#", "%")) for text in ids.texts)
+    hashtags = any(str(label).startswith(("#", "%")) for label in ids.labels)
     return read_table(path, options.encoding, hashtags=hashtags)
 
 
-def _with_ends(table: Table, ids: NodeIds, options: ReadOptions) -> tuple[Table, list[int]]:
+def _with_ends(table: Table, ids: TypedIds, options: ReadOptions) -> tuple[Table, list[int]]:
     """The table with any header taken off, and the two columns that hold ids."""
     if table.width == 0:
         raise InputError(
@@ -72,7 +78,8 @@ def _with_ends(table: Table, ids: NodeIds, options: ReadOptions) -> tuple[Table,
     if table.width == 1:
         raise InputError(f"{table.where(0)}: a pair needs two ids; got {listed(table.cells[0])}")
     # pandas and R write their row numbers first, under no name.
-    default = [1, 2] if table.width > 2 and not table.names and not table.cells[0, 0] else [0, 1]
+    numbered = table.width > 2 and ROW_NUMBERS_NAME.fullmatch((table.names or table.cells[0])[0])
+    default = [1, 2] if numbered else [0, 1]
     chosen = options.edge_columns
     if table.names is None:
         header = options.edges_header
@@ -83,11 +90,25 @@ def _with_ends(table: Table, ids: NodeIds, options: ReadOptions) -> tuple[Table,
             header = has_edge_header(table, ends, ids) or (not chosen and default == [1, 2])
         table = table.with_header() if header else table
     # A line above a header is a title. Above data, one that starts with an id may be a broken row.
-    table.pass_titles(lambda row: not table.names and bool(row) and row[0] in ids.texts)
-    return table, list(map(table.column, chosen)) if chosen else named_ends(table.names) or default
+    table.pass_titles(lambda row: not table.names and bool(row) and ids.find(row[:1])[0] >= 0)
+    if chosen:
+        return table, list(map(table.column, chosen))
+    return table, named_ends(table.names) or _columns_of_ids(table, ids) or default
 
 
-def _listed_edges(table: Table, ids: NodeIds, options: ReadOptions) -> Ints:
+def _columns_of_ids(table: Table, ids: TypedIds) -> list[int] | None:
+    """The two columns that hold only ids, if just two of several do."""
+    if table.width == 2 or not table.names:
+        return None
+    found = [
+        c for c, cells in enumerate(table.cells[:SAMPLE_ROWS].T) if (ids.find(cells) >= 0).all()
+    ]
+    # Weights can be ids by chance. If they stand in for a column of ids with a slip, it must show.
+    others = table.cells[:SAMPLE_ROWS, [column for column in (0, 1) if column not in found]]
+    return found if len(found) == 2 and not (ids.find(others.ravel()) >= 0).any() else None
+
+
+def _listed_edges(table: Table, ids: TypedIds, options: ReadOptions) -> Ints:
     table, ends = _with_ends(table, ids, options)
     edges = ids.resolve(table, ends)
     label = None if options.edge_label is None else table.column(options.edge_label)
@@ -105,7 +126,7 @@ def _listed_edges(table: Table, ids: NodeIds, options: ReadOptions) -> Ints:
         note(
             "%s: merged %s; direction is not read",
             table.path,
-            _counted(repeats, "repeated or reversed edge"),
+            counted(repeats, "repeated or reversed edge"),
         )
     return edges
 
@@ -117,8 +138,8 @@ def _check_other_column(table: Table, column: int, options: ReadOptions) -> None
     if "directed" in values and not options.symmetrize:
         row = int(np.argmax(cells == values["directed"]))
         raise InputError(f"{table.where(row)}: the edge is directed; {adjacency.SYMMETRIZE}")
-    name = table.names[column].lower() if table.names else None
-    row_numbers = name == "id" or (name == "" and column == 0)
+    name = table.names[column].lower() if table.names else "?"
+    row_numbers = name == "id" or (column == 0 and ROW_NUMBERS_NAME.fullmatch(name))
     if options.ignore_edge_data or row_numbers or values.keys() <= NO_DATA - _gap(values):
         return
     odd = next((cell for value, cell in values.items() if value not in NO_DATA), "")
@@ -147,7 +168,7 @@ def _labelled(edges: Ints, table: Table, column: int) -> Ints:
     return edges[linked]
 
 
-def _array_edges(path: FilePath, ids: NodeIds, options: ReadOptions) -> Ints:
+def _array_edges(path: FilePath, ids: TypedIds, options: ReadOptions) -> Ints:
     if options.edge_columns or options.edge_label:
         raise InputError(f"--edge-columns and --edge-label do not apply to the array in {path}")
     array, n = binary.read_array(path, binary.EDGES), len(ids)
@@ -156,51 +177,35 @@ def _array_edges(path: FilePath, ids: NodeIds, options: ReadOptions) -> Ints:
             f"{path} holds edge weights or labels; pass --ignore-edge-data to drop them"
         )
     if array.shape == (n, n) and (n > 2 or is_sparse(array) or array.dtype.kind in "bf"):
+        adjacency.require_plain_order(path, ids, options)
         return adjacency.matrix_edges(array, path, ids, options)
-    # Only its name tells which way round a list of two edges lies.
-    by_columns = array.shape == (2, 2) and binary.find_array(path, ["edge_index"]) is not None
-    return _array_pairs(array.T if by_columns else array, path, ids)
+    # Only its name tells which way round a list of two edges lies, and that it counts from 0.
+    edge_index = binary.find_array(path, ["edge_index"]) is not None
+    pairs = array.T if edge_index and array.shape == (2, 2) else array
+    edges = _array_pairs(pairs, path, ids, options)
+    by_row = ids.are_absent or not str(ids.labels[0]).isdecimal()
+    if by_row and array.dtype.kind != "U" and not edge_index:
+        _require_row_zero(edges, path, options)
+    return edges
 
 
-def _array_pairs(array: Any, path: FilePath, ids: NodeIds) -> Ints:
-    """Text names nodes by id. So do numbers, if the ids are numbers; otherwise they are rows."""
-    if array.size == 0 and not is_sparse(array):
-        return np.empty((0, 2), dtype=np.int64)
-    if (
-        is_sparse(array)
-        or array.ndim != 2
-        or 2 not in array.shape
-        or array.dtype.kind not in "iufU"
-    ):
-        n = len(ids)
+def _array_pairs(array: Any, path: FilePath, ids: TypedIds, options: ReadOptions) -> Ints:
+    """Text names nodes by id. Numbers are ids or rows, whichever fits."""
+    if is_sparse(array) or (array.size and (array.ndim != 2 or 2 not in array.shape)):
         raise InputError(
             f"{path} must hold pairs of shape (m, 2) or (2, m), or an adjacency matrix of shape "
-            f"({n}, {n}); got shape {array.shape} of {array.dtype}"
+            f"({len(ids)}, {len(ids)}); got shape {array.shape}"
         )
-    pairs = array if array.shape[1] == 2 else array.T
-    if array.dtype.kind != "U":
-        numbered = not ids.are_rows and all(map(str.isdecimal, ids.texts))
-        if not numbered or ids.texts.equals(NodeIds(range(len(ids))).texts):
-            return as_pairs(pairs, len(ids), str(path))
-        return _numbers_as_ids(pairs, path, ids)
-    return _resolved(pairs, path, ids)
+    pairs = array.T if array.size and array.shape[1] != 2 else array
+    if options.first_row is not None and pairs.dtype.kind in "iuf":
+        ids = TypedIds(pd.RangeIndex(len(ids)) + options.first_row, "ids")
+    return pair_rows(pairs, ids, str(path))
 
 
-def _numbers_as_ids(pairs: Any, path: FilePath, ids: NodeIds) -> Ints:
-    could_be_rows = bool(((pairs >= 0) & (pairs < len(ids))).all())
-    texts = np.char.mod("%.17g", pairs) if pairs.dtype.kind == "f" else pairs.astype(str)
-    as_ids = ids.find(texts.astype(object)) >= 0
-    if could_be_rows and as_ids.all():
+def _require_row_zero(edges: Ints, path: FilePath, options: ReadOptions) -> None:
+    """Row numbers with no 0 among them fit a count from 1 just as well."""
+    if options.first_row is None and len(edges) and edges.min() > 0:
         raise InputError(
-            f"{path}: its numbers could be node ids or rows from 0, which differ; "
-            "save ids as text, with edges.astype(str)"
+            f"{path} never names row 0, so it could count the nodes from 0 or from 1; "
+            "pass --first-row 0 or --first-row 1"
         )
-    return as_pairs(pairs, len(ids), str(path)) if could_be_rows else _resolved(texts, path, ids)
-
-
-def _resolved(pairs: Any, path: FilePath, ids: NodeIds) -> Ints:
-    return ids.resolve(Table(path, pairs.astype(object), np.arange(len(pairs)), unit="row"), [0, 1])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

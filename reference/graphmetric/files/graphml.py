@@ -45,24 +45,32 @@ def _table(
         raise InputError(
             f"{path} must hold one GraphML graph with no hyperedge; it has {len(graphs)}"
         )
-    # Keys with no name hold a drawing program's shapes. An "id" repeats the element's own.
-    keys = [
-        key
-        for key in root.findall("{*}key")
-        if key.get("for", "all") in (kind, "all") and key.get("attr.name", "id") != "id"
-    ]
-    # networkx declares an attribute once for each type that its values have.
-    name_of = {key.get("id"): key.get("attr.name", "") for key in keys}
+    # A key with no name goes by its id. Those of the drawing program yEd hold shapes.
+    keys = [key for key in root.findall("{*}key") if key.get("for", "all") in (kind, "all")]
+    name_of = {key.get("id", ""): key.get("attr.name") or key.get("id", "") for key in keys}
+    shapes = {key.get("id") for key in keys if "yfiles.type" in key.attrib}
+
+    def attributes(element: Element) -> dict[str, str]:
+        found = ((data.get("key", ""), data.text or "") for data in element.findall("{*}data"))
+        return {name_of.get(key, key): text for key, text in found if key not in shapes}
+
+    elements = graphs[0].findall("{*}" + kind)
+    given = list(map(attributes, elements))
     # The columns follow the data, because networkx declares its keys backwards.
-    used = (name_of.get(data.get("key")) for data in graphs[0].iterfind(f"{{*}}{kind}/{{*}}data"))
-    defaults = {name: "" for name in used if name is not None}
-    defaults |= {name_of[key.get("id")]: key.findtext("{*}default", "") for key in keys}
-    rows = []
-    for element in graphs[0].findall("{*}" + kind):
-        given = {
-            name_of.get(data.get("key")): data.text or "" for data in element.findall("{*}data")
-        }
-        values = (given.get(name, default).strip() for name, default in defaults.items())
-        rows.append([*(cell.strip() for cell in structure(graphs[0], element)), *values])
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(names) + len(defaults))
-    return Table(path, cells, np.arange(len(rows)) + 1, unit=kind, names=[*names, *defaults])
+    defaults = {name: "" for values in given for name in values}
+    for key in keys:
+        if (default := key.findtext("{*}default")) is not None:
+            defaults[name_of[key.get("id", "")]] = default
+    defaults.pop("id", None)  # igraph repeats each element's id as an attribute
+    rows = [
+        [cell.strip() for cell in structure(graphs[0], element)]
+        + [values.get(name, default).strip() for name, default in defaults.items()]
+        for element, values in zip(elements, given, strict=True)
+    ]
+    names = [*names, *defaults]
+    strings = {
+        name_of[key.get("id", "")] for key in keys if key.get("attr.type", "string") == "string"
+    }
+    text = [place for place, name in enumerate(names) if name in strings]
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(names))
+    return Table(path, cells, np.arange(len(rows)) + 1, kind, names, text_columns=text)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from graphmetric.arrays import Ints
 from graphmetric.data.graph import Graph
+from graphmetric.data.table import NodeTable
 from graphmetric.errors import InputError
 from graphmetric.files import graphml
 from graphmetric.files.edges import read_edges
@@ -35,10 +34,9 @@ def read_graph(
     Raises:
         InputError: If a file is faulty or could be read in two ways. The message names the place.
     """
-    frame, links = read_network(nodes, edges, options, columns=columns, numeric=True)
-    ids = None if isinstance(frame.index, pd.RangeIndex) else frame.index.tolist()
+    table, links = read_network(nodes, edges, options, columns=columns, numeric=True)
     try:
-        return Graph(frame.to_numpy(), links, ids=ids, feature_names=frame.columns.tolist())
+        return Graph(table, links, feature_names=table.names)
     except InputError as error:
         raise type(error)(f"{nodes}: {error}") from None
 
@@ -50,11 +48,11 @@ def read_network(
     *,
     columns: Sequence[str] | None = None,
     numeric: bool = False,
-) -> tuple[pd.DataFrame, Ints]:
-    """The frame of `read_nodes`, with text and empty cells left in, and the edges as its rows."""
-    frame = read_nodes(nodes, options, columns=columns, numeric=numeric)
-    if len(frame) < 2:
-        raise InputError(f"{nodes}: a graph needs at least two nodes; got {len(frame)}")
+) -> tuple[NodeTable, Ints]:
+    """The table of `read_nodes`, with text and empty cells left in, and the edges as its rows."""
+    table = read_nodes(nodes, options, columns=columns, numeric=numeric, edges=edges)
+    if len(table) < 2:
+        raise InputError(f"{nodes}: a graph needs at least two nodes; got {len(table)}")
     if edges is None and ending(nodes) not in (".npz", *graphml.ENDINGS):
         raise InputError(f"{nodes} holds only nodes: name a file of edges too")
-    return frame, read_edges(nodes if edges is None else edges, frame.index, options)
+    return table, read_edges(nodes if edges is None else edges, table.ids.labels, options)

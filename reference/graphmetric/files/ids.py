@@ -1,46 +1,24 @@
-"""Finding nodes by their ids, exactly as typed: 007 is not 7."""
+"""Finding the nodes that a file names, exactly as typed: 007 is not 7."""
 
-import re
-import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from graphmetric.arrays import Ints
+from graphmetric.data.ids import NodeIds
 from graphmetric.errors import InputError
-from graphmetric.files.tables import Cells, Table, shown
+from graphmetric.files.tables import Table
 from graphmetric.files.writing import unguarded
+from graphmetric.text import as_label, loosely, shown
 
 
-class NodeIds:
-    """The ids of a graph's nodes as text, in row order."""
-
-    def __init__(self, ids: Sequence[Hashable]) -> None:
-        self.ids = ids
-        self.are_rows = isinstance(ids, range | pd.RangeIndex)
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    @cached_property
-    def texts(self) -> pd.Index:
-        return pd.Index([str(name) for name in self.ids], dtype=object)
-
-    def find(self, cells: Cells) -> Ints:
-        """The row of each id, or −1."""
-        flat = cells.ravel()
-        rows = self.texts.get_indexer(pd.Index(flat, dtype=object))
-        if len(unknown := np.flatnonzero(rows < 0)):
-            codes, spellings = pd.factorize(flat[unknown])
-            rows[unknown] = np.array([self._respelled(cell) for cell in spellings])[codes]
-        return rows.astype(np.int64).reshape(cells.shape)
+class TypedIds(NodeIds):
+    """Node ids that are also found as programs spell them, with errors that name the line."""
 
     def resolve(self, table: Table, columns: Sequence[int]) -> Ints:
         """The row of each id in these columns. An unknown one is an error."""
-        rows = self.find(table.cells[:, columns])
+        rows = self.find(table.cells[:, columns].ravel()).reshape(-1, len(columns))
         if (rows < 0).any():
             row, end = np.argwhere(rows < 0)[0]
             cell = table.cells[row, columns[end]]
@@ -52,36 +30,29 @@ class NodeIds:
     def near(self, cell: str) -> str | None:
         """An id that the user may have meant."""
         wanted = loosely(cell)
-        return next((text for text in self.texts if loosely(text) == wanted), None)
+        return next((text for text in map(str, self.labels) if loosely(text) == wanted), None)
 
-    def _respelled(self, cell: str) -> int:
-        """The row of an id that a program, and not the user, wrote in another way."""
-        if not self.are_rows:
-            return self._places.get(composed(unguarded(cell)), -1)
-        with suppress(ValueError):
-            if (row := float(cell)).is_integer() and 0 <= row < len(self):
-                return int(row)  # np.savetxt writes row 3 as 3.000000000000000000e+00
-        return -1
+    def _row_of_text(self, text: str) -> int:
+        if self.are_numbers and not text.isdecimal():
+            with suppress(ValueError):  # np.savetxt writes row 3 as 3.000000000000000000e+00
+                text = as_label(float(text))
+        return super()._row_of_text(unguarded(text))
 
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {composed(text): row for row, text in enumerate(self.texts)}
+    def _two_readings(self, name: str) -> str:
+        return (
+            f"{name}: its numbers could be node ids or rows from 0, which differ; "
+            "save ids as text, with edges.astype(str), or pass --first-row 0 for rows"
+        )
+
+    def _not_an_id(self) -> str:
+        return "which is neither an id nor a row; if the rows count from 1, pass --first-row 1"
 
     def _hint(self, cell: str) -> str:
-        if self.are_rows:
-            return f"; the nodes have no ids but their rows, 0 to {len(self) - 1}"
+        if self.are_absent:
+            remedy = "; to count from 1, pass --first-row 1" * (loosely(cell) == str(len(self)))
+            return f"; the nodes have no ids but their rows, 0 to {len(self) - 1}{remedy}"
         if near := self.near(cell):
             return f"; ids must match as typed, and there is a node {shown(near)}"
-        if cell.isdecimal() and not any(map(str.isdecimal, self.texts)):
+        if cell.isdecimal() and not any(str(label).isdecimal() for label in self.labels):
             return "; if the node table has no id column, pass --id-column none"
         return ""
-
-
-def composed(text: str) -> str:
-    """One of the two ways to store an accent, which look the same and are typed the same."""
-    return unicodedata.normalize("NFC", text)
-
-
-def loosely(text: str) -> str:
-    """What is left of a name without its case, leading zeros, or a final point or .0."""
-    return re.sub(r"^0+(?=\d)|\.0*$", "", unicodedata.normalize("NFKC", text).casefold())

@@ -2,44 +2,58 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphmetric.arrays import Floats
+from graphmetric.data.floats import dense
+from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError
 from graphmetric.files import binary
 from graphmetric.files.atomic import atomic_path
 from graphmetric.files.numbers import is_number, is_word, to_numbers
 from graphmetric.files.opening import FilePath, ending, read_text, reading
 from graphmetric.files.options import DEFAULTS, ReadOptions
-from graphmetric.files.tables import Table, listed, read_table
-from graphmetric.files.writing import unguarded, write_table
-
-NAMES = ("metric", "M")
+from graphmetric.files.tables import Table, read_table
+from graphmetric.files.writing import MATRIX_ENDINGS, check_table_name, unguarded, write_table
+from graphmetric.text import listed
 
 
 def read_matrix(
-    path: FilePath, options: ReadOptions = DEFAULTS, *, names: Sequence[str] | None = None
+    path: FilePath,
+    options: ReadOptions = DEFAULTS,
+    *,
+    names: Sequence[str] | None = None,
+    factor: bool = False,
 ) -> Floats:
-    """A matrix from a text table, .json, .npy or .npz. NaN and infinity are let through.
+    """A matrix from a table, .json, .npy or .npz. NaN and infinity are let through.
 
     Args:
         path: JSON holds a list of rows, or an object with such a list under "metric". A table may
             have a header, and then row labels too.
         options: Its `encoding` and `decimal` apply.
         names: The features' names. A header that holds them in another order is followed.
+        factor: Whether to read a factor L, under "factor". Its rows are no features.
     """
+    keys = ("factor", "L") if factor else ("metric", "M")
     if ending(path) in binary.ENDINGS:
-        return np.array(binary.as_table(binary.read_array(path, NAMES), path))
+        return np.array(dense(binary.read_numbers(path, keys)), dtype=np.float64)
     if ending(path) == ".json":
-        return _from_json(path, options)
-    return _from_table(read_table(path, options.encoding), options, names)
+        matrix = _from_json(path, options, keys)
+    else:
+        table = read_table(path, options.encoding)
+        if not factor and any(row[0].lower() == "factor" for _, row in table.titles):
+            raise InputError(f"{path} says that it holds a factor L: save the metric, L.T @ L")
+        matrix = _from_table(table, options, names)
+    return np.array(in_feature_order(matrix, names or (), factor=factor, owner=str(path)))
 
 
 def write_matrix(matrix: Floats, path: FilePath, names: Sequence[str] | None = None) -> None:
     """Write a matrix as .npy, .npz, .json, .tsv or else CSV. Only a table carries the names."""
-    if ending(path) not in (*binary.ENDINGS, ".json"):
+    check_table_name(path, MATRIX_ENDINGS)
+    if ending(path) not in MATRIX_ENDINGS:
         write_table(pd.DataFrame(matrix, columns=names), path, missing="nan")
         return
     with atomic_path(path) as draft, draft.open("wb") as file:
@@ -51,45 +65,46 @@ def write_matrix(matrix: Floats, path: FilePath, names: Sequence[str] | None = N
             file.write(json.dumps(matrix.tolist()).encode() + b"\n")
 
 
-def _from_json(path: FilePath, options: ReadOptions) -> Floats:
+def _from_json(path: FilePath, options: ReadOptions, keys: Sequence[str]) -> Any:
+    """An array; or a frame, if the object names its features, as that of `solve --json` does."""
     with reading(path, "JSON", ValueError, RecursionError):
         rows = json.loads(read_text(path, options.encoding), parse_int=float)
+    names = rows.get("features") if isinstance(rows, dict) else None
     if isinstance(rows, dict):
-        rows = next((rows[name] for name in NAMES if name in rows), None)
+        rows = next((rows[key] for key in keys if key in rows), None)
     if not (isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows)):
-        raise InputError(f'{path} must hold a list of rows, or an object with one under "metric"')
+        raise InputError(
+            f'{path} must hold a list of rows, or an object with one under "{keys[0]}"'
+        )
     for number, row in enumerate(rows, 1):
         # JSON has no NaN, so many programs write null for it.
         if len(row) != len(rows[0]) or not all(isinstance(cell, float | None) for cell in row):
             raise InputError(
                 f"{path}: row {number} must hold {len(rows[0])} numbers; got {listed(row)}"
             )
-    return np.array(rows, dtype=np.float64)
+    matrix = np.array(rows, dtype=np.float64)
+    if not (isinstance(names, list) and len(names) == matrix.shape[1]):
+        return matrix
+    labels = list(map(str, names))
+    return pd.DataFrame(matrix, labels if len(matrix) == len(labels) else None, labels)
 
 
-def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None) -> Floats:
+def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None) -> Any:
+    """An array; or a frame, if the table has a header."""
     if len(table) == 0:
         raise InputError(f"{table.path} holds no matrix")
-    top, side = (
-        [unguarded(cell) for cell in cells] for cells in (table.cells[0], table.cells[:, 0])
-    )
-    labelled = len(top) > 1 and top[1:] == side[1:] and (not top[0] or is_word(top[0]))
+    top = [unguarded(cell) for cell in table.names or table.cells[0]]
+    side = [unguarded(cell) for cell in table.cells[0 if table.names else 1 :, 0]]
+    labelled = len(top) > 1 and sorted(top[1:]) == sorted(side) and (not top[0] or is_word(top[0]))
     # A metric is square, so one row too many is a header if it numbers or names the columns.
-    numbered = top in (list(map(str, range(table.width))), list(names or ()))
-    if labelled or all(map(is_word, top)) or (numbered and len(table) == table.width + 1):
-        table = table.with_header()
+    numbered = sorted(top) in (sorted(map(str, range(table.width))), sorted(names or ()))
+    header = labelled or all(map(is_word, top)) or (numbered and len(table) == table.width + 1)
+    table = table.with_header() if header and not table.names else table
     table.pass_titles(lambda row: all(map(is_number, row)))
     if (table.cells == "").any():
         row, column = np.argwhere(table.cells == "")[0]
         raise InputError(f"{table.where(row, column)}: the cell is empty")
     matrix = to_numbers(table, range(labelled, table.width), options.decimal)
-    given = top[labelled:] if table.names else []
-    if names is None or given == list(names) or sorted(given) != sorted(names):
-        return matrix
-    if not (labelled or (len(matrix) == len(given) and np.allclose(matrix, matrix.T, atol=0))):
-        raise InputError(
-            f"{table.path}: the columns are not in the features' order, and the rows' order is "
-            "unclear; label the rows too"
-        )
-    order = [given.index(name) for name in names]
-    return matrix[np.ix_(order, order)]
+    return (
+        pd.DataFrame(matrix, side if labelled else None, top[labelled:]) if table.names else matrix
+    )

@@ -1,23 +1,28 @@
 """Turning text cells into numbers, without ever guessing what 1,234 means."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from graphmetric.arrays import Floats
+from graphmetric.data.floats import EXACT_INTEGERS, check_integers
 from graphmetric.errors import InputError
-from graphmetric.files.tables import Cells, Table, shown
+from graphmetric.files.tables import Cells, Table
+from graphmetric.text import shown
 
 SAMPLE_ROWS = 1000
+"""Enough rows to tell what a column holds, and few enough to cost nothing."""
+
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "."})
 WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, np.nan)
 # Wider than what can be read, so that "12%" or "1 200" is refused and not taken for a category.
 NUMBER_LIKE = re.compile(
     r"[-+−($€£'\s]*+(?:[.,]?\d[\d.,'’\s]*+(?:e[-+−]?\d+)?|inf|infinity)[-%$€£)\s]*|true|false", re.I
 )
+WHOLE = re.compile(r"([-+]?\d{1,308})([.,]0*)?")
 GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?")
     for mark, other in (",.", ".,")
@@ -64,6 +69,13 @@ def to_numbers(
                 f"{table.where(row, column)}: {shown(cells[row])} is not a number{cause}"
             )
         values[:, place] = np.array(numbers)[codes]
+    for place in np.flatnonzero((np.abs(values) >= EXACT_INTEGERS).any(axis=0)).tolist():
+        cells = table.cells[np.isfinite(values[:, place]), columns[place]]
+        whole = (
+            WHOLE.fullmatch(cell.replace("," if decimal == "." else ".", "")) for cell in cells
+        )
+        where = f"{table.path}, {table.label(columns[place])}"
+        check_integers([int(digits[1]) for digits in whole if digits], where)
     return values
 
 
@@ -88,40 +100,29 @@ def _number(cell: str, decimal: str) -> float | None:
 
 def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     """The one mark that the cells prove. Where 1,234 could be read both ways, ask."""
-    commas = _cells_with(",", table, columns)
+    commas = _numbers_with(",", table, columns)
     if not commas and table.separator != ";":
         return "."
-    marked = {",": commas, ".": _cells_with(".", table, columns)}
-    proofs = {mark: _first_proof(mark, table, cells) for mark, cells in marked.items()}
+    marked = {",": commas, ".": _numbers_with(".", table, columns)}
+    # A cell proves its mark decimal if the mark cannot be grouping thousands there.
+    proofs = {mark: [c for c in marked[mark] if not GROUPED[mark].fullmatch(c)] for mark in ",."}
     for mark, other in (",.", ".,"):
         # 1,234.5 shows its own decimal mark, but 1,234 beside 2.5 may be of either kind.
-        settled = not proofs[other] and all(mark in table.cells[cell] for cell in marked[other])
+        settled = not proofs[other] and all(mark in cell for cell in marked[other])
         if settled and (proofs[mark] or not marked[mark]):
             return mark if marked[mark] else "."
     if proofs[","] and proofs["."]:
-        raise InputError(
-            f"{table.where(*proofs[','])}: {shown(table.cells[proofs[',']])} has a decimal comma, "
-            f"but {shown(table.cells[proofs['.']])} has a point; use one mark throughout"
+        cell = proofs[","][0]
+        fault = f"has a decimal comma, but {shown(proofs['.'][0])} has a point; use one mark"
+    else:
+        cell = marked["." if proofs[","] or not commas else ","][0]
+        fault = (
+            "has a mark that could be decimal or group thousands; pass --decimal , or --decimal ."
         )
-    cell = marked["." if proofs[","] or not commas else ","][0]
-    raise InputError(
-        f"{table.where(*cell)}: the mark in {shown(table.cells[cell])} could be decimal or group "
-        "thousands; name the decimal mark, as --decimal , or --decimal ."
-    )
+    row, place = np.argwhere(table.cells[:, columns] == cell)[0]
+    raise InputError(f"{table.where(row, columns[place])}: {shown(cell)} {fault}")
 
 
-def _cells_with(mark: str, table: Table, columns: Sequence[int]) -> list[tuple[int, int]]:
-    return [
-        (row, column)
-        for column in columns
-        if mark in "".join(table.cells[:, column])
-        for row, cell in enumerate(table.cells[:, column])
-        if mark in cell and is_number(cell)
-    ]
-
-
-def _first_proof(
-    mark: str, table: Table, cells: Iterable[tuple[int, int]]
-) -> tuple[int, int] | None:
-    """The first cell in which the mark cannot be grouping thousands."""
-    return next((cell for cell in cells if not GROUPED[mark].fullmatch(table.cells[cell])), None)
+def _numbers_with(mark: str, table: Table, columns: Sequence[int]) -> list[str]:
+    marked = (table.cells[:, c] for c in columns if mark in "".join(table.cells[:, c]))
+    return [cell for cells in marked for cell in cells if mark in cell and is_number(cell)]

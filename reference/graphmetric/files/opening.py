@@ -12,18 +12,26 @@ from graphmetric.errors import InputError, TooLargeError
 FilePath = str | os.PathLike[str]
 
 MAX_TEXT_CHARACTERS = 1_000_000_000
+"""Below this, the cells' strings still fit in the memory of a large machine."""
+
 UNREAD_FORMATS = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "save the sheet as CSV"),
+    **dict.fromkeys([".xls", ".xlsm", ".xlsb", ".ods", ".numbers"], "save it as CSV or .xlsx"),
     **dict.fromkeys([".pkl", ".pickle", ".gpickle"], "a pickle can run code; use CSV or .npz"),
     **dict.fromkeys([".gml", ".gexf", ".dot", ".net"], "save the graph as GraphML"),
-    **dict.fromkeys([".mat", ".mtx", ".h5", ".parquet"], "save it as CSV, .npy or .npz"),
-    **dict.fromkeys([".zip", ".bz2", ".xz"], "unpack it first"),
+    **dict.fromkeys([".mat", ".mtx", ".h5", ".feather", ".rds"], "save it as CSV, .npy or .npz"),
+    **dict.fromkeys([".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz"], "unpack it first"),
 }
+OTHER_READ_FORMATS = (".npy", ".npz", ".xlsx", ".parquet", ".graphml", ".xml", ".json")
 
 
 def ending(path: FilePath) -> str:
     """The file's ending in lower case, such as ".csv"."""
     return Path(path).suffix.lower()
+
+
+def inner_ending(path: FilePath) -> str:
+    """The ending that is left once a .gz file is unpacked."""
+    return ending(Path(path).stem if ending(path) == ".gz" else path)
 
 
 @contextmanager
@@ -42,8 +50,10 @@ def reading(path: FilePath, kind: str, *failures: type[Exception]) -> Iterator[N
 
 def read_text(path: FilePath, encoding: str) -> str:
     """The text of a file, which may be compressed as .gz. Every line ends in a line feed alone."""
-    if remedy := UNREAD_FORMATS.get(ending(path)):
+    if remedy := UNREAD_FORMATS.get(inner_ending(path)):
         raise InputError(f"cannot read {path}: {remedy}")
+    if ending(path) == ".gz" and inner_ending(path) in OTHER_READ_FORMATS:
+        raise InputError(f"cannot read {path}: unpack it first")
     advice = "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
     opener = gzip.open if ending(path) == ".gz" else open
     with reading(path, "text", LookupError):
@@ -56,6 +66,8 @@ def read_text(path: FilePath, encoding: str) -> str:
                 f"{path} is not {encoding.removesuffix('-sig')} text: {advice}"
             ) from error
     _check_length(path, len(text))
+    if text.startswith("%%MatrixMarket"):
+        raise InputError(f"cannot read {path}, a Matrix Market file: {UNREAD_FORMATS['.mtx']}")
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not plain text: {advice}")
     return text

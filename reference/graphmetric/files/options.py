@@ -17,7 +17,9 @@ class ReadOptions:
         decimal: "." or ",". The other mark may then group thousands.
         nodes_header: Whether the node table's first row names its columns.
         edges_header: The same for a list of edges or pairs.
-        id_column: The column of node ids, or "none" to number the rows from 0.
+        id_column: The column of node ids, or "none" to number the rows.
+        first_row: 0 or 1: the number by which other files name the first node, if the nodes have
+            no ids or an array counts rows. Giving it says that arrays and matrices follow the rows.
         ignore_columns: Columns of the node table that are not features.
         categories: Columns of the node table to keep as text, even if they hold numbers.
         edge_columns: The two columns that hold an edge's ends.
@@ -31,6 +33,7 @@ class ReadOptions:
     nodes_header: bool | None = None
     edges_header: bool | None = None
     id_column: str | None = None
+    first_row: int | None = None
     ignore_columns: Sequence[str] = ()
     categories: Sequence[str] = ()
     edge_columns: Sequence[str] | None = None
@@ -41,6 +44,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}")
+        if self.first_row not in (None, 0, 1):
+            raise InputError(f"first_row must be 0 or 1; got {self.first_row!r}")
         for name in ("ignore_columns", "categories", "edge_columns"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"{name} must be a list of columns, not one string")

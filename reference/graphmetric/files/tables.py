@@ -1,29 +1,26 @@
-"""The one reader of text tables. It yields cells as typed, and leaves their meaning to others."""
+"""The one reader of tables. It yields cells as typed, and leaves their meaning to others."""
 
-import io
-import logging
-import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from graphmetric.arrays import Ints
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.files.layout import WHITESPACE, Layout, find_layout
-from graphmetric.files.opening import FilePath, read_text
+from graphmetric.files import rows as text_rows
+from graphmetric.files import sheets
+from graphmetric.files.opening import FilePath, ending, read_text
+from graphmetric.text import listed, note, shown
 
 Cells = NDArray[Any]
 """An array of Python strings."""
 
 MAX_CELLS = 200_000_000
-ANY_COMMENT = re.compile(r"\n[ \t]*[#%][^\n]*")
-SPACED_COMMENT = re.compile(r"\n[ \t]*[#%]+(?: [^\n]*)?(?![^\n])")
-TRAILING_COMMENT = re.compile(r'#(?<=[ \t]#) [^\n"]*(?![^\n])')
-note = logging.getLogger(__name__).warning
+"""About 12 GB of strings."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,10 @@ class Table:
         places: Each row's place in the file, from 1.
         unit: What those places count.
         names: The header, once one is recognised.
-        separator: What stood between the cells.
-        titles: The lines above the table, as their number and their cells.
+        separator: What stood between the cells, if the file is text.
+        lengths: How many cells each row had, if rows can differ in that.
+        text_columns: The columns that the file declares to be text.
+        titles: The lines above the table, as their number and their filled cells.
         comments: The comment lines.
     """
 
@@ -46,7 +45,9 @@ class Table:
     places: Ints
     unit: str = "line"
     names: Sequence[str] | None = None
-    separator: str = ""
+    separator: str | None = None
+    lengths: Ints | None = None
+    text_columns: Collection[int] = ()
     titles: Sequence[tuple[int, list[str]]] = ()
     comments: Sequence[str] = ()
 
@@ -59,7 +60,8 @@ class Table:
 
     def rows(self, chosen: Any) -> "Table":
         """Some of the rows."""
-        return replace(self, cells=self.cells[chosen], places=self.places[chosen])
+        lengths = None if self.lengths is None else self.lengths[chosen]
+        return replace(self, cells=self.cells[chosen], places=self.places[chosen], lengths=lengths)
 
     def with_header(self) -> "Table":
         """The same table, with its first row as the names of the columns."""
@@ -86,8 +88,7 @@ class Table:
 
     def pass_titles(self, may_be_data: Callable[[list[str]], bool]) -> None:
         """Say which lines are left out as titles, or refuse one that may be a broken row."""
-        for line, row in self.titles:
-            filled = [cell.strip() for cell in row if cell.strip()]
+        for line, filled in self.titles:
             if may_be_data(filled):
                 raise InputError(
                     f"{self.path}, line {line}: {listed(filled)} does not fill the {self.width} "
@@ -96,74 +97,77 @@ class Table:
             note("%s, line %d: skipped the title %s", self.path, line, shown(" ".join(filled)))
 
 
-def read_table(path: FilePath, encoding: str, *, hashtags: bool = False) -> Table:
-    """Read a table separated by commas, semicolons, tabs, bars or whitespace.
+def read_table(
+    path: FilePath, encoding: str, *, hashtags: bool = False, max_rows: int | None = None
+) -> Table:
+    """Read Parquet, .xlsx, or text separated by commas, semicolons, tabs, bars or whitespace.
 
     Args:
         path: The file.
-        encoding: Its encoding.
+        encoding: Its encoding, if it is text.
         hashtags: Whether a row may start with # or %, so that a comment needs a space after it.
+        max_rows: Where to stop. The default is the end.
     """
-    text = "\n" + read_text(path, encoding)
-    pattern = SPACED_COMMENT if hashtags else ANY_COMMENT
-    comments = pattern.findall(text)
-    text = pattern.sub("\n", text)[1:]  # the lines keep their numbers
-    layout = find_layout(TRAILING_COMMENT.sub(lambda comment: " " * len(comment[0]), text))
-    above = text.count("\n", 0, layout.start)
-    text = text[layout.start :]
-    if layout.separator == WHITESPACE:
-        text = TRAILING_COMMENT.sub("", text)
-    cells = _parse(path, text, layout, above)
-    filled = cells != ""
-    rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
-    return Table(
-        path,
-        cells[np.ix_(rows, columns)],
-        rows + above + 1,
-        separator=layout.separator,
-        titles=layout.titles,
-        comments=comments,
-    )
+    comment = text_rows.SPACED_COMMENT if hashtags else text_rows.ANY_COMMENT
+    if ending(path) == ".parquet":
+        frame = sheets.read_parquet(path)[:max_rows]
+        _check_size(path, frame.size)
+        text = [place for place, kind in enumerate(frame.dtypes) if kind.kind == "O"]
+        places, names = np.arange(len(frame)) + 1, list(map(str, frame))
+        return Table(path, sheets.as_text(frame), places, "row", names, text_columns=text)
+    if ending(path) == ".xlsx":
+        sheet = enumerate(sheets.as_text(sheets.read_sheet(path)[:max_rows]).tolist(), 1)
+        uncommented = ((place, cells) for place, cells in sheet if not comment.match(cells[0]))
+        return replace(_laid_out(path, uncommented), unit="row")
+    content, comments = read_text(path, encoding), list[str]()
+    separator = text_rows.find_separator(content, comment)
+    marks = content.count(separator) if separator in text_rows.MARKS else 0
+    _check_size(path, content.count("\n") + marks)
+    rows = islice(text_rows.split_rows(content, separator, comment, comments, path), max_rows)
+    return replace(_laid_out(path, rows), separator=separator, comments=comments)
 
 
-def _parse(path: FilePath, text: str, layout: Layout, above: int) -> Cells:
-    if (size := text.count("\n") * layout.width) > MAX_CELLS:
-        raise TooLargeError(f"{path} has {size:,} cells, past the limit of {MAX_CELLS:,}: use .npy")
-    # pandas takes the width from the first two lines, and only then refuses longer ones.
-    mark = " " if layout.separator == WHITESPACE else layout.separator
-    ruler = mark.join(map(str, range(layout.width))) + "\n"
-    try:
-        frame = pd.read_csv(
-            io.BytesIO((2 * ruler + text).encode()),
-            sep=layout.separator,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
+def _laid_out(path: FilePath, rows: Iterable[text_rows.Row]) -> Table:
+    """Rows of any lengths as a table, less its titles and its empty rows and columns."""
+    places, counts, typed = [], [], []
+    for place, cells in rows:
+        places.append(place)
+        counts.append(len(cells))
+        typed += cells
+    lengths = np.array(counts, dtype=np.int64)
+    flat = np.fromiter(map(str.strip, typed), object, len(typed))
+    filled = np.flatnonzero(flat != "")
+    row = np.repeat(np.arange(len(lengths)), lengths)[filled]
+    column, flat = filled - (np.cumsum(lengths) - lengths)[row], flat[filled]
+
+    last = np.flatnonzero(np.diff(row, append=-1))  # each row's last filled cell
+    head = last[: text_rows.LAYOUT_ROWS]
+    first = _first_row((column[head] + 1).tolist(), lengths[row[head]].tolist())
+    titles = [(places[title], flat[row == title].tolist()) for title in row[last[:first]]]
+    kept, body = row[last[first:]], slice(last[first - 1] + 1 if first else 0, None)
+    used = np.flatnonzero(np.bincount(column[body]))
+    _check_size(path, len(kept) * len(used))
+    table = np.full((len(kept), len(used)), "", dtype=object)
+    table[np.searchsorted(kept, row[body]), np.searchsorted(used, column[body])] = flat[body]
+    lengths = np.searchsorted(used, lengths[kept])
+    return Table(path, table, np.array(places, np.int64)[kept], lengths=lengths, titles=titles)
+
+
+def _first_row(reaches: list[int], lengths: list[int]) -> int:
+    """The first row that has the table's width, give or take empty cells at its end.
+
+    A row's reach is its length without those cells.
+    """
+    wide = [place for place, reach in enumerate(reaches) if reach > 1]
+    if not wide:
+        return 0
+    most = Counter(lengths[place] for place in wide).most_common(1)[0][0]
+    least = Counter(reaches[place] for place in wide).most_common(1)[0][0]
+    return next((p for p in wide if reaches[p] <= most and lengths[p] >= least), wide[0])
+
+
+def _check_size(path: FilePath, n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise TooLargeError(
+            f"{path} has {n_cells:,} cells, past the limit of {MAX_CELLS:,}: use .npy"
         )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path}, {_in_plain_words(str(error), above - 2)}") from error
-    typed = frame.to_numpy()[1:]
-    return np.fromiter(map(str.strip, typed.flat), object, typed.size).reshape(typed.shape)
-
-
-def _in_plain_words(complaint: str, shift: int) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", complaint):
-        return (
-            f"line {int(found[2]) + shift}: {found[3]} cells, but the table has {found[1]} columns"
-        )
-    if found := re.search(r"EOF inside string starting at row (\d+)", complaint):
-        return f"line {int(found[1]) + 1 + shift}: a quotation mark is never closed"
-    return " ".join(complaint.split())
-
-
-def shown(cell: object) -> str:
-    """A cell, quoted and short enough for a one-line message."""
-    text = str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(cells: Sequence[object] | Cells) -> str:
-    """The first few of these cells."""
-    return ", ".join(map(shown, cells[:6])) + (", ..." if len(cells) > 6 else "")

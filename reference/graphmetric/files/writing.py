@@ -5,14 +5,37 @@ import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
+from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
-from graphmetric.files.opening import FilePath, ending
+from graphmetric.files.opening import (
+    OTHER_READ_FORMATS,
+    UNREAD_FORMATS,
+    FilePath,
+    ending,
+    inner_ending,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # A plain number such as -7 is no formula. Leading apostrophes count, to keep guarding one-to-one.
 FORMULA = re.compile(r"(?![-+]?\d+(?:\.\d+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
+
+
+MATRIX_ENDINGS = (".npy", ".npz", ".json")
+DOCUMENTS = (".html", ".md", ".tex", ".pdf", ".png", ".svg", ".docx", ".jsonl", ".yaml", ".db")
+
+
+def names_another_format(path: FilePath) -> bool:
+    """Whether a file of this name would be taken for something other than plain text."""
+    return inner_ending(path) in (*UNREAD_FORMATS, *OTHER_READ_FORMATS, *DOCUMENTS)
+
+
+def check_table_name(path: FilePath, others: tuple[str, ...] = ()) -> None:
+    """Refuse to write CSV under the ending of another format. `others` are those on offer."""
+    if names_another_format(path) and ending(path) not in others:
+        endings = " or ".join((".csv", ".tsv", *others))
+        raise InputError(f"cannot write {path} in that format: end its name with {endings}")
 
 
 def guarded(cell: object) -> object:
@@ -40,5 +63,6 @@ def write_table(frame: "pd.DataFrame", path: FilePath | None = None, *, missing:
     if path is None:
         write(sys.stdout)
         return
+    check_table_name(path)
     with atomic_path(path) as draft:
-        write(draft, sep="\t" if ending(path) == ".tsv" else ",")
+        write(draft, sep="\t" if inner_ending(path) == ".tsv" else ",")
