@@ -91,7 +91,7 @@ def dual_program(task):
         constraints.append(flows @ np.eye(n)[task.pairs].sum(axis=1) == 0)
     gains = task.weights * (1 if task.node_thresholds else task.margin - signs)
     value = gains @ shares - task.l2 / 2 * cp.sum_squares(metric)
-    cp.Problem(cp.Maximize(value), constraints).solve(solver="SCS", eps=1e-10)
+    cp.Problem(cp.Maximize(value), constraints).solve(solver="SCS", eps=1e-10, max_iters=10**6)
     return metric.value
 
 
