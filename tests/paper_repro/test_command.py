@@ -1,5 +1,9 @@
 import json
+import os
+import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -37,6 +41,14 @@ def solved(monkeypatch):
 
     monkeypatch.setattr(matchings, "matching", matching)
     return calls
+
+
+def test_the_findings_survive_a_pipe_in_a_legacy_encoding(tmp_path):
+    shutil.copy(command.FIGURES / "rates.json", tmp_path)
+    words = [sys.executable, "-m", "paper_repro", "rates", "--redraw", "--out", tmp_path]
+    legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output(words, cwd=command.FIGURES.parent, env=legacy)
+    assert "when η stays away from ½" in printed.decode("utf-8")
 
 
 def test_the_small_mode_stays_out_of_the_full_figures_and_redraws_the_same(figures, monkeypatch):
