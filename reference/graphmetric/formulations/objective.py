@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Floats, Ints
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
 from graphmetric.formulations.scan import Block, scan
 from graphmetric.numerics.distances import quadratic_forms
@@ -151,20 +151,27 @@ class Embedding:
         points: L x for each node, followed by x if there is an E.
         metric: The metric between those points: the identity, and then E.
         errors: For each node, a bound on the length of the error in L x.
+        radii: ‖L x‖ for each node. Nodes that occur in no pair may be left at 0.
     """
 
     def __init__(self, problem: "Problem", split: SplitMetric, rtol: float = 0.0) -> None:
         self.problem, self.split, self.rtol = problem, split, rtol
-        features, self.rank = problem.features, len(split.factor)
-        self.points, self.errors = project(features, central_row(features), split.factor.T, rtol)
-        self.radii = row_norms(self.points)
+        self.rank, used = len(split.factor), problem.used_nodes
+        is_sample = 2 * len(used) < problem.n_nodes  # or else copying the rows costs more
+        features = problem.features[used] if is_sample else problem.features
+        points, errors = project(features, central_row(features), split.factor.T, rtol)
+        radii = row_norms(points)
         self.metric: Floats = np.ones(self.rank)
         if split.rest is not None and self.rank == 0:
-            self.points, self.metric = features, split.rest
+            points, self.metric = features, split.rest
         elif split.rest is not None:
-            self.points = np.hstack([self.points, features])
+            points = np.hstack([points, features])
             self.metric = np.eye(self.rank + problem.n_features)
             self.metric[self.rank :, self.rank :] = split.rest
+        self.points, self.errors, self.radii = (
+            _spread(rows, used, problem.n_nodes) if is_sample else rows
+            for rows in (points, errors, radii)
+        )
 
     @property
     def is_finite(self) -> bool:
@@ -213,6 +220,13 @@ class Embedding:
         """A residual's error, from ‖Lδ‖, the error of that, and margin + |θ_i| + |θ_j|."""
         arithmetic = roundings(len(self.metric) + 8) * (np.square(length) + constants)
         return 1.01 * drift * (2 * length + drift) + arithmetic
+
+
+def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:
+    """A table with a row for every node: these for `nodes`, and zeros for the rest."""
+    table = np.zeros((n_nodes, *rows.shape[1:]))
+    table[nodes] = rows
+    return table
 
 
 def _loss(embedding: Embedding, thresholds: Floats) -> Estimate:

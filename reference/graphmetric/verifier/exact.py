@@ -17,7 +17,9 @@ from graphmetric.errors import TooLargeError
 
 BITS = 18
 MAX_TERMS = 1 << 17
+"""Pairs in one sum: each adds up to three products to an entry, which must stay under 2^19."""
 CACHED = 1 << 14
+"""Numbers that are worked on at a time, so that their digits stay in the cache."""
 MAX_DIGITS = 1 << 28
 """In one array. This bounds memory, and keeps the int64 sums in `inner` within 2^62."""
 Array = np.ndarray[Any, Any]

@@ -70,7 +70,7 @@ def negligible_loss(c: Certificate) -> Fraction:
     """
     classes = (c.edge_weight, c.linked), (c.non_edge_weight, ~c.linked)
     lightest = min(
-        weight * Fraction(c.counts.min(where=members, initial=math.inf))
+        weight * (1 if c.all_pairs else Fraction(c.counts[members].min()))
         for weight, members in classes
         if members.any()
     )
