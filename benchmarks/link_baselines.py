@@ -22,8 +22,8 @@ from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler, nor
 
 import graphmetric as gm
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.estimator.blend import inner_products
 from graphmetric.estimator.columns import MAX_CODES
+from graphmetric.estimator.terms import inner_products
 from graphmetric.numerics.distances import squared_distances
 
 WIDE = 64

@@ -18,6 +18,7 @@ from .errors import TooLargeError as TooLargeError
 from .errors import UndecidedError as UndecidedError
 from .estimator.evaluation import HeldOutReport as HeldOutReport
 from .estimator.evaluation import held_out_report as held_out_report
+from .estimator.evaluation import missing_links_report as missing_links_report
 from .estimator.learner import GraphMetricLearner as GraphMetricLearner
 from .estimator.links import edges_by_node as edges_by_node
 from .estimator.splits import NodeKFold as NodeKFold

@@ -10,21 +10,24 @@ from sklearn.linear_model import Ridge
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import Profiles
 from graphmetric.estimator.encoding import EncodedNodes, Encoding
-from graphmetric.estimator.links import adjacency
-from graphmetric.estimator.memory import Memory, fingerprints
+from graphmetric.estimator.memory import Memory, fingerprints, log_degrees
 from graphmetric.estimator.nodes import Nodes
+from graphmetric.estimator.paths import Paths
 from graphmetric.estimator.program import (
+    LearnerOptions,
     Settings,
     principal_factor,
     solve_program,
     stratified_pairs,
 )
 from graphmetric.estimator.projection import Projection
+from graphmetric.estimator.terms import DISTANCE_TERMS, NodeProfiles, squared_lengths
 from graphmetric.solvers.solution import Solution
 
 HUB_RIDGE = 2.0
+"""The rows have length about 1, so this penalty weighs about as much as two nodes."""
+
 LENGTH_SCALE = 0.4
 """Puts the logarithm of a row's number of words on the scale of the other regressors."""
 
@@ -37,8 +40,7 @@ class Embedding:
         factor: L, which takes the projection's coordinates to positions.
         hub_weights: A linear model of the centred logarithm of a node's degree.
         hub_offset: Its intercept.
-        memory: For each training node, the mean position of itself and its neighbours, the
-            centred logarithm of its degree, and 1.
+        memory: The training graph, or nothing in a private model.
     """
 
     encoding: Encoding
@@ -58,80 +60,86 @@ class Embedding:
         return np.hstack([dense @ basis.T * self.encoding.dense_scale, topics])
 
     def component_names(self) -> list[str]:
-        names = [name for _, name in self.encoding.columns.expanded()]
+        columns = zip(self.encoding.dense_names, self.encoding.dense_log_unit, strict=True)
+        dense = (f"asinh({name} / {unit:.6g})" if unit else name for name, unit in columns)
         topics = (f"topic{axis}" for axis in range(len(self.projection.sparse_centre)))
-        return [*(names[column] for column in self.encoding.dense_columns), *topics]
+        return [*dense, *topics]
 
-    def profiles(self, rows: EncodedNodes, keys: Ints) -> Profiles:
-        """The profiles of encoded nodes with these fingerprints."""
+    def profiles(
+        self, rows: EncodedNodes, keys: Ints, edges: Ints | None = None, wanted: Ints | None = None
+    ) -> NodeProfiles:
+        """What the score needs of the nodes of a table.
+
+        Args:
+            rows: The encoded table.
+            keys: Its fingerprints.
+            edges: Known edges among its rows, beside those that are remembered.
+            wanted: The rows to describe. The default is all.
+        """
         positions = self.positions(rows)
-        recalled = self.memory.recall(keys, np.hstack([positions, np.zeros((len(rows), 2))]))
-        degree, known = recalled[:, -2:].T
+        memory = self.memory if edges is None else self.memory.with_edges(keys, positions, edges)
+        places = memory.identify(keys)
+        if wanted is not None:
+            rows, keys = rows.take(wanted), keys[wanted]
+            positions, places = positions[wanted], places[wanted]
+        recalled = memory.recall(keys, np.hstack([positions, np.zeros((len(rows), 2))]))
+        neighbourhoods, (degree, known) = recalled[:, :-2].copy(), recalled[:, -2:].T.copy()
         guess = _regressors(rows) @ self.hub_weights + self.hub_offset
-        return Profiles.of(
-            positions=positions,
-            neighbourhoods=np.ascontiguousarray(recalled[:, :-2]),
-            rows=rows,
-            degree=degree,
-            guessed_degree=(1 - known) * guess,
-            known=known,
+        return NodeProfiles(
+            points=dict(zip(DISTANCE_TERMS, (positions, neighbourhoods, rows.dense), strict=True)),
+            words=rows.sparse,
+            traits={
+                "learned length": squared_lengths(positions),
+                "neighbourhood length": squared_lengths(neighbourhoods),
+                "euclidean length": squared_lengths(rows.dense),
+                "degree": degree,
+                "guessed degree": (1 - known) * guess,
+                "known": known,
+                "squared degree": degree**2,
+            },
+            paths=Paths(memory, places, positions),
         )
 
 
 class MetricTrainer:
-    """Training nodes and their edges, with the work that all settings share done once."""
+    """Training nodes and their edges, encoded once for all the programs that are solved on them.
+
+    Of `settings`, only `codes` and `logged` are read.
+    """
 
     def __init__(
-        self,
-        nodes: Nodes,
-        graph: Graph,
-        width: int,
-        n_pairs: int,
-        seed: int,
-        codes: bool,
-        private: bool,
+        self, nodes: Nodes, graph: Graph, settings: Settings, options: LearnerOptions, seed: int
     ) -> None:
         rng = np.random.default_rng(seed)
-        self.graph, self.pairs = graph, stratified_pairs(graph, n_pairs, rng)
-        self.encoding = Encoding.learn(nodes, codes, private)
+        self.graph, self.options = graph, options
+        self.pairs = stratified_pairs(graph, options.max_pairs, rng)
+        self.encoding = Encoding.learn(nodes, settings.codes, settings.logged, options.private)
         self.rows = self.encoding.encode(nodes)
         self.keys = fingerprints(self.rows, nodes.ids)
-        self.projection = Projection.learn(self.rows, graph, width, rng)
+        self.projection = Projection.learn(self.rows, graph, options.n_components, rng)
         if not self.projection.coordinates(self.rows).any():
+            why = " (without memory, what sets only one or two nodes apart is left out)"
             raise NothingToLearnError(
                 "every node has the same features, so no metric can be learned"
-                + " (without memory, what sets only one or two nodes apart is left out)" * private
+                + (why if options.private else "")
             )
 
-    def learn(
-        self, settings: Settings, *, diagonal: bool, remember: bool, rtol: float
-    ) -> tuple[Embedding, Solution]:
+    def learn(self, settings: Settings, remember: bool) -> tuple[Embedding, Solution]:
         """Solve the program with these settings."""
         whiten = settings.whiten and self.rows.dense.any()
         projection = self.projection.whitened(self.rows) if whiten else self.projection
         coordinates = projection.coordinates(self.rows)
-        solution = solve_program(coordinates, self.graph, self.pairs, settings, diagonal, rtol)
+        solution = solve_program(coordinates, self.graph, self.pairs, settings, self.options)
         factor = principal_factor(solution)
-        positions = coordinates @ factor.T
-        neighbourhoods = (positions + self._links @ positions) / (self.graph.degrees[:, None] + 1)
-        values = np.column_stack([neighbourhoods, self._log_degrees, np.ones(len(positions))])
-        kept = slice(None if remember else 0)
-        memory = Memory(self.keys[kept], values[kept])
+        if remember:
+            memory = Memory.of(self.keys, coordinates @ factor.T, self.graph)
+        else:
+            memory = Memory.empty(len(factor))
         return Embedding(self.encoding, projection, factor, *self._hub_model, memory), solution
 
     @cached_property
-    def _links(self) -> sparse.csr_array:
-        return adjacency(self.graph)
-
-    @cached_property
-    def _log_degrees(self) -> Floats:
-        """Centred, so that they mean the same in a part of the graph as in all of it."""
-        logarithms = np.log1p(self.graph.degrees)
-        return logarithms - logarithms.mean()
-
-    @cached_property
     def _hub_model(self) -> tuple[Floats, float]:
-        ridge = Ridge(HUB_RIDGE, solver="lsqr").fit(_regressors(self.rows), self._log_degrees)
+        ridge = Ridge(HUB_RIDGE, solver="lsqr").fit(_regressors(self.rows), log_degrees(self.graph))
         return ridge.coef_, float(ridge.intercept_)
 
 

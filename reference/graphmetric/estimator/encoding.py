@@ -5,6 +5,7 @@ as words or tags, those form the sparse block, which is weighted by tf-idf. The 
 block, which is standardised.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,13 +17,14 @@ from sklearn.preprocessing import normalize
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.estimator.columns import MANY_COLUMNS, MIN_PRIVATE_GROUP, Columns, dense_columns
 from graphmetric.estimator.nodes import SPARSE_SHARE, Nodes
+from graphmetric.limits import FEATURE_RANGE
 from graphmetric.text import listed
 
 SMALL_COUNT = 10
 """Among tags, a mostly zero column with larger values is a measurement, such as an amount paid."""
 
-SWAMPED = 10
-"""A standard deviation this many times the interquartile range earns a note."""
+SKEWED = 1.0
+"""The skewness from which a logarithm is worth a try: the usual bound for "highly skewed"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class EncodedNodes:
     """Encoded nodes.
 
     Attributes:
-        raw: The dense block in the user's units.
+        raw: The dense block in the user's units, or their logarithms where it takes them.
         dense: The same, centred and scaled so that a row's squared length is about 1.
         sparse: The sparse block, as CSR rows of length 1 or 0.
     """
@@ -42,26 +44,39 @@ class EncodedNodes:
     def __len__(self) -> int:
         return len(self.dense)
 
+    def take(self, rows: Ints) -> "EncodedNodes":
+        return EncodedNodes(self.raw[rows], self.dense[rows], self.sparse[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """The two blocks: which expanded columns each has, and how they are scaled.
 
     Attributes:
+        dense_log_unit: s, for a column x that is replaced by asinh(x / s); else 0. That is the
+            logarithm for all but the smallest values, and takes zeros and negative numbers too.
         dense_scale: What a centred column is multiplied by; 0 if it is constant.
         sparse_scale: The inverse document frequencies.
     """
 
     columns: Columns
     dense_columns: Ints
+    dense_log_unit: Floats
     dense_centre: Floats
     dense_scale: Floats
     sparse_columns: Ints
     sparse_scale: Floats
 
     @classmethod
-    def learn(cls, nodes: Nodes, codes: bool, private: bool) -> "Encoding":
-        """Decide how to encode these nodes' table. The arguments are those of `Columns.learn`."""
+    def learn(cls, nodes: Nodes, codes: bool, logged: Collection[str], private: bool) -> "Encoding":
+        """Decide how to encode these nodes' table.
+
+        Args:
+            nodes: The training nodes.
+            codes: Whether a column of a few whole numbers is read as categories too.
+            logged: The columns to take the logarithm of.
+            private: Whether no single node's cell may be kept.
+        """
         columns = Columns.learn(nodes, codes, private)
         table, n = columns.expand(nodes), len(nodes)
         fewest = MIN_PRIVATE_GROUP if private else 1
@@ -70,15 +85,18 @@ class Encoding:
         dense, kept = np.flatnonzero(~thin), np.flatnonzero(thin & (filled >= fewest))
         raw = dense_columns(table, dense)
         raw = np.where(_n_unusual(raw) >= fewest, raw, 0)
+        names, units = [name for _, name in columns.expanded()], np.zeros(len(dense))
+        for place, column in enumerate(dense):
+            if names[column] in logged:
+                units[place] = _log_unit(raw[:, place])
+        raw = _with_logarithms(raw, units)
         rarity = TfidfTransformer().fit(table[:, kept]).idf_ if len(kept) else np.zeros(0)
-        return cls(columns, dense, raw.mean(axis=0), _scales(raw), kept, rarity)
+        return cls(columns, dense, units, raw.mean(axis=0), _scales(raw), kept, rarity)
 
     def encode(self, nodes: Nodes) -> EncodedNodes:
         table = self.columns.expand(nodes)
-        raw, counts = (
-            dense_columns(table, self.dense_columns),
-            sparse.csr_array(table[:, self.sparse_columns]),
-        )
+        raw = _with_logarithms(dense_columns(table, self.dense_columns), self.dense_log_unit)
+        counts = sparse.csr_array(table[:, self.sparse_columns])
         counts.sort_indices()
         damped = np.sign(counts.data) * np.log1p(np.abs(counts.data))
         counts.data = damped * self.sparse_scale[counts.indices]
@@ -86,16 +104,24 @@ class Encoding:
             counts = normalize(counts, copy=False)
         return EncodedNodes(raw, (raw - self.dense_centre) * self.dense_scale, counts)
 
-    def notes(self, rows: EncodedNodes, private: bool) -> list[str]:
-        """What was decided about the columns of these training rows, in plain words."""
+    @property
+    def dense_names(self) -> Any:
+        """The names of the dense block's columns, as an array."""
+        return np.array([name for _, name in self.columns.expanded()], object)[self.dense_columns]
+
+    def skewed_columns(self, rows: EncodedNodes) -> list[str]:
+        """The dense columns with a long tail, bar those of two values, which no scale changes."""
+        varied = ~_two_valued(rows.raw) & (self.dense_scale > 0)
+        skewed = np.abs(stats.skew(rows.dense[:, varied])) > SKEWED if varied.any() else []
+        return self.dense_names[varied][skewed].tolist()
+
+    def notes(self, private: bool) -> list[str]:
+        """What was decided about the columns, in plain words."""
         notes = self.columns.notes()
-        names = [name for _, name in self.columns.expanded()]
-        if constant := [names[column] for column in self.dense_columns[self.dense_scale == 0]]:
+        if constant := self.dense_names[self.dense_scale == 0].tolist():
             notes.append(f"left out as constant{', or nearly' * private}: {listed(constant)}")
-        middle = np.subtract(*np.quantile(rows.raw, [0.75, 0.25], axis=0))
-        swamped = (middle > 0) & (SWAMPED * middle < rows.raw.std(axis=0))
-        if extreme := [names[column] for column in self.dense_columns[swamped]]:
-            notes.append(f"a few extreme values swamp {listed(extreme)}: try the logarithm")
+        if logged := self.dense_names[self.dense_log_unit > 0].tolist():
+            notes.append(f"took the logarithm, which predicts better, of {listed(logged)}")
         if len(self.sparse_columns):
             notes.append(f"weighted {len(self.sparse_columns):,} sparse columns by tf-idf")
         return notes
@@ -120,10 +146,28 @@ def _n_unusual(raw: Floats) -> Ints:
     return len(raw) - stats.mode(raw, axis=0).count
 
 
+def _log_unit(cells: Floats) -> float:
+    """A size that nearly all the cells other than 0 exceed. It is no single node's cell."""
+    logarithms = np.log(np.abs(cells[cells != 0]))
+    if len(logarithms) < MIN_PRIVATE_GROUP:
+        return 0.0
+    return max(float(np.exp(logarithms.mean() - 2 * logarithms.std())), 1 / FEATURE_RANGE)
+
+
+def _with_logarithms(raw: Floats, units: Floats) -> Floats:
+    if not (logged := units > 0).any():
+        return raw
+    changed = raw.copy()
+    changed[:, logged] = np.arcsinh(raw[:, logged] / units[logged])
+    return changed
+
+
+def _two_valued(raw: Floats) -> Bools:
+    return ((raw == raw.min(axis=0)) | (raw == raw.max(axis=0))).all(axis=0)
+
+
 def _scales(raw: Floats) -> Floats:
     """One over the standard deviation. A rare indicator's is tiny, so half its range stands in."""
-    low, high = raw.min(axis=0), raw.max(axis=0)
-    two_valued = ((raw == low) | (raw == high)).all(axis=0)
-    spreads = np.where(two_valued, (high - low) / 2, raw.std(axis=0))
+    spreads = np.where(_two_valued(raw), np.ptp(raw, axis=0) / 2, raw.std(axis=0))
     varying = spreads > 0
     return np.divide(1, spreads * np.sqrt(varying.sum()), np.zeros(len(spreads)), where=varying)

@@ -1,4 +1,4 @@
-"""How well a learner predicts the links of nodes that no part of its fitting has seen."""
+"""How well a learner predicts links that no part of its fitting has seen."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,27 +10,34 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from graphmetric.arrays import Floats, as_generator
 from graphmetric.data.folds import stratified_folds
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import inner_products
 from graphmetric.estimator.embedding import NothingToLearnError
 from graphmetric.estimator.learner import SCORED_PAIRS, GraphMetricLearner
-from graphmetric.estimator.links import as_graph
-from graphmetric.estimator.splits import Holdout, LabelledPairs
-from graphmetric.estimator.tuning import N_FOLDS
+from graphmetric.estimator.links import adjacency, as_graph
+from graphmetric.estimator.paths import resource_allocation
+from graphmetric.estimator.splits import (
+    N_EDGE_FOLDS,
+    N_NODE_FOLDS,
+    HeldOutNodes,
+    HiddenEdges,
+    LabelledPairs,
+)
+from graphmetric.estimator.terms import inner_products
 from graphmetric.numerics.distances import squared_distances
+from graphmetric.text import counted
 
 
 class TooSmallToTestError(InputError):
-    """The graph cannot spare a fifth of its nodes."""
+    """The graph cannot spare a fifth of its nodes, or a tenth of its edges."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOutReport:
-    """The learner beside the Euclidean distance, on the pairs that touch a held-out node.
+    """The learner beside a simple baseline, on pairs whose labels it has not seen.
 
     Attributes:
-        n_nodes: How many nodes were held out.
-        test: The pairs, as rows of the features. Past 200,000 of a class they are a sample.
-        scores: Of those pairs, under "learned" and under "Euclidean".
+        n_nodes: How many nodes were held out; 0 if only edges were hidden.
+        test: The pairs, as rows of the features. In a large graph they are a weighted sample.
+        scores: Of those pairs, under "learned" and under the baseline's name.
     """
 
     n_nodes: int
@@ -54,6 +61,13 @@ class HeldOutReport:
     def average_precision(self) -> dict[str, float]:
         return self._measured(average_precision_score)
 
+    @property
+    def title(self) -> str:
+        """What was held out, in words."""
+        if not self.n_nodes:
+            return f"On {counted(self.n_edges, 'hidden edge')}"
+        return f"On {counted(self.n_nodes, 'held-out node')}, with {counted(self.n_edges, 'edge')}"
+
     def _measured(self, measure: Any) -> dict[str, float]:
         return {
             name: float(measure(self.test.linked, scores, sample_weight=self.test.weights))
@@ -65,10 +79,10 @@ class HeldOutReport:
         rows = [(name, auc[name], precision[name]) for name in self.scores]
         return "\n".join(
             [
-                f"On {self.n_nodes:,} held-out nodes, with {self.n_edges:,} edges:",
-                f"  {'':<10}{'AUC':>7}{'average precision':>20}",
+                f"{self.title}:",
+                f"  {'':<20}{'AUC':>7}{'average precision':>20}",
                 *(
-                    f"  {name:<10}{first:>7.3f}{second:>20.3f}"
+                    f"  {name:<20}{first:>7.3f}{second:>20.3f}"
                     for name, first, second in [*rows, ("guessing", 0.5, self.density)]
                 ),
             ]
@@ -78,10 +92,10 @@ class HeldOutReport:
 def held_out_report(
     learner: GraphMetricLearner, features: Any, edges: Any = None, *, seed: Any = 0
 ) -> HeldOutReport:
-    """Fit a copy of the learner on four fifths of the nodes, and test it on the rest.
+    """The test for new nodes: fit a copy of the learner on four fifths, and score the rest.
 
-    The copy does its own encoding, sampling and tuning within its nodes. The Euclidean distance is
-    taken after the same encoding: standardised columns, or tf-idf.
+    The copy does its own encoding, sampling and tuning within its nodes. The baseline is the
+    Euclidean distance after the same encoding: standardised columns, or tf-idf.
 
     Args:
         learner: Gives the parameters, and is left as it is.
@@ -91,24 +105,44 @@ def held_out_report(
     """
     nodes, graph = as_graph(features, edges)
     rng = as_generator(seed)
-    holdout = Holdout.of(
-        graph, stratified_folds(graph.degrees, N_FOLDS, rng) == 0, SCORED_PAIRS, rng
-    )
-    if holdout is None:
+    held = stratified_folds(graph.degrees, N_NODE_FOLDS, rng) == 0
+    if (split := HeldOutNodes.of(graph, held, SCORED_PAIRS, rng)) is None:
         raise TooSmallToTestError("too few edges or non-edges to test on held-out nodes")
     try:
-        fitted = clone(learner).fit(nodes.take(holdout.training_nodes), holdout.training)
+        model = clone(learner).fit(nodes.take(split.training_nodes), split.training).model_
     except NothingToLearnError:
         raise TooSmallToTestError(
             "the features vary too little to test on held-out nodes"
         ) from None
-    test = holdout.test
-    rows = fitted.model_.embedding.encoding.encode(nodes)
-    lengths = rows.sparse.power(2).sum(axis=1)[test.pairs].sum(axis=1)
-    distances = squared_distances(rows.dense, test.pairs) + lengths
-    distances -= 2 * inner_products(rows.sparse, test.pairs)
+    pairs, rows = split.test.pairs, model.embedding.encoding.encode(nodes)
+    lengths = rows.sparse.power(2).sum(axis=1)[pairs].sum(axis=1)
+    distances = squared_distances(rows.dense, pairs) + lengths
+    distances -= 2 * inner_products(rows.sparse, pairs)
+    scores = {"learned": model.log_odds(nodes, pairs) - model.threshold, "Euclidean": -distances}
+    return HeldOutReport(int(held.sum()), split.test, scores)
+
+
+def missing_links_report(
+    learner: GraphMetricLearner, features: Any, edges: Any = None, *, seed: Any = 0
+) -> HeldOutReport:
+    """The test for missing links: hide a tenth of the edges, fit a copy, and rank the non-edges.
+
+    The baseline is the resource-allocation index: the sum of 1/degree over common neighbours.
+
+    Args:
+        learner: Gives the parameters, and is left as it is.
+        features: As for `fit`.
+        edges: As for `fit`.
+        seed: Chooses the hidden edges.
+    """
+    nodes, graph = as_graph(features, edges)
+    rng = as_generator(seed)
+    hidden = stratified_folds(np.zeros(graph.n_edges), N_EDGE_FOLDS, rng) == 0
+    if (split := HiddenEdges.of(graph, hidden, SCORED_PAIRS // 2, rng)) is None:
+        raise TooSmallToTestError("too few edges or non-edges to test on hidden edges")
+    model, pairs = clone(learner).fit(nodes, split.training).model_, split.test.pairs
     scores = {
-        "learned": fitted.decision_function(nodes.by_row(), test.pairs),
-        "Euclidean": -distances,
+        "learned": model.log_odds(nodes, pairs, split.training.edges) - model.threshold,
+        "resource allocation": resource_allocation(adjacency(split.training), pairs),
     }
-    return HeldOutReport(graph.n_nodes - holdout.training.n_nodes, test, scores)
+    return HeldOutReport(0, split.test, scores)

@@ -11,19 +11,20 @@ from sklearn.metrics import roc_auc_score
 
 from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import TERMS
-from graphmetric.estimator.links import as_graph
+from graphmetric.estimator.links import as_graph, as_row_pairs
 from graphmetric.estimator.model import LinkModel, fit_model
 from graphmetric.estimator.nodes import as_nodes
 from graphmetric.estimator.prediction import LinkPredictions
+from graphmetric.estimator.program import LearnerOptions
 from graphmetric.estimator.splits import LabelledPairs
 from graphmetric.estimator.storage import read_model, write_model
-from graphmetric.estimator.tuning import Options
+from graphmetric.estimator.terms import BOTH_KNOWN, BOTH_NEW, ONE_NEW
 from graphmetric.files.opening import FilePath
 from graphmetric.numerics.distances import squared_distances
 from graphmetric.threads import one_blas_thread
 
 SCORED_PAIRS = 200_000
+"""Of each class in a test, which puts the sampling error of an AUC below 0.001."""
 
 
 class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
@@ -39,8 +40,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         l2: The weight of the Frobenius penalty, or "auto" likewise.
         diagonal: Whether to learn only a weight for each coordinate.
         hubs: Whether each node has a threshold of its own.
-        memory: Whether to remember each training node's degree and neighbourhood. Without it, the
-            saved model holds no single node's cell.
+        memory: Whether to remember the training graph. Without it, the saved model holds no
+            single node's cell, and finds missing links best when given `known_edges`.
         euclidean: Whether the score may also use the plain distance or cosine.
         max_pairs: About how many pairs the program has, at most.
         rtol: The relative gap to which the final program is solved.
@@ -52,8 +53,9 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         settings_: Its margin and l2, and how its coordinates were made.
         trials_: The loss and AUC on held-out nodes of all the settings tried, the chosen ones last.
         components_: L, with M = LᵀL, for the columns of `encode`.
-        term_weights_: What each term of the score weighs.
-        threshold_: The log-odds above which a link is predicted: the best F1 on held-out nodes.
+        term_weights_: What each term of the score weighs between a new node and a training node.
+        missing_link_weights_: The same between two nodes whose neighbours are known.
+        threshold_: The log-odds above which a link is predicted: the best F1 in validation.
         feature_importances_: Each column's share in how the metric parts non-edges from edges.
         feature_names_in_: The columns' names, if they had any.
         node_ids_: The training nodes' ids. They are not saved.
@@ -125,7 +127,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
         if not test.has_both_classes:
             raise InputError("the AUC needs at least one edge and one non-edge")
-        scores = self.model_.blend.scores(self.model_.profiles(nodes), test.pairs)
+        scores = self.model_.log_odds(nodes, test.pairs)
         return float(roc_auc_score(test.linked, scores))
 
     def transform(self, X: Any) -> Floats:
@@ -135,8 +137,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
     def encode(self, features: Any) -> Floats:
         """The columns that M applies to. A table of measurements comes back as it is.
 
-        Gaps are filled, categories get indicators, and a wide sparse block is replaced by its
-        reduced coordinates. `encoded_names_` names the result's columns.
+        Gaps are filled, categories get indicators, a skewed column may give way to its logarithm,
+        and a wide sparse block to its reduced coordinates. `encoded_names_` names the result's columns.
         """
         embedding = self._fitted().embedding
         rows = embedding.encoding.encode(self._read(features))
@@ -144,7 +146,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
 
     def pair_distance(self, features: Any, pairs: Any) -> Floats:
         """The learned distance of each pair, √(δᵀ M δ), with none of the score's other terms."""
-        nodes, ends = self._paired(features, pairs)
+        table = self._read(features)
+        nodes, ends = table.among(as_row_pairs(pairs, table))
         return np.sqrt(squared_distances(self._positions(nodes), ends))
 
     def get_mahalanobis_matrix(self) -> Floats:
@@ -193,17 +196,17 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         """`transform` as an array, whatever `set_output` asks for."""
         return self.encode(features) @ self.components_.T
 
-    def _options(self) -> Options:
+    def _options(self) -> LearnerOptions:
         switches = {"hubs": self.hubs, "memory": self.memory, "euclidean": self.euclidean}
         for name, value in {**switches, "diagonal": self.diagonal}.items():
             if not isinstance(value, bool | np.bool_):
                 raise InputError(f"{name} must be True or False; got {value!r}")
-        return Options(
+        return LearnerOptions(
             n_components=as_count(self.n_components, "n_components"),
             margin=_number_or_auto(self.margin, "margin"),
             l2=_number_or_auto(self.l2, "l2"),
             diagonal=self.diagonal,
-            parts=frozenset(name for name, value in switches.items() if value),
+            switches=frozenset(name for name, value in switches.items() if value),
             max_pairs=as_count(self.max_pairs, "max_pairs", low=100),
             rtol=as_number(self.rtol, "rtol", high=1),
         )
@@ -213,7 +216,8 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         self.model_, self.notes_, self.threshold_ = model, model.notes, model.threshold
         self.settings_, self.bounds_ = model.settings, (model.lower, model.upper)
         self.components_, self.encoded_names_ = embedding.components(), embedding.component_names()
-        self.term_weights_ = dict(zip(TERMS, model.blend.weights.tolist(), strict=True))
+        self.term_weights_ = model.score.of_kind(ONE_NEW if self.memory else BOTH_NEW)
+        self.missing_link_weights_ = model.score.of_kind(BOTH_KNOWN)
         self.feature_importances_, self.n_features_in_ = model.importances, len(columns.names)
         self.__dict__.pop("feature_names_in_", None)
         if columns.named:

@@ -1,20 +1,24 @@
-"""What the edges said about each training node, and how such a node is recognised again.
+"""The training graph as a model remembers it, and how its nodes are recognised again.
 
 A node is recognised by a hash of its encoded features, so neither its place in a table nor its id
 need stay the same. Ids only tell apart nodes whose features are equal. Where they cannot, a node
-gets the mean of all the training nodes with those features.
+counts as new, and starts from the mean degree and neighbourhood of the nodes with those features.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.data.graph import Graph
 from graphmetric.estimator.encoding import EncodedNodes
+from graphmetric.estimator.links import adjacency, bare_graph
 from graphmetric.text import as_label
 
 
@@ -38,15 +42,57 @@ def fingerprints(rows: EncodedNodes, ids: pd.Index) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """Some numbers for each training node.
+    """The known nodes, and the edges among them.
 
     Attributes:
         keys: The nodes' fingerprints.
-        values: A row for each node.
+        values: For each, the mean position of itself and its neighbours, its log-degree, and 1.
+        positions: Their own positions. A model of version 1 has neither these nor edges.
+        edges: As rows of `keys`.
     """
 
     keys: Ints
     values: Floats
+    positions: Floats
+    edges: Ints
+
+    @classmethod
+    def of(cls, keys: Ints, positions: Floats, graph: Graph) -> "Memory":
+        means = (positions + adjacency(graph) @ positions) / (graph.degrees[:, None] + 1)
+        values = np.column_stack([means, log_degrees(graph), np.ones(len(keys))])
+        return cls(keys, values, positions, graph.edges)
+
+    @classmethod
+    def empty(cls, rank: int) -> "Memory":
+        """No nodes, for positions with so many coordinates."""
+        no_pairs = np.empty((0, 2), dtype=np.int64)
+        return cls(no_pairs, np.empty((0, rank + 2)), np.empty((0, rank)), no_pairs)
+
+    @cached_property
+    def links(self) -> Any:
+        """The adjacency matrix."""
+        return adjacency(bare_graph(self.edges, len(self.keys)))
+
+    def identify(self, keys: Ints) -> Ints:
+        """For each node of a table, its number here, or −1 if it is new."""
+        by_features, by_id = map(_sole_matches, self.keys.T, keys.T)
+        return np.where(by_id >= 0, by_id, by_features)
+
+    def with_edges(self, keys: Ints, positions: Floats, edges: Ints) -> "Memory":
+        """This graph, and also some edges among the nodes of a table.
+
+        A new node becomes known through an edge. If nothing is remembered, a node without edges
+        cannot be told from a new one, and the edges are taken to describe the whole table.
+        """
+        places = self.identify(keys)
+        described = np.unique(edges) if len(self.keys) else np.arange(len(keys))
+        added = described[places[described] < 0]
+        places[added] = len(self.keys) + np.arange(len(added))
+        return Memory.of(
+            np.vstack([self.keys, keys[added]]),
+            np.vstack([self.positions, positions[added]]),
+            bare_graph(np.vstack([self.edges, places[edges]]), len(self.keys) + len(added)),
+        )
 
     def recall(self, keys: Ints, unknown: Floats) -> Floats:
         """The values of the nodes with these fingerprints; for the others, those of `unknown`."""
@@ -60,3 +106,16 @@ class Memory:
             )
             values[places >= 0] = means[places[places >= 0]] @ self.values
         return values
+
+
+def log_degrees(graph: Graph) -> Floats:
+    """Centred, so that they mean the same in a part of the graph as in all of it."""
+    logarithms = np.log1p(graph.degrees)
+    return logarithms - logarithms.mean()
+
+
+def _sole_matches(own: Ints, wanted: Ints) -> Ints:
+    """The place of each wanted key among our own, if it occurs just once in both; else −1."""
+    places = pd.Series(np.arange(len(own)), own)
+    places = places[~places.index.duplicated(keep=False)].reindex(wanted, fill_value=-1)
+    return np.where(places.index.duplicated(keep=False), -1, places)

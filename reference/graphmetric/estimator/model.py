@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
-from graphmetric.estimator.blend import TERMS, Blend, Profiles
 from graphmetric.estimator.embedding import Embedding, MetricTrainer
 from graphmetric.estimator.memory import fingerprints
 from graphmetric.estimator.nodes import Nodes
-from graphmetric.estimator.program import Settings
-from graphmetric.estimator.tuning import Choice, Options, TriedSettings, draw_seed, tune
+from graphmetric.estimator.program import LearnerOptions, Settings
+from graphmetric.estimator.score import ScoreWeights
+from graphmetric.estimator.terms import KINDS, TERMS, NodeProfiles
+from graphmetric.estimator.tuning import TriedSettings, tune
+from graphmetric.estimator.validation import draw_seed, edge_folds, node_folds
+from graphmetric.estimator.weighting import fit_score
 from graphmetric.solvers.solution import Solution
 
 
@@ -21,7 +25,7 @@ class LinkModel:
     """All that prediction needs, and all that is saved.
 
     Attributes:
-        blend: Gives the log-odds of a link.
+        score: Gives the log-odds of a link.
         threshold: The log-odds above which a link is predicted.
         lower: At most the optimum of the program that gave the metric.
         upper: At least that program's objective at the metric.
@@ -30,7 +34,7 @@ class LinkModel:
     """
 
     embedding: Embedding
-    blend: Blend
+    score: ScoreWeights
     threshold: float
     settings: Settings
     lower: float
@@ -38,60 +42,70 @@ class LinkModel:
     importances: Floats
     notes: list[str]
 
-    def profiles(self, nodes: Nodes) -> Profiles:
+    def profiles(
+        self, nodes: Nodes, edges: Ints | None = None, wanted: Ints | None = None
+    ) -> NodeProfiles:
+        """What the score needs of a table's nodes. The rest is as for `Embedding.profiles`."""
         rows = self.embedding.encoding.encode(nodes)
-        return self.embedding.profiles(rows, fingerprints(rows, nodes.ids))
+        usable = edges is not None and len(edges) and self.score.counts_paths
+        keys = fingerprints(rows, nodes.ids)
+        return self.embedding.profiles(rows, keys, edges if usable else None, wanted)
+
+    def log_odds(self, nodes: Nodes, pairs: Ints, edges: Ints | None = None) -> Floats:
+        """The log-odds of a link for pairs of rows, given any further known edges."""
+        used = np.bincount(pairs.ravel(), minlength=len(nodes)) > 0
+        profiles = self.profiles(nodes, edges, np.flatnonzero(used))
+        return self.score.log_odds(profiles, (np.cumsum(used) - 1)[pairs])
 
 
 def fit_model(
-    nodes: Nodes, graph: Graph, options: Options, rng: np.random.Generator
+    nodes: Nodes, graph: Graph, options: LearnerOptions, rng: np.random.Generator
 ) -> tuple[LinkModel, Solution, list[TriedSettings]]:
-    """Tune on held-out nodes, then solve the chosen program on all of them."""
+    """Tune on held-out nodes, solve the chosen program on all, and weigh the score's terms."""
     if graph.n_edges == 0:
         raise InputError("the graph has no edges, so there is nothing to learn from")
     if graph.n_edges == graph.n_pairs:
         raise InputError("every pair of nodes is linked, so there is nothing to learn from")
-    tuned = tune(nodes, graph, options, rng)
-    choice = tuned or _untuned(graph, options)
-    settings = choice.settings
-    training = MetricTrainer(
-        nodes,
-        graph,
-        options.n_components,
-        options.max_pairs,
-        draw_seed(rng),
-        settings.codes,
-        options.private,
-    )
-    remember = tuned is not None and "memory" in options.parts
-    embedding, solution = training.learn(
-        settings, diagonal=options.diagonal, remember=remember, rtol=options.rtol
-    )
-    notes = _notes(nodes, training, options.private)
-    if not tuned:
-        notes.append("too few edges or non-edges to hold out nodes, so nothing was tuned")
+    with progress_line("Fitting") as report:
+        folds = list(node_folds(nodes, graph, options, rng))
+        trials = tune(nodes, folds, options) if folds else []
+        settings = trials[-1].settings if trials else options.start
+        report("the metric of all the nodes")
+        training = MetricTrainer(nodes, graph, settings, options, draw_seed(rng))
+        embedding, solution = training.learn(settings, remember=bool(folds) and not options.private)
+        notes = _notes(nodes, training)
+        if folds:
+            report("validating on hidden edges")
+            hidden = list(edge_folds(nodes, graph, settings, options, rng))
+            report("weighing the terms of the score")
+            score, threshold = fit_score([fold.scored(settings) for fold in folds], hidden, options)
+        else:
+            score, threshold = _untuned(graph)
+            notes.append("too few edges or non-edges to hold out nodes, so nothing was tuned")
     model = LinkModel(
         embedding=embedding,
-        blend=choice.blend,
-        threshold=choice.threshold,
+        score=score,
+        threshold=threshold,
         settings=settings,
         lower=float(solution.lower),
         upper=float(solution.upper),
         importances=_importances(embedding, training),
         notes=notes,
     )
-    return model, solution, choice.trials
+    return model, solution, trials
 
 
-def _untuned(graph: Graph, options: Options) -> Choice:
+def _untuned(graph: Graph) -> tuple[ScoreWeights, float]:
     """Link where D < 1. The classes were balanced, so there the odds are those of any pair."""
     odds = float(np.log(graph.n_edges / (graph.n_pairs - graph.n_edges)))
-    return Choice(options.start, Blend(np.eye(len(TERMS))[0], 1 + odds), odds, [])
+    weights = np.zeros((len(KINDS), len(TERMS)))
+    weights[:, TERMS.index("learned distance")] = 1
+    return ScoreWeights(weights, np.full(len(KINDS), 1 + odds)), odds
 
 
-def _notes(nodes: Nodes, training: MetricTrainer, private: bool) -> list[str]:
-    notes = training.encoding.notes(training.rows, private)
-    if not private:
+def _notes(nodes: Nodes, training: MetricTrainer) -> list[str]:
+    notes = training.encoding.notes(training.options.private)
+    if not training.options.private:
         notes += training.encoding.columns.notes_on(nodes)
     bases = training.projection.dense_basis, training.projection.sparse_basis
     wide, narrow = map(sum, zip(*(basis.shape for basis in bases), strict=True))

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError as SklearnNotFittedError
 from graphmetric.arrays import Bools, Floats, Ints, as_count, row_blocks
 from graphmetric.data.pairs import check_listable
 from graphmetric.errors import GraphMetricError, InputError, TooLargeError
-from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows
+from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows, bare_graph
 from graphmetric.estimator.model import LinkModel
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.ranking import top_partners
@@ -28,31 +28,40 @@ class NotFittedError(GraphMetricError, SklearnNotFittedError):
 class LinkPredictions:
     """The predictions of `GraphMetricLearner`.
 
-    In each, `features` may hold training nodes, new nodes or both, in any order.
+    In each, `features` may hold training nodes, new nodes or both, in any order. The score uses
+    the training graph, if it is remembered, and any `known_edges` among the rows of `features`.
     """
 
     model_: LinkModel
 
-    def decision_function(self, features: Any, pairs: Any) -> Floats:
+    def decision_function(self, features: Any, pairs: Any, *, known_edges: Any = None) -> Floats:
         """A score for each pair: larger is more likely linked, and above 0 predicts a link.
 
         It is the log-odds of a link, less `threshold_`.
         """
-        nodes, ends = self._paired(features, pairs)
-        return self.model_.blend.scores(self.model_.profiles(nodes), ends) - self.model_.threshold
+        nodes = self._read(features)
+        odds = self.model_.log_odds(nodes, as_row_pairs(pairs, nodes), _rows(known_edges, nodes))
+        return odds - self.model_.threshold
 
-    def predict(self, features: Any, pairs: Any) -> Bools:
+    def predict(self, features: Any, pairs: Any, *, known_edges: Any = None) -> Bools:
         """Whether each pair is predicted to be linked."""
-        return self.decision_function(features, pairs) > 0
+        return self.decision_function(features, pairs, known_edges=known_edges) > 0
 
-    def link_probability(self, features: Any, pairs: Any) -> Floats:
-        """The probability that each pair is linked, in a graph as dense as the training graph."""
-        return expit(self.decision_function(features, pairs) + self.model_.threshold)
+    def link_probability(self, features: Any, pairs: Any, *, known_edges: Any = None) -> Floats:
+        """The probability that each pair is linked.
 
-    def predict_pairs(self, features: Any, pairs: Any) -> pd.DataFrame:
+        With a new node, it assumes a graph as dense as the training graph. Between two known
+        nodes that have no edge yet, it assumes that a tenth of the links are missing.
+        """
+        scores = self.decision_function(features, pairs, known_edges=known_edges)
+        return expit(scores + self.model_.threshold)
+
+    def predict_pairs(self, features: Any, pairs: Any, *, known_edges: Any = None) -> pd.DataFrame:
         """A table of these pairs: source, target, score, probability, and link (1 or 0)."""
         nodes = self._read(features)
-        return self._table(nodes, as_row_pairs(pairs, nodes), self.decision_function(nodes, pairs))
+        ends = as_row_pairs(pairs, nodes)
+        odds = self.model_.log_odds(nodes, ends, _rows(known_edges, nodes))
+        return self._table(nodes, ends, odds - self.model_.threshold)
 
     def top_k(
         self, features: Any, k: int = 10, *, nodes: Any = None, known_edges: Any = None
@@ -70,11 +79,14 @@ class LinkPredictions:
         table, k = self._read(features), as_count(k, "k")
         sources = np.arange(len(table)) if nodes is None else as_rows(nodes, table, "nodes")
         check_listable(len(sources) * (k := min(k, len(table))))
-        barred = sparse.eye_array(len(table), format="csr")
-        if known_edges is not None:
-            barred = barred + adjacency(as_links(known_edges, table))
-        factors = self.model_.blend.factors(self.model_.profiles(table))
-        pairs, odds = top_partners(factors, sources, k, barred)
+        barred, edges = sparse.eye_array(len(table), format="csr"), _rows(known_edges, table)
+        if edges is not None and len(edges):
+            barred = barred + adjacency(bare_graph(edges, len(table)))
+            # A private model would take nodes that are all new for known nodes without edges.
+            if not len(self.model_.embedding.memory.keys) and not np.isin(sources, edges).any():
+                edges = None
+        profiles = self.model_.profiles(table, edges)
+        pairs, odds = top_partners(self.model_.score, profiles, sources, k, barred)
         return self._table(table, pairs, odds - self.model_.threshold)
 
     def predict_network(
@@ -121,11 +133,6 @@ class LinkPredictions:
     def _read(self, features: Any) -> Nodes:
         return self._fitted().embedding.encoding.columns.read(features)
 
-    def _paired(self, features: Any, pairs: Any) -> tuple[Nodes, Ints]:
-        """The nodes that occur in the pairs, and the pairs as rows of those."""
-        nodes = self._read(features)
-        return nodes.among(as_row_pairs(pairs, nodes))
-
     def _table(self, nodes: Nodes, pairs: Ints, scores: Floats) -> pd.DataFrame:
         return pd.DataFrame(
             {
@@ -136,6 +143,10 @@ class LinkPredictions:
                 "link": (scores > 0).astype(np.int64),
             }
         )
+
+
+def _rows(known_edges: Any, nodes: Nodes) -> Ints | None:
+    return None if known_edges is None else as_links(known_edges, nodes).edges
 
 
 def _in_row_order(degrees: Any, nodes: Nodes) -> Any:

@@ -1,6 +1,6 @@
 """The program that gives the metric: incomplete ERM on a stratified sample, classes balanced."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,9 @@ NON_EDGES_PER_EDGE = 2
 MAX_ITERATIONS = 300
 """A limit on steps, not seconds, so that a fit does not depend on the machine's speed."""
 
+FOLD_PAIRS, FOLD_RTOL = 9000, 0.03
+"""Validation solves dozens of programs, which are kept small and rough to save time."""
+
 IDLE_AXIS = 1e-6
 """An axis this much shorter than the longest changes no squared distance in its first 12 digits."""
 
@@ -29,12 +32,49 @@ class Settings:
     Attributes:
         whiten: Whether the dense coordinates are made uncorrelated.
         codes: Whether columns of a few whole numbers are read as categories too.
+        logged: The skewed columns that are replaced by their logarithms.
     """
 
     margin: float
     l2: float
     whiten: bool
     codes: bool
+    logged: tuple[str, ...]
+
+
+START = Settings(margin=0.5, l2=1e-3, whiten=False, codes=False, logged=())
+"""Where the search begins: the commonest choice on the public graphs."""
+
+
+@dataclass(frozen=True)
+class LearnerOptions:
+    """The learner's parameters, checked. A margin or penalty of None is to be chosen.
+
+    Attributes:
+        switches: Which of "hubs", "memory" and "euclidean" are on.
+    """
+
+    n_components: int
+    margin: float | None
+    l2: float | None
+    diagonal: bool
+    switches: frozenset[str]
+    max_pairs: int
+    rtol: float
+
+    @property
+    def private(self) -> bool:
+        """Whether the model may hold nothing about any single node."""
+        return "memory" not in self.switches
+
+    @property
+    def start(self) -> Settings:
+        margin = START.margin if self.margin is None else self.margin
+        return replace(START, margin=margin, l2=START.l2 if self.l2 is None else self.l2)
+
+    @property
+    def for_folds(self) -> "LearnerOptions":
+        return replace(self, max_pairs=min(FOLD_PAIRS, self.max_pairs), rtol=FOLD_RTOL)
 
 
 def stratified_pairs(graph: Graph, n_pairs: int, rng: np.random.Generator) -> Ints:
@@ -50,7 +90,7 @@ def stratified_pairs(graph: Graph, n_pairs: int, rng: np.random.Generator) -> In
 
 
 def solve_program(
-    coordinates: Floats, graph: Graph, pairs: Ints, settings: Settings, diagonal: bool, rtol: float
+    coordinates: Floats, graph: Graph, pairs: Ints, settings: Settings, options: LearnerOptions
 ) -> Solution:
     """Solve the balanced program on the sampled pairs."""
     problem = incomplete_erm(
@@ -59,10 +99,10 @@ def solve_program(
         margin=settings.margin,
         class_weight="balanced",
         l2=settings.l2,
-        diagonal=diagonal,
+        diagonal=options.diagonal,
     )
     solution = solve(
-        problem, rtol, route="matrix-free", max_iterations=MAX_ITERATIONS, progress=False
+        problem, options.rtol, route="matrix-free", max_iterations=MAX_ITERATIONS, progress=False
     )
     if solution.stopped == "interrupted":
         raise KeyboardInterrupt

@@ -1,4 +1,4 @@
-"""Holding out nodes, and with them every pair that touches one."""
+"""The two tests of a link predictor: holding out nodes with all their pairs, and hiding edges."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +12,14 @@ from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import count_pairs, pairs_from_ranks
 from graphmetric.errors import InputError
-from graphmetric.estimator.links import as_graph
+from graphmetric.estimator.links import adjacency, as_graph, bare_graph
+
+N_NODE_FOLDS = 5
+N_EDGE_FOLDS = 10
+"""A fifth of the nodes is held out, or a tenth of the edges is hidden, as is usual in the field."""
+
+MAX_NEAR_PAIRS = 10_000_000
+"""How many pairs within three steps are listed to sample from. It bounds the time of a test."""
 
 
 class NodeKFold(BaseCrossValidator):
@@ -43,7 +50,7 @@ class LabelledPairs:
     """Labelled pairs: a sample of the edges and a sample of the non-edges.
 
     Attributes:
-        weights: How many pairs of its class each stands for.
+        weights: How many pairs each stands for.
     """
 
     pairs: Ints
@@ -61,9 +68,13 @@ class LabelledPairs:
         weights = np.array([len(edges), population - len(edges)]) / np.maximum(counts, 1)
         return cls(np.vstack(drawn), np.repeat([True, False], counts), np.repeat(weights, counts))
 
-    def first(self, size: int) -> Bools:
-        """Marks a smaller sample, of at most `size` from each class."""
-        return np.where(self.linked, np.cumsum(self.linked), np.cumsum(~self.linked)) <= size
+    def first(self, n_edges: int, n_non_edges: int) -> "LabelledPairs":
+        """A smaller sample, which stands for the same pairs."""
+        kept, weights = np.zeros(len(self.pairs), dtype=bool), self.weights.copy()
+        for members, size in (self.linked, n_edges), (~self.linked, n_non_edges):
+            kept[np.flatnonzero(members)[:size]] = True
+            weights[members] *= weights[members].sum() / weights[members & kept].sum()
+        return LabelledPairs(self.pairs[kept], self.linked[kept], weights[kept])
 
     @property
     def has_both_classes(self) -> bool:
@@ -71,7 +82,7 @@ class LabelledPairs:
 
 
 @dataclass(frozen=True, eq=False)
-class Holdout:
+class HeldOutNodes:
     """A graph split by its nodes.
 
     Attributes:
@@ -85,7 +96,9 @@ class Holdout:
     test: LabelledPairs
 
     @classmethod
-    def of(cls, graph: Graph, held: Bools, size: int, rng: np.random.Generator) -> "Holdout | None":
+    def of(
+        cls, graph: Graph, held: Bools, size: int, rng: np.random.Generator
+    ) -> "HeldOutNodes | None":
         """Hold out these nodes, or return None if either side would lack edges or non-edges."""
         order, kept = np.argsort(held, kind="stable"), int((~held).sum())
         if not 2 < kept < graph.n_nodes:
@@ -96,3 +109,67 @@ class Holdout:
         return (
             cls(order[:kept], training, replace(test, pairs=order[test.pairs])) if usable else None
         )
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenEdges:
+    """A graph split by its edges.
+
+    Attributes:
+        training: All the nodes, and the edges that are not hidden.
+        test: Hidden edges, and non-edges of the whole graph. In a large graph they are those of a
+            random part of the nodes.
+    """
+
+    training: Graph
+    test: LabelledPairs
+
+    @classmethod
+    def of(
+        cls, graph: Graph, hidden: Bools, size: int, rng: np.random.Generator
+    ) -> "HiddenEdges | None":
+        """Hide these edges, or return None if either side would lack edges or non-edges."""
+        training = bare_graph(graph.edges[~hidden], graph.n_nodes)
+        links, order = adjacency(training), rng.permutation(graph.n_nodes)
+        reach = np.minimum(links @ (links @ training.degrees), graph.n_nodes)
+        sources = order[: 1 + np.searchsorted(np.cumsum(reach[order]), MAX_NEAR_PAIRS)]
+        is_source = np.isin(np.arange(graph.n_nodes), sources)
+        edges = rng.permutation(graph.edges[hidden & is_source[graph.edges].any(axis=1)])
+
+        pairs, weights = _sample_by_steps(links.astype(bool), sources, size, rng)
+        # A pair of two sources can be drawn from either end, and counts from the lower.
+        kept = (pairs[:, 0] < pairs[:, 1]) | ~is_source[pairs[:, 1]]
+        kept[kept] = ~graph.linked(pairs[kept])
+        test = LabelledPairs(
+            np.vstack([edges, pairs[kept]]),
+            np.repeat([True, False], [len(edges), kept.sum()]),
+            np.concatenate([np.ones(len(edges)), weights[kept]]),
+        )
+        return cls(training, test) if training.n_edges and test.has_both_classes else None
+
+
+def _sample_by_steps(
+    links: Any, sources: Ints, size: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """A sample of the (source, node) pairs, and how many pairs each stands for.
+
+    Most non-edges that rank high are two or three steps apart, and a uniform sample would miss
+    them. So up to `size` are drawn at two steps, as many at three, and as many of the rest.
+    """
+
+    def draw(count: int) -> tuple[Ints, float]:
+        return rng.choice(count, min(size, count), replace=False), max(count / size, 1)
+
+    two_steps = links[sources] @ links
+    near = two_steps + two_steps @ links
+    parts = []
+    for stratum in two_steps, near > two_steps:
+        chosen, weight = draw(stratum.nnz)
+        rows, columns = stratum.nonzero()
+        parts.append((rows[chosen], columns[chosen], np.full(len(chosen), weight)))
+    chosen, weight = draw(len(sources) * links.shape[0])
+    rows, columns = np.divmod(chosen, links.shape[0])
+    far = ~near[rows, columns]
+    parts.append((rows[far], columns[far], np.full(far.sum(), weight)))
+    rows, columns, weights = map(np.concatenate, zip(*parts, strict=True))
+    return np.column_stack([sources[rows], columns]), weights

@@ -14,15 +14,17 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.estimator.blend import N_PAIR_TERMS, TERMS
+from graphmetric.estimator.memory import Memory
 from graphmetric.estimator.model import LinkModel
+from graphmetric.estimator.terms import KINDS, NON_NEGATIVE, TERMS
 from graphmetric.files.atomic import atomic_path
 from graphmetric.files.binary import FAILURES
 from graphmetric.files.opening import FilePath, reading
 
 FORMAT = "graphmetric-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 16_000_000_000
+"""A file that unpacks to more is refused before any of it is read."""
 
 
 def write_model(model: LinkModel, parameters: dict[str, Any], path: FilePath) -> None:
@@ -55,14 +57,32 @@ def read_model(path: FilePath) -> tuple[LinkModel, dict[str, Any]]:
         header = json.loads(saved["header"].tobytes()) if "header" in saved else None
         if not isinstance(header, dict) or header.get("format") != FORMAT:
             raise InputError(f"{path} is not a model that `graphmetric fit` saved")
-        if header["version"] != VERSION:
+        if header["version"] not in (1, VERSION):
             raise InputError(
                 f"{path} is a model of version {header['version']!r}, and this graphmetric reads "
-                f"version {VERSION}: upgrade it, or fit again"
+                f"version 1 and version {VERSION}: upgrade it, or fit again"
             )
-        model = _built(LinkModel, {**header["values"], **saved}, "")
+        values = {**header["values"], **saved}
+        model = _built(LinkModel, _from_version_1(values) if header["version"] == 1 else values, "")
         _check_parts_fit(model)
         return model, dict(header["parameters"])
+
+
+def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 took no logarithms, kept no edges, and gave all pairs the first ten terms."""
+    weights = _built(Floats, values, "blend.weights")
+    if weights.shape != (10,):
+        raise ValueError("its parts do not fit together")
+    n_dense = len(_built(Ints, values, "embedding.encoding.dense_columns"))
+    nothing = Memory.empty(len(_built(Floats, values, "embedding.factor")))
+    return values | {
+        "settings.logged": [],
+        "embedding.encoding.dense_log_unit": np.zeros(n_dense),
+        "embedding.memory.positions": nothing.positions,
+        "embedding.memory.edges": nothing.edges,
+        "score.weights": np.tile(np.pad(weights, (0, len(TERMS) - 10)), (len(KINDS), 1)),
+        "score.offsets": np.full(len(KINDS), values.get("blend.offset", np.nan)),
+    }
 
 
 def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -81,6 +101,8 @@ def _built(kind: Any, values: dict[str, Any], path: str) -> Any:
     if path not in values:
         raise ValueError(f"{path} is missing")
     value = values[path]
+    if get_origin(kind) is tuple and isinstance(value, list):  # JSON has only lists
+        value = tuple(value)
     if kind in (Floats, Ints):
         wanted = np.float64 if kind == Floats else np.int64
         value = np.asarray(value).astype(wanted, casting="same_kind")
@@ -104,6 +126,7 @@ def _check_parts_fit(model: LinkModel) -> None:
     shapes = [
         (columns.fill, (numbers,)),
         (columns.code_values, columns.code_columns.shape),
+        (encoding.dense_log_unit, (dense,)),
         (encoding.dense_centre, (dense,)),
         (encoding.dense_scale, (dense,)),
         (encoding.sparse_scale, (sparse,)),
@@ -114,10 +137,13 @@ def _check_parts_fit(model: LinkModel) -> None:
         (embedding.hub_weights, (dense + sparse + bool(sparse),)),
         (memory.keys, (known, 2)),
         (memory.values, (known, rank + 2)),
-        (model.blend.weights, (len(TERMS),)),
+        (memory.positions, (known if len(memory.edges) else 0, rank)),
+        (memory.edges, (len(memory.edges), 2)),
+        (model.score.weights, (len(KINDS), len(TERMS))),
+        (model.score.offsets, (len(KINDS),)),
         (model.importances, (len(columns.names),)),
     ]
-    labels = [columns.names, model.notes, *columns.categories.values()]
+    labels = [columns.names, model.notes, model.settings.logged, *columns.categories.values()]
     if not (
         all(array.shape == shape for array, shape in shapes)
         and all(isinstance(text, str) for texts in labels for text in texts)
@@ -126,7 +152,8 @@ def _check_parts_fit(model: LinkModel) -> None:
         and _are_places(columns.code_columns, numbers)
         and _are_places(encoding.dense_columns, width := len(columns.expanded()))
         and _are_places(encoding.sparse_columns, width)
-        and (model.blend.weights[:N_PAIR_TERMS] >= 0).all()
+        and _are_places(memory.edges.ravel(), known)
+        and (model.score.weights[:, np.isin(TERMS, NON_NEGATIVE)] >= 0).all()
     ):
         raise ValueError("its parts do not fit together")
 

@@ -1,0 +1,150 @@
+"""The terms of the score that count short paths in the known graph.
+
+With A the adjacency matrix and D the diagonal matrix of the degrees, each is the square root of an
+entry of a sparse product. The root makes a further path count for less than the first.
+
+| Term                | Product           | Reads as                                              |
+|---------------------|-------------------|-------------------------------------------------------|
+| resource allocation | A D⁻¹ A           | common neighbours, of which a hub counts for little   |
+| neighbour overlap   | D^-½ A A D^-½     | the share of their neighbours that two nodes both have |
+| paths of three      | A D⁻¹ A D⁻¹ A     | links between their neighbours                        |
+| linked lookalikes   | W A               | links to the nodes nearest a new one, with weights W  |
+| known edge          | A                 | the pair is an edge already                           |
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.estimator.memory import Memory
+
+PATH_TERMS = (
+    "resource allocation",
+    "neighbour overlap",
+    "paths of three",
+    "linked lookalikes",
+    "known edge",
+)
+
+N_LOOKALIKES = 30
+"""Their weights fall to 0 at the last one. On the public graphs 15 did a little worse."""
+
+MAX_DEGREE = 2_000
+"""Paths through a larger hub are not counted: they say almost nothing, and number its degree²."""
+
+BLOCK_WORK = 2_000_000
+"""About how many entries the sparse products of one block of nodes may have."""
+
+
+@dataclass(frozen=True, eq=False)
+class PathCount:
+    """The entrywise square root of left · middle · rightᵀ, which is never formed whole."""
+
+    left: Any
+    middle: Any
+    right: Any
+
+    @cached_property
+    def _right_transposed(self) -> Any:
+        return self.right.T.tocsr()
+
+    def of_rows(self, rows: Ints) -> Any:
+        """Some rows, as a sparse matrix."""
+        counts = self.left[rows] @ self.middle @ self._right_transposed
+        counts.data = np.sqrt(counts.data)
+        return counts
+
+    def of_pairs(self, pairs: Ints) -> Floats:
+        """Some entries. The paths are followed from both nodes, and meet one step from the second."""
+        order = np.argsort(pairs[:, 0], kind="stable")
+        first, second = pairs[order].T
+        starts = np.diff(first, prepend=-1) != 0
+        reach = (self.left != 0) @ np.diff(self.middle.indptr)
+        work = starts * reach[first] + np.diff(self.right.indptr)[second]
+        counts = np.zeros(len(pairs))
+        for block in blocks_of_work(work):
+            sources, places = np.unique(first[block], return_inverse=True)
+            reached, ends = self.left[sources] @ self.middle, self.right[second[block]]
+            if ends.nnz:
+                reached.sort_indices()  # so that looking up an entry is a binary search
+                ends.data *= reached[np.repeat(places, np.diff(ends.indptr)), ends.indices]
+                counts[order[block]] = ends.sum(axis=1)
+        return np.sqrt(counts)
+
+
+def blocks_of_work(work: Any) -> list[slice]:
+    """Cut a list into runs that each take about `BLOCK_WORK`."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // BLOCK_WORK)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts, len(work)])]
+
+
+class Paths:
+    """The paths between the nodes of a table, through the graph that a model remembers.
+
+    Args:
+        memory: That graph.
+        places: For each node of the table, its number in that graph, or −1 if it is new.
+        positions: The table's positions under the metric.
+    """
+
+    def __init__(self, memory: Memory, places: Ints, positions: Floats) -> None:
+        self._memory, self._places, self._positions = memory, places, positions
+        self._counts: dict[str, PathCount] = {}
+        self.known: Bools = places >= 0
+
+    def count(self, name: str) -> PathCount:
+        """One of `PATH_TERMS`."""
+        if name not in self._counts:
+            self._counts[name] = PathCount(*self._factors(name))
+        return self._counts[name]
+
+    def _factors(self, name: str) -> tuple[Any, Any, Any]:
+        links, rows = self._memory.links, np.flatnonzero(self.known)
+        shape = len(self.known), links.shape[0]
+        itself = sparse.csr_array((np.ones(len(rows)), (rows, self._places[rows])), shape)
+        neighbours, degrees = itself @ links, np.diff(links.indptr)
+        passable = degrees <= MAX_DEGREE
+        inverse_degrees = _diagonal(passable / np.maximum(degrees, 1))
+        match name:
+            case "resource allocation":
+                return neighbours, inverse_degrees, neighbours
+            case "neighbour overlap":
+                units = _diagonal(np.maximum(itself @ degrees, 1) ** -0.5) @ neighbours
+                return units, _diagonal(passable), units
+            case "paths of three":
+                return neighbours, inverse_degrees @ links @ inverse_degrees, neighbours
+            case "linked lookalikes":
+                alike = self._lookalikes()  # either node of a pair may be the new one
+                left = sparse.hstack([alike, neighbours], "csr")
+                right = sparse.hstack([neighbours, alike], "csr")
+                return left, _diagonal(np.ones(left.shape[1])), right
+            case _:
+                return itself, links, itself
+
+    def _lookalikes(self) -> Any:
+        """W: for each new node, weights on the known nodes that are nearest under the metric."""
+        new, known = np.flatnonzero(~self.known), self._memory.positions
+        search = NearestNeighbors(n_neighbors=min(N_LOOKALIKES + 1, len(known))).fit(known)
+        distances, nearest = search.kneighbors(self._positions[new])
+        # The weights are continuous in the distances, so neither ties nor rounding move a score.
+        squares, rounding = distances**2, 1e-9 * np.mean(known**2) + np.finfo(float).tiny
+        weights = ((squares[:, -1:] - squares) / (squares[:, -1:] + rounding)) ** 2
+        weights /= weights.sum(axis=1, keepdims=True) + 1e-6
+        places = np.repeat(new, nearest.shape[1]), nearest.ravel()
+        return sparse.csr_array((weights.ravel(), places), (len(self.known), len(known)))
+
+
+def _diagonal(values: Any) -> Any:
+    return sparse.diags_array(values, format="csr", dtype=np.float64)
+
+
+def resource_allocation(links: Any, pairs: Ints) -> Floats:
+    """The index of Zhou, Lü and Zhang: the sum of 1/degree over each pair's common neighbours."""
+    inverse_degrees = _diagonal(1 / np.maximum(np.diff(links.indptr), 1))
+    return PathCount(links, inverse_degrees, links).of_pairs(pairs) ** 2

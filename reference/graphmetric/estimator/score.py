@@ -1,0 +1,102 @@
+"""The log-odds of links: of listed pairs, and of all pairs in a form that needs no n × n array."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import progress_line
+from graphmetric.estimator.paths import PATH_TERMS
+from graphmetric.estimator.terms import (
+    BOTH_KNOWN,
+    DISTANCE_TERMS,
+    NODE_TERMS,
+    ONE_NEW,
+    TERMS,
+    NodeProfiles,
+    squared_lengths,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Proximity:
+    """The terms that count no paths, for one kind of pair:
+
+    score(i, j) = θ_i + θ_j − ‖x_i − y_j‖² + ⟨w_i, w_j⟩
+
+    Attributes:
+        sources: x.
+        targets: y. It is x, but for the sign of one coordinate if hubs tend to avoid each other.
+        thresholds: θ.
+        words: w, sparse. All its rows are of one length, or 0.
+    """
+
+    sources: Floats
+    targets: Floats
+    thresholds: Floats
+    words: Any
+
+    def factors(self) -> tuple[Floats, Floats]:
+        """A and B, for which the scores are A Bᵀ + W Wᵀ."""
+        own, ones = self.thresholds - squared_lengths(self.sources), np.ones(len(self.sources))
+        left, right = [2 * self.sources, own, ones], [self.targets, ones, own]
+        return np.column_stack(left), np.column_stack(right)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreWeights:
+    """For each kind of pair, a weight for each of `TERMS` and a constant."""
+
+    weights: Floats
+    offsets: Floats
+
+    def of_kind(self, kind: int) -> dict[str, float]:
+        return dict(zip(TERMS, self.weights[kind].tolist(), strict=True))
+
+    @property
+    def counts_paths(self) -> bool:
+        """Whether known edges can change a score. They cannot in an untuned or a version 1 model."""
+        return self.of_kind(BOTH_KNOWN)["known edge"] > 0
+
+    def log_odds(self, profiles: NodeProfiles, pairs: Ints) -> Floats:
+        kinds = profiles.kinds(pairs)
+        odds = self.offsets[kinds]
+        with progress_line("Scoring") as report:
+            for kind in np.unique(kinds):
+                chosen = np.flatnonzero(kinds == kind)
+                some = pairs[chosen]
+                for name, weight in self.of_kind(kind).items():
+                    if weight:
+                        report(name)
+                        odds[chosen] += weight * profiles.term(name, some)
+        return odds
+
+    def proximity(self, profiles: NodeProfiles, kind: int) -> Proximity:
+        weight = self.of_kind(kind)
+        thresholds = self.offsets[kind] / 2 + sum(
+            weight[name] * profiles.traits[name] for name in NODE_TERMS
+        )
+        points = [np.sqrt(weight[d]) * profiles.points[d] for d in DISTANCE_TERMS if weight[d]]
+        # With h = g √(|e| / 2) and s the sign of e: e g_i g_j = h_i² + h_j² − (h_i − s h_j)².
+        product = weight["degree product"]
+        hubs = np.sqrt(abs(product) / 2) * profiles.traits["degree"]
+        words = profiles.words if weight["cosine"] else profiles.words[:, :0]
+        return Proximity(
+            sources=np.column_stack([*points, hubs]),
+            targets=np.column_stack([*points, np.sign(product) * hubs]),
+            thresholds=thresholds + hubs**2,
+            words=np.sqrt(weight["cosine"]) * words,
+        )
+
+    def path_scores(self, profiles: NodeProfiles, rows: Ints) -> Any:
+        """What the paths add to the scores from these nodes to all, as a sparse matrix."""
+        known = profiles.paths.known
+        total = sparse.csr_array((len(rows), len(known)))
+        occurs = {ONE_NEW: known.any() and not known.all(), BOTH_KNOWN: known.any()}
+        for kind in filter(occurs.__getitem__, occurs):
+            for name, weight in self.of_kind(kind).items():
+                if weight and name in PATH_TERMS:  # it is 0 for the other kinds of pair
+                    total += weight * profiles.paths.count(name).of_rows(rows)
+        return total
