@@ -138,7 +138,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         """The columns that M applies to. A table of measurements comes back as it is.
 
         Gaps are filled, categories get indicators, a skewed column may give way to its logarithm,
-        and a wide sparse block to its reduced coordinates. `encoded_names_` names the result's columns.
+        and a wide sparse block to its reduced coordinates. `encoded_names_` names the columns.
         """
         embedding = self._fitted().embedding
         rows = embedding.encoding.encode(self._read(features))

@@ -29,13 +29,14 @@ def fingerprints(rows: EncodedNodes, ids: pd.Index) -> Ints:
     """
     with np.errstate(over="ignore"):
         dense = rows.raw.astype("<f4") + np.float32(0)  # adding 0 turns −0 into 0
-    places, values = rows.sparse.indices.astype("<i8"), rows.sparse.data.astype("<f4")
-    digests = []
-    for row, (start, stop), name in zip(dense, pairwise(rows.sparse.indptr), ids, strict=True):
-        state = blake2b(row.tobytes(), digest_size=8)
-        state.update(places[start:stop].tobytes() + values[start:stop].tobytes())
-        digests.append(state.digest())
-        state.update(b"#" + as_label(name).encode(errors="backslashreplace"))
+    places = rows.sparse.indices.astype("<i8").tobytes()
+    values = rows.sparse.data.astype("<f4").tobytes()
+    labels = map(str if ids.dtype.kind in "iu" else as_label, ids)  # the same, but faster
+    spans, digests = pairwise(rows.sparse.indptr.tolist()), []
+    for row, (start, stop), label in zip(dense, spans, labels, strict=True):
+        cells = row.tobytes() + places[8 * start : 8 * stop] + values[4 * start : 4 * stop]
+        digests.append((state := blake2b(cells, digest_size=8)).digest())
+        state.update(b"#" + label.encode(errors="backslashreplace"))
         digests.append(state.digest())
     return np.frombuffer(b"".join(digests), dtype="<i8").reshape(-1, 2)
 

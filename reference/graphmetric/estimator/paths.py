@@ -47,8 +47,8 @@ class PathCount:
     """The entrywise square root of left · middle · rightᵀ, which is never formed whole."""
 
     left: Any
-    middle: Any
     right: Any
+    middle: Any = None
 
     @cached_property
     def _right_transposed(self) -> Any:
@@ -56,29 +56,34 @@ class PathCount:
 
     def of_rows(self, rows: Ints) -> Any:
         """Some rows, as a sparse matrix."""
-        counts = self.left[rows] @ self.middle @ self._right_transposed
+        counts = self._reached(rows) @ self._right_transposed
         counts.data = np.sqrt(counts.data)
         return counts
 
     def of_pairs(self, pairs: Ints) -> Floats:
-        """Some entries. The paths are followed from both nodes, and meet one step from the second."""
+        """Some entries. The paths from both nodes meet one step from the second."""
         order = np.argsort(pairs[:, 0], kind="stable")
         first, second = pairs[order].T
         starts = np.diff(first, prepend=-1) != 0
-        reach = (self.left != 0) @ np.diff(self.middle.indptr)
+        reach = np.diff(self.left.indptr)
+        if self.middle is not None:
+            reach = self.left.astype(bool) @ np.diff(self.middle.indptr).astype(np.int64)
         work = starts * reach[first] + np.diff(self.right.indptr)[second]
         counts = np.zeros(len(pairs))
-        for block in blocks_of_work(work):
+        for block in _blocks_of_work(work):
             sources, places = np.unique(first[block], return_inverse=True)
-            reached, ends = self.left[sources] @ self.middle, self.right[second[block]]
+            reached, ends = self._reached(sources), self.right[second[block]]
             if ends.nnz:
                 reached.sort_indices()  # so that looking up an entry is a binary search
                 ends.data *= reached[np.repeat(places, np.diff(ends.indptr)), ends.indices]
                 counts[order[block]] = ends.sum(axis=1)
         return np.sqrt(counts)
 
+    def _reached(self, rows: Ints) -> Any:
+        return self.left[rows] if self.middle is None else self.left[rows] @ self.middle
 
-def blocks_of_work(work: Any) -> list[slice]:
+
+def _blocks_of_work(work: Any) -> list[slice]:
     """Cut a list into runs that each take about `BLOCK_WORK`."""
     cuts = np.flatnonzero(np.diff(np.cumsum(work) // BLOCK_WORK)) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts, len(work)])]
@@ -101,31 +106,37 @@ class Paths:
     def count(self, name: str) -> PathCount:
         """One of `PATH_TERMS`."""
         if name not in self._counts:
-            self._counts[name] = PathCount(*self._factors(name))
+            self._counts[name] = PathCount(*map(_compact, self._factors(name)))
         return self._counts[name]
 
-    def _factors(self, name: str) -> tuple[Any, Any, Any]:
-        links, rows = self._memory.links, np.flatnonzero(self.known)
-        shape = len(self.known), links.shape[0]
-        itself = sparse.csr_array((np.ones(len(rows)), (rows, self._places[rows])), shape)
-        neighbours, degrees = itself @ links, np.diff(links.indptr)
+    @cached_property
+    def _itself(self) -> Any:
+        """For each known node, a 1 at its place in the graph."""
+        rows, shape = np.flatnonzero(self.known), (len(self.known), len(self._memory.keys))
+        return sparse.csr_array((np.ones(len(rows)), (rows, self._places[rows])), shape)
+
+    @cached_property
+    def _neighbours(self) -> Any:
+        return self._itself @ self._memory.links
+
+    def _factors(self, name: str) -> tuple[Any, ...]:
+        links, itself, neighbours = self._memory.links, self._itself, self._neighbours
+        degrees = np.diff(links.indptr)
         passable = degrees <= MAX_DEGREE
         inverse_degrees = _diagonal(passable / np.maximum(degrees, 1))
         match name:
             case "resource allocation":
-                return neighbours, inverse_degrees, neighbours
+                return neighbours @ inverse_degrees, neighbours
             case "neighbour overlap":
                 units = _diagonal(np.maximum(itself @ degrees, 1) ** -0.5) @ neighbours
-                return units, _diagonal(passable), units
+                return units @ _diagonal(passable), units
             case "paths of three":
-                return neighbours, inverse_degrees @ links @ inverse_degrees, neighbours
+                return neighbours @ inverse_degrees, neighbours @ inverse_degrees, links
             case "linked lookalikes":
                 alike = self._lookalikes()  # either node of a pair may be the new one
-                left = sparse.hstack([alike, neighbours], "csr")
-                right = sparse.hstack([neighbours, alike], "csr")
-                return left, _diagonal(np.ones(left.shape[1])), right
+                return sparse.hstack([alike, neighbours]), sparse.hstack([neighbours, alike])
             case _:
-                return itself, links, itself
+                return neighbours, itself
 
     def _lookalikes(self) -> Any:
         """W: for each new node, weights on the known nodes that are nearest under the metric."""
@@ -140,6 +151,13 @@ class Paths:
         return sparse.csr_array((weights.ravel(), places), (len(self.known), len(known)))
 
 
+def _compact(matrix: Any) -> Any:
+    """CSR with 32-bit indices, which halves what a product reads. `MAX_LISTED_PAIRS` edges fit."""
+    rows = matrix.tocsr()
+    parts = rows.data, *sparse.safely_cast_index_arrays(rows, np.int32)
+    return sparse.csr_array(parts, rows.shape)
+
+
 def _diagonal(values: Any) -> Any:
     return sparse.diags_array(values, format="csr", dtype=np.float64)
 
@@ -147,4 +165,4 @@ def _diagonal(values: Any) -> Any:
 def resource_allocation(links: Any, pairs: Ints) -> Floats:
     """The index of Zhou, Lü and Zhang: the sum of 1/degree over each pair's common neighbours."""
     inverse_degrees = _diagonal(1 / np.maximum(np.diff(links.indptr), 1))
-    return PathCount(links, inverse_degrees, links).of_pairs(pairs) ** 2
+    return PathCount(links @ inverse_degrees, links).of_pairs(pairs) ** 2

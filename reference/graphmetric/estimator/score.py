@@ -57,7 +57,7 @@ class ScoreWeights:
 
     @property
     def counts_paths(self) -> bool:
-        """Whether known edges can change a score. They cannot in an untuned or a version 1 model."""
+        """Whether known edges can change a score: not in an untuned or a version 1 model."""
         return self.of_kind(BOTH_KNOWN)["known edge"] > 0
 
     def log_odds(self, profiles: NodeProfiles, pairs: Ints) -> Floats:

@@ -3,10 +3,10 @@
     score(i, j) = θ_i + θ_j − a ‖z_i − z_j‖² − b ‖p_i − p_j‖² − c ‖u_i − u_j‖² + d ⟨t_i, t_j⟩
                   + e g_i g_j + the terms that count paths
 
-Here z is a node's position under the learned metric, p the mean position of its neighbourhood, u and
-t its dense and sparse blocks, and g its log-degree. Its threshold θ is linear in its log-degree,
-known or guessed, in g², and in ‖z‖², ‖p‖² and ‖u‖², so that each distance can turn into an inner
-product.
+Here z is a node's position under the learned metric, p the mean position of its neighbourhood, u
+and t its dense and sparse blocks, and g its log-degree. Its threshold θ is linear in its
+log-degree, known or guessed, in g², and in ‖z‖², ‖p‖² and ‖u‖², so that each distance can turn into
+an inner product.
 """
 
 from collections.abc import Collection
