@@ -39,7 +39,14 @@ def write(name, text):
 def test_fit_says_what_it_did_and_saves_the_same_model_as_python(capsys, people, people_model):
     assert main(f"fit nodes.csv edges.csv {QUICK} --picture fit.svg".split()) == 0
     out, notes = capsys.readouterr()
-    for text in "held-out nodes", "average precision", "Euclidean", "'team'", "Certified":
+    for text in (
+        "held-out nodes",
+        "hidden edges",
+        "resource allocation",
+        "Euclidean",
+        "'team'",
+        "Certified",
+    ):
         assert text in out
     assert "note: encoded column 'team' as 3 indicators" in notes
     assert "note: filled 2 empty cells of '$noise$'" in notes

@@ -144,9 +144,18 @@ def test_spellings_that_several_nodes_share_stay_apart(quick):
     assert quick.encode(pd.DataFrame({"grade": ["a", "B"]})).tolist() == [[0, 1, 0], [0, 0, 1]]
 
 
-def test_a_column_swamped_by_an_extreme_value_is_named(quick):
-    frame = pd.DataFrame({"age": range(6), "income": [1.5, 2, 3, 4, 5, 1e9]})
-    assert "a few extreme values swamp 'income': try the logarithm" in quick.fit(frame, PATH).notes_
+def test_only_the_skewed_column_whose_logarithm_predicts_better_is_transformed(quick):
+    rng = np.random.default_rng(0)
+    income, wait = rng.lognormal(10, 2, 90), rng.exponential(size=90) ** 1.5
+    near = abs(np.subtract.outer(np.log(income), np.log(income))) + abs(
+        np.subtract.outer(wait, wait)
+    )
+    frame, edges = pd.DataFrame({"income": income, "wait": wait}), np.argwhere(near < 1.5)
+    quick.fit(frame, edges)
+    assert quick.notes_ == ["took the logarithm, which predicts better, of 'income'"]
+    assert quick.encoded_names_[0].startswith("asinh(income / ")
+    assert np.isfinite(quick.transform(frame.assign(income=[0, -5, 1e40] * 30))).all()
+    assert quick.trials_["auc"].iloc[-1] > quick.trials_["auc"].iloc[0] + 0.02
 
 
 def test_neither_the_order_of_rows_nor_that_of_columns_matters(people_model, people):

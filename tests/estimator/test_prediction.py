@@ -1,10 +1,11 @@
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -12,28 +13,62 @@ from sklearn.linear_model import LogisticRegression
 import graphmetric as gm
 from graphmetric.data.pairs import all_pairs
 from graphmetric.estimator import ranking
+from graphmetric.estimator.links import bare_graph
 from graphmetric.estimator.logistic import fit_logistic
 from graphmetric.estimator.memory import Memory
+from graphmetric.estimator.paths import Paths
+from graphmetric.estimator.score import ScoreWeights
+from graphmetric.estimator.terms import (
+    BOTH_KNOWN,
+    DISTANCE_TERMS,
+    KINDS,
+    NODE_TERMS,
+    NON_NEGATIVE,
+    TERMS,
+    TERMS_OF_KIND,
+    NodeProfiles,
+)
 
 
-@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 12), st.integers(1, 30))
-def test_tiles_find_what_sorting_finds_ties_included(seed, n, k, width):
+def random_model(rng, n):
+    """Any weights, on a table of known and new nodes with small whole numbers, so with ties."""
+    n_known, shape = rng.integers(3, 20), (len(KINDS), len(TERMS))
+    graph = bare_graph(rng.integers(n_known, size=(n_known, 2)), n_known)
+    memory = Memory.of(np.zeros((n_known, 2), int), rng.standard_normal((n_known, 2)), graph)
+    places = rng.permutation(max(n, n_known) + rng.integers(5))[:n]
+    points = {name: rng.integers(-4, 5, (n, 2)).astype(float) for name in DISTANCE_TERMS}
+    profiles = NodeProfiles(
+        points,
+        sparse.csr_array(rng.integers(2, size=(n, 3)).astype(float)),
+        {name: rng.integers(-1, 2, n).astype(float) for name in NODE_TERMS},
+        Paths(memory, np.where(places < n_known, places, -1), points["learned distance"]),
+    )
+    weights = rng.integers(-2, 3, shape) * rng.integers(2, size=shape)
+    weights = np.where(np.isin(TERMS, NON_NEGATIVE), abs(weights), weights)
+    for kind in KINDS:
+        weights[kind] *= np.isin(
+            TERMS, TERMS_OF_KIND[kind] + ("known edge",) * (kind == BOTH_KNOWN)
+        )
+    return ScoreWeights(weights.astype(float), rng.standard_normal(len(KINDS))), profiles
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10_000), st.integers(1, 40), st.integers(1, 12), st.integers(1, 12))
+def test_the_search_finds_what_sorting_finds(seed, n, k, width):
     rng = np.random.default_rng(seed)
-    left, right, words = rng.integers(-2, 3, (3, n, 2)).astype(float)
-    barred, sources = rng.random((n, n)) < 0.3, rng.permutation(n)[: 1 + n // 2]
+    score, profiles = random_model(rng, n)
+    barred, sources = (rng.random((n, n)) < 0.1) | np.eye(n, dtype=bool), rng.permutation(n)[::2]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranking, "TILE_ROWS", 7)
-        patch.setattr(ranking, "TILE_COLUMNS", width)
-        factors = left, right, sparse.csr_array(words)
-        pairs, scores = ranking.top_partners(factors, sources, k, sparse.csr_array(barred))
-    matrix = left @ right.T + words @ words.T
-    expected = [
-        [source, partner]
-        for source in sources
-        for partner in sorted(np.flatnonzero(~barred[source]), key=lambda j: -matrix[source, j])[:k]
-    ]
-    assert pairs.tolist() == expected
-    np.testing.assert_array_equal(scores, matrix[pairs[:, 0], pairs[:, 1]])
+        for name, value in ("SOURCE_CELL", 3), ("TARGET_CELL", 2), ("TILE_COLUMNS", width):
+            patch.setattr(ranking, name, value)
+        pairs, odds = ranking.top_partners(score, profiles, sources, k, sparse.csr_array(barred))
+    matrix = score.log_odds(profiles, np.argwhere(np.ones((n, n)))).reshape(n, n)
+    np.testing.assert_allclose(matrix, matrix.T, atol=1e-9)
+    best = [np.sort(matrix[source][~barred[source]])[::-1][:k] for source in sources]
+    assert pairs[:, 0].tolist() == np.repeat(sources, [len(row) for row in best]).tolist()
+    assert len(set(map(tuple, pairs))) == len(pairs)
+    np.testing.assert_allclose(odds, np.concatenate(best), atol=1e-9)
+    np.testing.assert_allclose(odds, np.where(barred, np.nan, matrix)[tuple(pairs.T)], atol=1e-9)
 
 
 @pytest.mark.parametrize("data", ["people", "documents"])
@@ -91,9 +126,13 @@ def test_a_network_too_large_is_refused_at_once(fitted):
 
 
 def test_ids_tell_twins_apart_and_otherwise_they_share_a_mean():
-    memory = Memory(np.array([[1, 10], [1, 11], [2, 12]]), np.array([[2.0], [4.0], [8.0]]))
+    keys, values = np.array([[1, 10], [1, 11], [2, 12]]), np.array([[2.0], [4.0], [8.0]])
+    memory = replace(Memory.empty(1), keys=keys, values=values)
     asked = np.array([[1, 11], [1, 99], [2, 99], [3, 99]])
     assert memory.recall(asked, np.full((4, 1), -1.0)).ravel().tolist() == [4, 3, 8, -1]
+    assert memory.identify(asked).tolist() == [1, -1, 2, -1]
+    # A node that is there under its own id cannot also be another row.
+    assert memory.identify(np.array([[2, 99], [2, 12]])).tolist() == [-1, 2]
 
 
 def test_the_logistic_fit_agrees_with_scikit_learn_and_keeps_its_bounds():
@@ -105,3 +144,9 @@ def test_the_logistic_fit_agrees_with_scikit_learn_and_keeps_its_bounds():
     weights, offset = fit_logistic(terms, linked, counts, np.array([True, False]))
     np.testing.assert_allclose([*weights, offset], [*expected.coef_[0], *expected.intercept_], 0.01)
     assert fit_logistic(terms, linked, counts, np.array([True, True]))[0][1] == 0
+
+
+def test_a_term_that_is_zero_but_for_rounding_gets_no_weight():
+    linked = np.arange(100) < 50
+    weights, _ = fit_logistic(1e-16 * linked[:, None], linked, np.ones(100), np.array([False]))
+    assert weights.tolist() == [0]

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import graphmetric as gm
-from graphmetric.estimator import tuning
+from graphmetric.estimator import validation
 
 
 def same_class(labels):
@@ -35,7 +35,7 @@ class GraphMetricLearner(gm.GraphMetricLearner):
 @pytest.fixture
 def untuned(monkeypatch):
     """The checks fit some 150 times, and are about the interface."""
-    monkeypatch.setattr(tuning, "MIN_EDGES", np.inf)
+    monkeypatch.setattr(validation, "MIN_EDGES", np.inf)
     return GraphMetricLearner(rtol=0.5, max_pairs=100)
 
 

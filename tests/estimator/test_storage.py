@@ -43,7 +43,7 @@ def changed(tmp_path, arrays=None, **entries):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2, and this graphmetric reads version 1"),
+        ({"version": 3}, "version 3, and this graphmetric reads version 1 and version 2"),
         ({"format": "other"}, "not a model"),
         ({"values": {}}, "names is missing"),
         ({"parameters": {"depth": 3}}, "unknown parameter 'depth'"),

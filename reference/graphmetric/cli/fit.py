@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="print one JSON object, and draw only if asked")
     add("--certificate", type=OutputPath, metavar="FILE", help="save the final program's proof")
-    add("--no-test", action="store_true", help="skip the test on held-out nodes: twice as fast")
+    add("--no-test", action="store_true", help="skip the two tests: three times as fast")
     add_picture_arguments(parser, PICTURE)
 
     # An option that is not given stays out of `args`, so that the learner's default applies.
@@ -58,7 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from graphmetric.estimator.evaluation import TooSmallToTestError, held_out_report
+    from graphmetric.budget import progress_line
+    from graphmetric.estimator.evaluation import (
+        TooSmallToTestError,
+        held_out_report,
+        missing_links_report,
+    )
     from graphmetric.estimator.learner import GraphMetricLearner
     from graphmetric.estimator.links import bare_graph
     from graphmetric.files.graphs import read_network
@@ -80,21 +85,26 @@ def run(args: argparse.Namespace) -> int:
         write_certificate(learner.solution_, args.certificate)
         saved.append(f"the certificate in {args.certificate}")
         verify = _verify_command(args.certificate, learner.solution_.rtol)
-    report = None
-    if not args.no_test:
-        try:
-            report = held_out_report(learner, nodes, graph, seed=learner.random_state)
-        except TooSmallToTestError as error:
-            note("%s", error)
+    tests = {"held_out": held_out_report, "missing_links": missing_links_report}
+    reports: dict[str, HeldOutReport | None] = dict.fromkeys(tests)
+    too_small = []
+    with progress_line("Testing"):
+        for name, test in {} if args.no_test else tests.items():
+            try:
+                reports[name] = test(learner, nodes, graph, seed=learner.random_state)
+            except TooSmallToTestError as error:
+                too_small.append(error)
+    for reason in too_small:
+        note("%s", reason)
     if picture:
         from graphmetric.plots.link_report import link_report
 
-        link_report(learner, nodes, graph, report=report, path=picture)
+        link_report(learner, nodes, graph, reports=[r for r in reports.values() if r], path=picture)
         saved.append(f"the picture in {picture}")
     if args.json:
-        print(json.dumps(_as_json(learner, graph, report) | {"verify": verify}))
+        print(json.dumps(_as_json(learner, graph, reports) | {"verify": verify}))
     else:
-        print(*_describe(learner, graph, report), *(f"Saved {what}." for what in saved), sep="\n")
+        print(*_describe(learner, graph, reports), *(f"Saved {what}." for what in saved), sep="\n")
         if verify:
             print(f"To check the certificate at its own tolerance, run: {verify}")
     return status.PROVED if learner.solution_.certified else status.UNDECIDED
@@ -107,13 +117,13 @@ def _verify_command(path: str, rtol: float) -> str:
 
 
 def _describe(
-    learner: "GraphMetricLearner", graph: "Graph", report: "HeldOutReport | None"
+    learner: "GraphMetricLearner", graph: "Graph", reports: "dict[str, HeldOutReport | None]"
 ) -> list[str]:
     from graphmetric.text import shown
 
     columns = learner.n_features_in_
     lines = [f"Read {graph.n_nodes:,} nodes, {columns:,} features and {graph.n_edges:,} edges."]
-    if report is not None:
+    for report in filter(None, reports.values()):
         lines += ["", str(report)]
         lines += ["  With so few edges, these figures are rough."] * (report.n_edges < FEW_EDGES)
     shares = learner.top_features()
@@ -131,17 +141,21 @@ def _describe(
 
 
 def _as_json(
-    learner: "GraphMetricLearner", graph: "Graph", report: "HeldOutReport | None"
+    learner: "GraphMetricLearner", graph: "Graph", reports: "dict[str, HeldOutReport | None]"
 ) -> dict[str, Any]:
     measures = ("n_nodes", "n_edges", "density", "auc", "average_precision")
     return {
         "version": 1,
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
-        "held_out": report and {name: getattr(report, name) for name in measures},
+        **{
+            test: report and {name: getattr(report, name) for name in measures}
+            for test, report in reports.items()
+        },
         "importances": learner.top_features(learner.n_features_in_).to_dict(),
         "settings": asdict(learner.settings_),
         "term_weights": learner.term_weights_,
+        "missing_link_weights": learner.missing_link_weights_,
         "threshold": learner.threshold_,
         "lower": learner.solution_.lower,
         "upper": learner.solution_.upper,

@@ -27,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("nodes", metavar="NODES", type=InputPath, help="known or new; columns are matched by name")
     file: dict[str, Any] = {"type": InputPath, "metavar": "FILE"}
     add("--new", help="more nodes; --top then finds partners for these alone", **file)
-    add("--known-edges", help="--top leaves these out; a network keeps them", **file)
+    add(
+        "--known-edges",
+        help="the scores use these; --top leaves them out, and a network keeps them",
+        **file,
+    )
     add("--out", "-o", type=TablePath, metavar="FILE", help=".csv or .tsv (default: print CSV)")
 
     add = parser.add_argument_group("what to predict").add_mutually_exclusive_group().add_argument
@@ -47,8 +51,6 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.files.writing import write_table
 
     wants_network = args.degree is not None or args.degrees is not None
-    if args.pairs and args.known_edges:
-        raise InputError("--known-edges does not apply to --pairs")
     if args.time_limit is not None and not wants_network:
         raise InputError("--time-limit applies only to --degree and --degrees")
     note, options = logging.getLogger(__name__).warning, read_options(args)
@@ -61,13 +63,14 @@ def run(args: argparse.Namespace) -> int:
     known = args.known_edges and read_edges(args.known_edges, ids, options)
     code = status.PROVED
     if args.pairs:
-        table = learner.predict_pairs(nodes, read_pairs(args.pairs, ids, options))
+        pairs = read_pairs(args.pairs, ids, options)
+        table = learner.predict_pairs(nodes, pairs, known_edges=known)
     elif wants_network:
         degrees = read_degrees(args.degrees, ids, options) if args.degrees else args.degree
         network = learner.predict_network(
             nodes, degrees, known_edges=known, time_limit=args.time_limit
         )
-        table = learner.predict_pairs(nodes, network.edges).drop(columns="link")
+        table = learner.predict_pairs(nodes, network.edges, known_edges=known).drop(columns="link")
         if not network.optimal:
             note("this network is not proved the best (%s)", network.stopped)
             code = status.UNDECIDED

@@ -6,6 +6,9 @@ from scipy.special import expit
 
 from graphmetric.arrays import Bools, Floats
 
+ROUNDING = 1e-9
+"""The terms are of size 1 or more. One that varies less is constant, and must not be scaled up."""
+
 
 def fit_logistic(
     terms: Floats, linked: Bools, counts: Floats, non_negative: Bools
@@ -23,7 +26,8 @@ def fit_logistic(
     """
     centre = terms[linked].mean(axis=0)
     spread = terms[linked].std(axis=0) + 1e-3 * terms.std(axis=0)
-    scale = np.divide(1, spread, np.zeros(len(spread)), where=spread > 1e-9 * np.abs(centre))
+    varies = spread > ROUNDING * np.maximum(np.abs(centre), 1)
+    scale = np.divide(1, spread, np.zeros(len(spread)), where=varies)
     signed = np.where(linked, 1.0, -1.0) * np.vstack(
         [((terms - centre) * scale).T, np.ones(len(terms))]
     )

@@ -145,7 +145,7 @@ class Paths:
         distances, nearest = search.kneighbors(self._positions[new])
         # The weights are continuous in the distances, so neither ties nor rounding move a score.
         squares, rounding = distances**2, 1e-9 * np.mean(known**2) + np.finfo(float).tiny
-        weights = ((squares[:, -1:] - squares) / (squares[:, -1:] + rounding)) ** 2
+        weights = np.maximum(1 - (squares + 2 * rounding) / (squares[:, -1:] + rounding), 0) ** 2
         weights /= weights.sum(axis=1, keepdims=True) + 1e-6
         places = np.repeat(new, nearest.shape[1]), nearest.ravel()
         return sparse.csr_array((weights.ravel(), places), (len(self.known), len(known)))

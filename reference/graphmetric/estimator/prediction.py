@@ -1,6 +1,7 @@
 """What a fitted model can be asked: scores of pairs, each node's best partners, a whole network."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -118,11 +119,18 @@ class LinkPredictions:
                 f"got {len(nodes):,}: ask for each node's top k instead"
             )
         wanted = _in_row_order(degrees, nodes)
-        forced = None if known_edges is None else as_links(known_edges, nodes).edges
-        left, right, words = self.model_.blend.factors(self.model_.profiles(nodes))
-        costs = self.model_.threshold - left @ right.T
-        for block in row_blocks(len(nodes), len(nodes)):
-            costs[block] -= (words[block] @ words.T).toarray()
+        forced = _rows(known_edges, nodes)
+        profiles, costs = self.model_.profiles(nodes, forced), np.empty((len(nodes),) * 2)
+        score, known = self.model_.score, profiles.paths.known
+        for first, second in product(np.unique(known), repeat=2):
+            proximity = score.proximity(profiles, int(first) + int(second))
+            (left, right), words = proximity.factors(), proximity.words
+            rows, columns = np.flatnonzero(known == first), np.flatnonzero(known == second)
+            for block in row_blocks(len(rows), len(nodes)):
+                some = rows[block]
+                rest = words[some] @ words.T + score.path_scores(profiles, some)
+                tile = left[some] @ right[columns].T + rest[:, columns].toarray()
+                costs[np.ix_(some, columns)] = self.model_.threshold - tile
         return b_matching((costs + costs.T) / 2, wanted, forced_in=forced, time_limit=time_limit)
 
     def _fitted(self) -> LinkModel:

@@ -15,6 +15,7 @@ from graphmetric.estimator.terms import (
     NODE_TERMS,
     ONE_NEW,
     TERMS,
+    TERMS_OF_KIND,
     NodeProfiles,
     squared_lengths,
 )
@@ -95,8 +96,9 @@ class ScoreWeights:
         known = profiles.paths.known
         total = sparse.csr_array((len(rows), len(known)))
         occurs = {ONE_NEW: known.any() and not known.all(), BOTH_KNOWN: known.any()}
-        for kind in filter(occurs.__getitem__, occurs):
-            for name, weight in self.of_kind(kind).items():
-                if weight and name in PATH_TERMS:  # it is 0 for the other kinds of pair
-                    total += weight * profiles.paths.count(name).of_rows(rows)
+        for name in PATH_TERMS:
+            # Each of these terms is 0 for all but one kind of pair.
+            kind = ONE_NEW if name in TERMS_OF_KIND[ONE_NEW] else BOTH_KNOWN
+            if occurs[kind] and (weight := self.of_kind(kind)[name]):
+                total += weight * profiles.paths.count(name).of_rows(rows)
         return total

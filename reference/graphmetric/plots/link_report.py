@@ -1,5 +1,6 @@
 """The picture of `graphmetric fit`: how well it predicts, what it learned, and from what."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def link_report(
     features: Any,
     edges: Any = None,
     *,
-    report: HeldOutReport | None = None,
+    reports: Sequence[HeldOutReport] = (),
     path: FilePath | None = None,
 ) -> Figure:
     """Draw the graph under a fitted learner's metric, and the features that matter.
@@ -31,26 +32,29 @@ def link_report(
         learner: A fitted learner.
         features: As for `fit`.
         edges: As for `fit`.
-        report: From `held_out_report`, to draw its ROC curves too.
+        reports: From `held_out_report` and `missing_links_report`, to draw their ROC curves too.
         path: Where to save the picture.
     """
     nodes, graph = as_graph(features, edges)
-    widths = [1, 1.3, 0.8][report is None :]
-    with figure(path, size=(4.1 * sum(widths), 4.2)) as drawing:
-        *first, middle, last = drawing.subplots(1, len(widths), width_ratios=widths)
-        if report is not None:
-            _draw_curves(first[0], report)
-        _draw_map(middle, np.asarray(learner.transform(features)), graph, nodes.ids)
-        _draw_shares(last, learner.top_features())
+    with figure(path, size=(9.0, 8.0 if reports else 4.2)) as drawing:
+        rows = drawing.subfigures(1 + bool(reports), squeeze=False)[:, 0]
+        if reports:
+            panels = rows[0].subplots(1, len(reports), squeeze=False)[0]
+            for axes, report in zip(panels, reports, strict=True):
+                _draw_curves(axes, report)
+        left, right = rows[-1].subplots(1, 2, width_ratios=[1.6, 1])
+        _draw_map(left, np.asarray(learner.transform(features)), graph, nodes.ids)
+        _draw_shares(right, learner.top_features())
     return drawing
 
 
 def _draw_curves(axes: Axes, report: HeldOutReport) -> None:
+    test = report.test
     for (name, auc), colour in zip(report.auc.items(), (BLUE, VERMILION), strict=True):
-        false, true, _ = roc_curve(report.test.linked, report.scores[name])
+        false, true, _ = roc_curve(test.linked, report.scores[name], sample_weight=test.weights)
         axes.plot(false, true, color=colour, label=f"{name}, AUC {auc:.3f}", clip_on=False)
     axes.plot([0, 1], [0, 1], ":", color=GREY, label="guessing")
-    axes.set(xlim=(0, 1), ylim=(0, 1), title=f"On {report.n_nodes:,} held-out nodes")
+    axes.set(xlim=(0, 1), ylim=(0, 1), title=report.title)
     axes.set(xlabel="share of non-edges taken for edges", ylabel="share of edges found")
     axes.legend(loc="lower right")
 
