@@ -69,7 +69,7 @@ class Verification:
 
     @property
     def certified(self) -> bool:
-        """Whether the claims are confirmed and upper − lower ≤ rtol · upper + atol."""
+        """Whether the claims are confirmed and upper − atol − lower ≤ rtol · (upper − atol)."""
         return self.confirmed and self._meet(self.rtol, self.exact_atol)
 
     @property
@@ -97,7 +97,8 @@ class Verification:
         return "\n".join(lines)
 
     def _meet(self, rtol: float, atol: Fraction) -> bool:
-        return self.exact_upper - self.exact_lower <= Fraction(rtol) * self.exact_upper + atol
+        upper = self.exact_upper - atol
+        return upper - self.exact_lower <= Fraction(rtol) * upper
 
     def _reason(self) -> str:
         if self.faults:
