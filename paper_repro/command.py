@@ -13,7 +13,7 @@ from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.text import print_any_character
 from paper_repro.experiments import EXPERIMENTS, finish, load, start
 from paper_repro.findings import findings_table
-from paper_repro.record import Record
+from paper_repro.record import ExperimentRecord
 
 FIGURES = Path(__file__).resolve().parent.parent / "figures"
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -90,7 +90,7 @@ def _progress_file(name: str, args: argparse.Namespace) -> Path:
     return args.out / ".progress" / f"{name}-{args.mode}.json"
 
 
-def _measured(name: str, args: argparse.Namespace) -> Record:
+def _measured(name: str, args: argparse.Namespace) -> ExperimentRecord:
     progress = _progress_file(name, args)
     try:
         progress.parent.mkdir(parents=True, exist_ok=True)
@@ -107,20 +107,20 @@ def _measured(name: str, args: argparse.Namespace) -> Record:
     return record
 
 
-def _stored(name: str, args: argparse.Namespace) -> Record:
+def _stored(name: str, args: argparse.Namespace) -> ExperimentRecord:
     path = args.out / f"{name}.json"
     if not path.exists():
         raise InputError(
             f"{path} does not exist: leave out --redraw to compute it, "
             "or use --full --redraw for the numbers that come with the repository"
         )
-    record = Record.read(path)
+    record = ExperimentRecord.read(path)
     if record.experiment != name:
         raise InputError(f"{path} holds the numbers of {record.experiment!r}")
     return record
 
 
-def _present(record: Record, folder: Path) -> None:
+def _present(record: ExperimentRecord, folder: Path) -> None:
     from paper_repro.drawing import save
 
     experiment = load(record.experiment)

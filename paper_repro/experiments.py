@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from paper_repro.record import Record, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun
 
 EXPERIMENTS = {
     "figure1": ("papa", "Figure 1, and its spread over seeds"),
@@ -31,13 +31,13 @@ def load(name: str) -> ModuleType:
     return import_module(f"paper_repro.{EXPERIMENTS[name][0]}.{name}")
 
 
-def start(name: str, mode: str, seed: int = 0, progress_file: Path | None = None) -> Run:
+def start(name: str, mode: str, seed: int = 0, progress_file: Path | None = None) -> ExperimentRun:
     """A run of an experiment in "small" or "full" mode, with nothing measured yet."""
     settings = load(name).FULL if mode == "full" else load(name).SMALL
-    return Run(Record(name, mode, seed, settings), progress_file)
+    return ExperimentRun(ExperimentRecord(name, mode, seed, settings), progress_file)
 
 
-def finish(run: Run) -> Record:
+def finish(run: ExperimentRun) -> ExperimentRecord:
     """Measure whatever the run has not kept from before."""
     load(run.record.experiment).measure(run, **run.record.settings)
     return run.record

@@ -26,7 +26,7 @@ def installed_versions() -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Record:
+class ExperimentRecord:
     """Everything that a figure is drawn from.
 
     Attributes:
@@ -69,7 +69,7 @@ class Record:
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> "ExperimentRecord":
         try:
             fields = json.loads(path.read_bytes())
             if (found := fields.pop("format")) != FORMAT:
@@ -81,21 +81,21 @@ class Record:
             raise InputError(f"{path} is not a file of numbers from paper_repro: {error}") from None
 
 
-class Run:
+class ExperimentRun:
     """Computes an experiment's steps into a record, and keeps each one as soon as it finishes.
 
     A step is a function whose result depends only on its arguments. So a row of an interrupted
     run can be reused whenever its arguments, and the libraries' versions, are the same.
     """
 
-    def __init__(self, record: Record, progress_file: Path | None = None) -> None:
+    def __init__(self, record: ExperimentRecord, progress_file: Path | None = None) -> None:
         self.record = record
         self.seed = record.seed
         self.reused = 0
         self._file = progress_file
-        self._kept = Record(record.experiment, record.mode, record.seed, record.settings)
+        self._kept = ExperimentRecord(record.experiment, record.mode, record.seed, record.settings)
         if progress_file is not None and progress_file.exists():
-            earlier = Record.read(progress_file)
+            earlier = ExperimentRecord.read(progress_file)
             if earlier.versions == record.versions:
                 self._kept.steps.update(earlier.steps)
 

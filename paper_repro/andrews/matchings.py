@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 import graphmetric as gm
 from paper_repro.drawing import draw_network, panels
 from paper_repro.findings import Finding
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SMALL = {"n": 20}
 FULL = {"n": 40}
 
 
-def measure(run: Run, n: int) -> None:
+def measure(run: ExperimentRun, n: int) -> None:
     run.each(matching, ({"b": b} for b in (1, 2, 3, 4)), n=n, seed=run.seed)
 
 
@@ -27,7 +27,7 @@ def matching(n: int, b: int, seed: int) -> Row:
     }
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(1, 4, height=2.7)
     for ax, row in zip(axes, record.rows("matching"), strict=True):
         draw_network(ax, row["points"], row["edges"], row["edges"])
@@ -37,7 +37,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     rows = record.rows("matching")
     regular = sum(
         bool((np.bincount(np.ravel(row["edges"]), minlength=row["n"]) == row["b"]).all())

@@ -17,7 +17,7 @@ from paper_repro.andrews.comparison import EUCLIDEAN_MATCHED, LEARNED_MATCHED
 from paper_repro.andrews.faces import N_PEOPLE, N_TEST_PEOPLE, B
 from paper_repro.drawing import WIDTH, draw_network, edge_legend
 from paper_repro.findings import Finding
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SMALL = {"splits": 1, "l2": 30.0, "grid": [30.0], "rtol": 1e-2}
 FULL = {"splits": 10, "l2": 30.0, "grid": list(protocol.L2_GRID), "rtol": 1e-6}
@@ -26,7 +26,7 @@ SETTINGS = {"held_out_pairs": "Held-out pairs", "held_out_people": "Held-out peo
 FACES_SHOWN = 10
 
 
-def measure(run: Run, splits: int, l2: float, grid: list[float], rtol: float) -> None:
+def measure(run: ExperimentRun, splits: int, l2: float, grid: list[float], rtol: float) -> None:
     cases = [{"split": split, "seed": run.seed, "rtol": rtol} for split in range(splits)]
     run.each(held_out_pairs, cases, l2=l2)
     run.each(held_out_people, cases, grid=grid)
@@ -73,7 +73,7 @@ def held_out_people(grid: list[float], rtol: float, split: int, seed: int) -> Ro
     return row | _pictures(graph, networks) | {"faces": levels}
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure = Figure(figsize=(WIDTH, 10.2))
     bands = figure.add_gridspec(3, 1, height_ratios=[4.5, 4.4, 1.4])
     networks, curves, faces = (figure.add_subfigure(bands[row]) for row in range(3))
@@ -104,7 +104,7 @@ def _draw_people(ax: Axes, row: Row, key: str, title: str) -> None:
     ax.set_title(title)
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     return [
         found
         for step, name in SETTINGS.items()

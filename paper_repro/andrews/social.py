@@ -15,7 +15,7 @@ from graphmetric.data.datasets import load_facebook
 from paper_repro.andrews import comparison
 from paper_repro.drawing import draw_matrix, panels
 from paper_repro.findings import Finding, mean_and_spread
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SMALL = {"splits": 1, "q": 10, "l2": 1.0, "rtol": 1e-3}
 FULL = {"splits": 5, "q": 40, "l2": 1.0, "rtol": 1e-4}
@@ -24,7 +24,7 @@ FILLED = 0.9
 """The share of the free degrees that is filled. Estimated degrees may fit no network exactly."""
 
 
-def measure(run: Run, splits: int, **program: Any) -> None:
+def measure(run: ExperimentRun, splits: int, **program: Any) -> None:
     run.each(one_split, ({"seed": [run.seed, split]} for split in range(splits)), **program)
 
 
@@ -50,7 +50,7 @@ def _kind(name: str) -> str:
     return " ".join(part for part in name.split(";")[:-1] if part != "id").replace("_", " ")
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, (left, right) = panels(1, 2, height=4.8, width_ratios=[1, 1.1])
     rows = record.rows("one_split")
     comparison.draw_roc(left, rows, "Held-out pairs")
@@ -66,7 +66,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     rows = record.rows("one_split")
     areas = comparison.scores(rows, comparison.LEARNED, "auc")
     distances_alone = Finding(

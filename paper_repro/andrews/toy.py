@@ -13,7 +13,7 @@ from paper_repro.andrews import comparison
 from paper_repro.andrews.comparison import EUCLIDEAN_MATCHED, LEARNED_MATCHED
 from paper_repro.drawing import draw_matrix, draw_network, edge_legend, panels
 from paper_repro.findings import Finding, mean_and_spread
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 from paper_repro.solving import solve
 
 SMALL = {"n": 100, "l2": 1e-3, "draws": 2}
@@ -25,7 +25,7 @@ HIDDEN_FACTOR = np.diag([STRETCH, 1]) @ np.array(
 )
 
 
-def measure(run: Run, n: int, l2: float, draws: int) -> None:
+def measure(run: ExperimentRun, n: int, l2: float, draws: int) -> None:
     run.each(one_draw, ({"seed": [run.seed, number]} for number in range(draws)), n=n, l2=l2)
 
 
@@ -46,7 +46,7 @@ def one_draw(n: int, l2: float, seed: list[int]) -> Row:
     }
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(2, 2, height=8.6, height_ratios=[1.5, 1])
     rows = record.rows("one_draw")
     first = rows[0]
@@ -70,7 +70,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     def unit(matrix: np.ndarray) -> np.ndarray:
         return matrix / np.linalg.norm(matrix)
 

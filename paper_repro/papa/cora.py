@@ -20,7 +20,7 @@ from graphmetric.data.datasets import load_cora
 from graphmetric.data.pairs import all_pairs
 from paper_repro.drawing import band, panels
 from paper_repro.findings import Finding, mean_and_spread
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SMALL = {"q": 10, "splits": 1, "budgets": [10_000, 300_000]}
 FULL = {"q": 20, "splits": 3, "budgets": [10_000, 30_000, 100_000, 300_000, 1_000_000]}
@@ -31,7 +31,7 @@ PLAIN, BALANCED = "the paper's program", "balanced classes, margin 0.2"
 PROGRAMS: dict[str, Row] = {PLAIN: {}, BALANCED: {"class_weight": "balanced", "margin": 0.2}}
 
 
-def measure(run: Run, q: int, splits: int, budgets: list[int]) -> None:
+def measure(run: ExperimentRun, q: int, splits: int, budgets: list[int]) -> None:
     seeds = [[run.seed, split] for split in range(splits)]
     run.each(baselines, ({"seed": seed} for seed in seeds), q=q)
     cases = ({"seed": s, "B": B, "program": p} for s in seeds for B in budgets for p in PROGRAMS)
@@ -83,13 +83,13 @@ def train(q: int, B: int, program: str, seed: list[int]) -> Row:
     }
 
 
-def by_budget(record: Record, key: str, program: str) -> np.ndarray:
+def by_budget(record: ExperimentRecord, key: str, program: str) -> np.ndarray:
     """A row for each B, and a column for each split."""
     budgets = record.settings["budgets"]
     return np.array([record.column("train", key, B=B, program=program) for B in budgets])
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(2, 2, height=5.8)
     labels = {
         "error": "test error",
@@ -115,7 +115,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     few, *_, many = record.settings["budgets"]
     errors, seconds, auc = (
         by_budget(record, key, BALANCED) for key in ("balanced_error", "cpu_seconds", "auc")

@@ -8,7 +8,7 @@ from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import panels
 from paper_repro.findings import STANDARD_ERRORS, Z_95, Finding
 from paper_repro.papa.sampling_study import DESIGNS, NODES, PAIRS, estimates, learned_errors
-from paper_repro.record import Record, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun
 
 SMALL = {"n": 120, "q": 3, "samples": 150, "solves": 4}
 FULL = {"n": 400, "q": 5, "samples": 1000, "solves": 60}
@@ -21,7 +21,7 @@ def budgets(n: int) -> tuple[int, int]:
     return n // 2, count_pairs(n) // 2
 
 
-def measure(run: Run, n: int, q: int, samples: int, solves: int) -> None:
+def measure(run: ExperimentRun, n: int, q: int, samples: int, solves: int) -> None:
     few, many = budgets(n)
     sparse = [{"design": design, "B": few} for design in DESIGNS]
     dense = [{"design": design, "B": many} for design in DESIGNS if design != "data splitting"]
@@ -29,7 +29,7 @@ def measure(run: Run, n: int, q: int, samples: int, solves: int) -> None:
     run.each(learned_errors, sparse, n=n, q=q, trials=solves, seed=run.seed)
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(1, 3, height=3.3, sharey=True)
     few, many = budgets(record.settings["n"])
     for ax, B, title in zip(axes, (few, many), ("B = n/2", "B = n(n − 1)/4"), strict=False):
@@ -63,7 +63,7 @@ def _boxes(ax: Axes, quantiles: np.ndarray) -> None:
     ax.locator_params(axis="x", nbins=4)
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     bias, deviation, trials = record.columns("estimates", "bias", "deviation", "trials")
     scores = np.abs(bias) / (deviation / np.sqrt(trials))
     _, many = budgets(record.settings["n"])

@@ -18,7 +18,7 @@ from graphmetric.data.pairs import all_pairs
 from paper_repro.drawing import draw_network, edge_legend, panels
 from paper_repro.findings import Finding, median_and_range
 from paper_repro.papa.line_model import best_threshold
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 from paper_repro.solving import solve
 
 PAPER_SETTINGS = {"n": 50, "q": 2, "tau": 0.27, "B": 100}
@@ -33,7 +33,7 @@ NAMES = {
 }
 
 
-def measure(run: Run, draws: int, **settings: Any) -> None:
+def measure(run: ExperimentRun, draws: int, **settings: Any) -> None:
     spread = run.once(errors_over_seeds, draws=draws, seed=run.seed, **settings)
     ranks = np.array([rankdata(spread[error]) for error in PAPER])
     typical = int(np.abs(ranks - (draws + 1) / 2).sum(axis=0).argmin())
@@ -80,7 +80,7 @@ def _aligned(points: np.ndarray, target: np.ndarray) -> np.ndarray:
     return centred @ orthogonal_procrustes(centred, target - centre)[0] + centre
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(2, 3, height=5.8, height_ratios=[1.45, 1])
     row = record.row("one_draw")
     learned = f"training {row['training']:.3f}, test {row['test']:.3f}"
@@ -99,7 +99,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def _draw_spread(ax: Axes, record: Record, error: str) -> None:
+def _draw_spread(ax: Axes, record: ExperimentRecord, error: str) -> None:
     values = record.row("errors_over_seeds")[error]
     ax.hist(values, bins=20, range=(0, max(*values, PAPER[error])), color="0.75")
     ax.axvline(PAPER[error], color="C1", linestyle="--", label="the paper")
@@ -108,7 +108,7 @@ def _draw_spread(ax: Axes, record: Record, error: str) -> None:
     ax.set(xlabel=NAMES[error].lower().replace("euc", "Euc"), ylabel=f"seeds, of {len(values)}")
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     spread = record.row("errors_over_seeds")
     return [
         Finding(

@@ -16,7 +16,7 @@ from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import log_axes, panels, quartile_band
 from paper_repro.findings import SLOPE_TOLERANCE, Finding, log_slope, median_and_range, signed
 from paper_repro.papa.methods import COMPLETE, METHODS, SPLITTING, method_sample
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 from paper_repro.solving import solve
 
 MODEL = {"q": 3, "noise": 0.05}
@@ -35,7 +35,9 @@ MARGIN = 0.2
 """The margin that is set against the paper's 0: a fifth of the threshold."""
 
 
-def measure(run: Run, sizes: list[int], budgets: list[int], trials: int, **model: Any) -> None:
+def measure(
+    run: ExperimentRun, sizes: list[int], budgets: list[int], trials: int, **model: Any
+) -> None:
     shared = model | {"seed": run.seed}
     run.each(least_risk, [{"margin": 0.0}, {"margin": MARGIN}], **shared)
     grid = [{"n": n, "method": method} for n in sizes for method in METHODS]
@@ -92,7 +94,7 @@ def _repeat(n: int, choose: Any, trials: int, stream: list[int], population: Row
     return {"hinge": hinge, "error": error, "certified": [found.certified for found in solutions]}
 
 
-def excess_hinge(record: Record, step: str, **wanted: Any) -> np.ndarray:
+def excess_hinge(record: ExperimentRecord, step: str, **wanted: Any) -> np.ndarray:
     """For each size, the excess hinge risk of each trial."""
     least = record.row("least_risk", margin=wanted.get("margin", 0.0))["lower"]
     return record.column(step, "hinge", **wanted) - least
@@ -103,7 +105,7 @@ def late_slope(sizes: list[int], excess: np.ndarray) -> float:
     return log_slope(sizes[-3:], np.median(excess[-3:], axis=1))
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(2, 2, height=7.0)
     sizes, budgets = record.settings["sizes"], record.settings["budgets"]
     series = [("against_n", sizes, method, {"method": method}, 0) for method in METHODS] + [
@@ -127,7 +129,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def _mark_limits(ax: Axes, record: Record) -> None:
+def _mark_limits(ax: Axes, record: ExperimentRecord) -> None:
     limit = record.row("least_risk", margin=0.0)["error"]
     ax.axhline(limit, color="k", linestyle="--", linewidth=1, label="the paper's program, n → ∞")
     ax.axhline(record.settings["noise"], color="k", linestyle=":", linewidth=1, label="Bayes risk")
@@ -135,7 +137,7 @@ def _mark_limits(ax: Axes, record: Record) -> None:
     ax.legend(loc="upper right")
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     sizes, budgets = record.settings["sizes"], record.settings["budgets"]
     complete, split = (excess_hinge(record, "against_n", method=m) for m in (COMPLETE, SPLITTING))
     sampled = excess_hinge(record, "against_budget", margin=0.0)[-1]

@@ -8,7 +8,7 @@ from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import line, log_axes, panels, quartile_band
 from paper_repro.findings import Z_95, Finding, log_slope, mean_and_spread, signed, standard_error
 from paper_repro.papa.sampling_study import NODES, PAIRS, estimates, learned_errors
-from paper_repro.record import Record, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun
 
 SMALL = {"n": 300, "q": 10, "node_counts": [15, 40], "samples": 150, "solves": 4}
 FULL = {"n": 600, "q": 10, "node_counts": [10, 15, 25, 40, 65, 100], "samples": 1000, "solves": 30}
@@ -16,13 +16,15 @@ FULL = {"n": 600, "q": 10, "node_counts": [10, 15, 25, 40, 65, 100], "samples": 
 LABELS = {PAIRS: "B pairs", NODES: "all B pairs among a few nodes"}
 
 
-def measure(run: Run, node_counts: list[int], samples: int, solves: int, **graph: Any) -> None:
+def measure(
+    run: ExperimentRun, node_counts: list[int], samples: int, solves: int, **graph: Any
+) -> None:
     grid = [{"design": design, "B": count_pairs(m)} for m in node_counts for design in LABELS]
     run.each(estimates, grid, trials=samples, seed=run.seed, **graph)
     run.each(learned_errors, grid, trials=solves, seed=run.seed, **graph)
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, (left, right) = panels(1, 2, height=3.5)
     for place, (design, label) in enumerate(LABELS.items()):
         B, deviations = record.columns("estimates", "B", "deviation", design=design)
@@ -38,7 +40,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     B, by_pairs = record.columns("estimates", "B", "deviation", design=PAIRS)
     ratios = (record.column("estimates", "deviation", design=NODES) / by_pairs) ** 2
     pairs, nodes = (record.column("learned_errors", "errors", design=d) for d in LABELS)

@@ -25,7 +25,7 @@ from paper_repro.findings import (
 )
 from paper_repro.papa.line_model import LineGraph, best_threshold, excess_risk
 from paper_repro.papa.methods import BUDGET_POWERS, COMPLETE, METHODS, SPLITTING, method_sample
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SMALL = {"sizes": [16, 32, 64, 128], "trials": 200}
 FULL = {"sizes": [16, 32, 64, 128, 256, 512], "trials": 1000}
@@ -36,7 +36,7 @@ LEVELS = 0.45 / 2.0 ** np.arange(9)
 THEORY = {COMPLETE: -1.0, SPLITTING: -0.5} | {name: -p / 2 for name, p in BUDGET_POWERS.items()}
 
 
-def measure(run: Run, sizes: list[int], trials: int) -> None:
+def measure(run: ExperimentRun, sizes: list[int], trials: int) -> None:
     run.each(excess_risks, ({"n": n, "seed": [run.seed, n]} for n in sizes), trials=trials)
 
 
@@ -67,17 +67,17 @@ def _trial(n: int, _: int, rng: np.random.Generator) -> Floats:
     return excess_risk(np.array(thresholds), LEVELS)
 
 
-def curve(record: Record, noise: str, method: str) -> tuple[Any, Floats, Floats]:
+def curve(record: ExperimentRecord, noise: str, method: str) -> tuple[Any, Floats, Floats]:
     """The sizes, mean excess risks and standard errors, where `noise` is "worst" or "fixed"."""
     means, errors = record.column("excess_risks", noise)[:, :, METHODS.index(method)].T
     return record.column("excess_risks", "n"), means, errors
 
 
-def slope(record: Record, noise: str, method: str) -> float:
+def slope(record: ExperimentRecord, noise: str, method: str) -> float:
     return log_slope(*curve(record, noise, method)[:2])
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(1, 2, height=4.6)
     titles = {"worst": "The worst noise for each n and method", "fixed": "Fixed noise, h = 0.45"}
     for ax, (noise, title) in zip(axes, titles.items(), strict=True):
@@ -94,7 +94,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     def stated(noise: str, method: str) -> str:
         error = Z_95 * log_slope_error(*curve(record, noise, method))
         return f"{signed(slope(record, noise, method))} ± {error:.2f}"

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 import graphmetric as gm
 from paper_repro.drawing import band, line, panels
 from paper_repro.findings import Finding, mean_and_spread
-from paper_repro.record import Record, Row, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun, Row
 
 SHARES = [0.01, 0.1, 1, 5, 10]
 """B / n."""
@@ -43,7 +43,7 @@ FULL = {
 
 
 def measure(
-    run: Run,
+    run: ExperimentRun,
     model: Row,
     runs: list[int],
     margin_runs: list[int],
@@ -114,18 +114,18 @@ def validate(**arguments: Any) -> Row:
     return train(**arguments)
 
 
-def by_budget(record: Record, key: str, with_margin: bool = False) -> list[np.ndarray]:
+def by_budget(record: ExperimentRecord, key: str, with_margin: bool = False) -> list[np.ndarray]:
     """For each B, this entry of each run of one row of the table."""
     margin = chosen_margin(record) if with_margin else 0.0
     n = record.settings["model"]["n"]
     return [record.column("train", key, B=round(share * n), margin=margin) for share in SHARES]
 
 
-def chosen_margin(record: Record) -> float:
+def chosen_margin(record: ExperimentRecord) -> float:
     return float(record.column("train", "margin").max())
 
 
-def _row_names(record: Record) -> dict[bool, str]:
+def _row_names(record: ExperimentRecord) -> dict[bool, str]:
     return {False: "Ours, the paper's program", True: f"Ours, margin {chosen_margin(record):g}"}
 
 
@@ -133,7 +133,7 @@ def _improvements(errors: list[float]) -> list[str]:
     return ["", *(f"{1 - after / before:.0%}" for before, after in pairwise(errors))]
 
 
-def table(record: Record) -> str:
+def table(record: ExperimentRecord) -> str:
     rows = [
         ["", *(f"B = {share:g}n".replace(" 1n", " n") for share in SHARES)],
         ["---"] * (1 + len(SHARES)),
@@ -157,7 +157,7 @@ def table(record: Record) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, (left, right) = panels(1, 2, height=3.8)
     for ax, paper, key in ((left, PAPER_ERRORS, "error"), (right, PAPER_SECONDS, "cpu_seconds")):
         line(ax, SHARES, paper, 1, "The paper (n = 1,000,000, q = 100)", linestyle="--")
@@ -176,7 +176,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     errors = [values.mean() for values in by_budget(record, "error")]
     with_margin = by_budget(record, "error", with_margin=True)[-1]
     return [

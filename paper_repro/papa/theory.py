@@ -14,7 +14,7 @@ from paper_repro.papa.theory_steps import (
     theorem_4,
     variance_identity,
 )
-from paper_repro.record import Record, Run
+from paper_repro.record import ExperimentRecord, ExperimentRun
 
 SMALL = {"trials": 300, "sizes": [16, 32, 64, 128], "budgets": [10, 100, 1000], "triples": 50_000}
 FULL = {
@@ -26,7 +26,9 @@ FULL = {
 EXPECTED_SLOPES = dict(zip(TERMS, [-0.5, -1.0, -1.0], strict=True))
 
 
-def measure(run: Run, trials: int, sizes: list[int], budgets: list[int], triples: int) -> None:
+def measure(
+    run: ExperimentRun, trials: int, sizes: list[int], budgets: list[int], triples: int
+) -> None:
     def over(key: str, values: list[int], part: int) -> list[dict]:
         return [{key: value, "seed": [run.seed, part, value]} for value in values]
 
@@ -39,7 +41,7 @@ def measure(run: Run, trials: int, sizes: list[int], budgets: list[int], triples
     run.each(theorem_4, over("B", budgets, 3), n=100, h=rule["h"], trials=trials)
 
 
-def draw(record: Record) -> Figure:
+def draw(record: ExperimentRecord) -> Figure:
     figure, axes = panels(2, 2, height=6.6)
     parts = (_draw_variance, _draw_lemma, _draw_terms, _draw_deviation)
     for ax, part in zip(axes, parts, strict=True):
@@ -48,7 +50,7 @@ def draw(record: Record) -> Figure:
     return figure
 
 
-def _draw_variance(ax: Axes, record: Record) -> None:
+def _draw_variance(ax: Axes, record: ExperimentRecord) -> None:
     B, seen, error, exact, complete = record.columns(
         "variance_identity", "B", "observed", "error", "formula", "complete"
     )
@@ -59,7 +61,7 @@ def _draw_variance(ax: Axes, record: Record) -> None:
     ax.set(title="The variance identity", xlabel="pairs B", ylabel="variance of the sampled risk")
 
 
-def _draw_lemma(ax: Axes, record: Record) -> None:
+def _draw_lemma(ax: Axes, record: ExperimentRecord) -> None:
     for place, h in enumerate(np.unique(record.column("lemma_2", "h"))):
         excess, exact = record.columns("lemma_2", "excess", "exact", h=h)
         line(ax, excess, exact, place, f"exact, h = {h:g}", linestyle="")
@@ -73,7 +75,7 @@ def _draw_lemma(ax: Axes, record: Record) -> None:
     ax.set(title="Lemma 2", xlabel="excess risk Λ(g)", ylabel=r"Var(E[$q_g$ | $X_1$])")
 
 
-def _draw_terms(ax: Axes, record: Record) -> None:
+def _draw_terms(ax: Axes, record: ExperimentRecord) -> None:
     labels = [r"$U_n$, linear part", r"$U_n$, degenerate part", r"$\widehat{W}_n$"]
     n = record.column("decomposition", "n")
     for place, (term, label) in enumerate(zip(TERMS, labels, strict=True)):
@@ -86,7 +88,7 @@ def _draw_terms(ax: Axes, record: Record) -> None:
     ax.set(title="The decomposition (5)", xlabel="nodes n", ylabel="root mean square")
 
 
-def _draw_deviation(ax: Axes, record: Record) -> None:
+def _draw_deviation(ax: Axes, record: ExperimentRecord) -> None:
     B, quantiles, bound = record.columns("theorem_4", "B", "quantiles", "bound")
     low, median, high = quantiles.T
     band(ax, B, median, low, high, 0, "observed: median, 5 to 95%")
@@ -95,7 +97,7 @@ def _draw_deviation(ax: Axes, record: Record) -> None:
     ax.set(title="Theorem 4", xlabel="pairs B", ylabel="largest deviation over all rules")
 
 
-def findings(record: Record) -> list[Finding]:
+def findings(record: ExperimentRecord) -> list[Finding]:
     seen, error, exact = record.columns("variance_identity", "observed", "error", "formula")
     identity = Finding(
         "The variance identity: simulated over predicted",

@@ -11,7 +11,7 @@ import graphmetric as gm
 from paper_repro import command, drawing
 from paper_repro.andrews import matchings
 from paper_repro.papa import cora
-from paper_repro.record import Record
+from paper_repro.record import ExperimentRecord
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_missing_data_stops_only_its_own_experiment(figures, undrawn, monkeypatc
     assert command.main(["cora", "matchings"]) == 2
     said = capsys.readouterr().err
     assert "cora: not run: could not download it: save it as FOLDER/cora/cora.npz" in said
-    assert Record.read(figures / "small" / "matchings.json").experiment == "matchings"
+    assert ExperimentRecord.read(figures / "small" / "matchings.json").experiment == "matchings"
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import pytest
 from paper_repro.command import FIGURES
 from paper_repro.experiments import EXPERIMENTS, load
 from paper_repro.findings import findings_table
-from paper_repro.record import Record
+from paper_repro.record import ExperimentRecord
 
 
 @pytest.fixture(params=EXPERIMENTS)
 def record(request):
-    return Record.read(FIGURES / f"{request.param}.json")
+    return ExperimentRecord.read(FIGURES / f"{request.param}.json")
 
 
 def test_the_numbers_are_at_full_size(record):

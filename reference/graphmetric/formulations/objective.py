@@ -133,18 +133,18 @@ def enclose(
     """
     theta = np.full(problem.n_nodes, 0.5) if thresholds is None else thresholds
     with np.errstate(over="ignore", invalid="ignore"):
-        embedding, penalty = Embedding(problem, metric, rtol), _penalty(problem.l2, metric)
-        if not (embedding.is_finite and np.isfinite(theta).all()):
+        mapped, penalty = MappedNodes(problem, metric, rtol), _penalty(problem.l2, metric)
+        if not (mapped.is_finite and np.isfinite(theta).all()):
             return Objective(OVERFLOW, penalty, theta)
         if thresholds is None and problem.has_node_thresholds:
-            rival = _balanced_rival(embedding)
+            rival = _balanced_rival(mapped)
             # Any θ bounds the least loss from above, and any balanced α from below.
-            loss = _loss(embedding, rival.thresholds)._replace(low=_rival_gain(embedding, rival))
+            loss = _loss(mapped, rival.thresholds)._replace(low=_rival_gain(mapped, rival))
             return Objective(loss, penalty, rival.thresholds, rival)
-        return Objective(_loss(embedding, theta), penalty, theta)
+        return Objective(_loss(mapped, theta), penalty, theta)
 
 
-class Embedding:
+class MappedNodes:
     """The nodes as points (L x, x), between which the distance is ‖Lδ‖² + δᵀEδ.
 
     Attributes:
@@ -229,18 +229,18 @@ def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:
     return table
 
 
-def _loss(embedding: Embedding, thresholds: Floats) -> Estimate:
+def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
     """Σ w_k [r_k]₊."""
 
     def sums(block: Block, errors: Floats) -> Estimate:
-        weights, summing = embedding.problem.weights(block.pairs), roundings(len(errors) + 8)
+        weights, summing = mapped.problem.weights(block.pairs), roundings(len(errors) + 8)
         low, value, high = (
             float(weights @ np.maximum(residuals, 0))
             for residuals in (block.residuals - errors, block.residuals, block.residuals + errors)
         )
         return Estimate(low * (1 - summing), value, high * (1 + summing))
 
-    parts = list(embedding.scan(embedding.problem.pairs, thresholds, sums))
+    parts = list(mapped.scan(mapped.problem.pairs, thresholds, sums))
     low, value, high = map(float, np.reshape(parts, (-1, 3)).sum(axis=0))
     if not math.isfinite(high):
         return OVERFLOW
@@ -259,22 +259,22 @@ def _penalty(l2: float, metric: SplitMetric) -> Estimate:
     return Estimate(low, (low + high) / 2, high)
 
 
-def _balanced_rival(embedding: Embedding) -> "Rival":
+def _balanced_rival(mapped: MappedNodes) -> "Rival":
     """A matching's worst rival, changed slightly so that its degrees are exactly right."""
     from graphmetric.formulations.balance import balance
     from graphmetric.formulations.rival import worst_rival
 
-    problem, metric = embedding.problem, embedding.metric
-    rival = worst_rival(problem, np.diag(metric) if metric.ndim == 1 else metric, embedding.points)
+    problem, metric = mapped.problem, mapped.metric
+    rival = worst_rival(problem, np.diag(metric) if metric.ndim == 1 else metric, mapped.points)
     return replace(rival, flips=balance(rival.pairs, rival.flips, problem.n_nodes))
 
 
-def _rival_gain(embedding: Embedding, rival: "Rival") -> float:
+def _rival_gain(mapped: MappedNodes, rival: "Rival") -> float:
     """At most Σ α_k r_k, which is the same at every θ when the α are balanced."""
     flipped = rival.flips > 0
     pairs = rival.pairs[flipped]
-    alphas = embedding.problem.weights(pairs) * rival.flips[flipped]
-    blocks = embedding.scan(pairs, rival.thresholds, lambda block, errors: block.residuals - errors)
+    alphas = mapped.problem.weights(pairs) * rival.flips[flipped]
+    blocks = mapped.scan(pairs, rival.thresholds, lambda block, errors: block.residuals - errors)
     least = np.concatenate([np.empty(0), *blocks])
     gain = float(alphas @ least - roundings(len(alphas) + 8) * (alphas @ np.abs(least)))
     return gain if gain > 0 else 0.0

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, is_sparse
 from graphmetric.errors import InputError
-from graphmetric.formulations.objective import Embedding, SplitMetric
+from graphmetric.formulations.objective import MappedNodes, SplitMetric
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block
 from graphmetric.limits import RANK_TOLERANCE
@@ -164,7 +164,7 @@ class Candidate:
             )
             return float(problem.weights(block.pairs) @ (shifts * (block.residuals + errors > 0)))
 
-        return sum(Embedding(problem, self.split).scan(problem.pairs, thresholds, cost))
+        return sum(MappedNodes(problem, self.split).scan(problem.pairs, thresholds, cost))
 
     @property
     def _is_surely_feasible(self) -> bool:

@@ -209,9 +209,8 @@ class _Judge:
             own = enclose(self.problem, candidate.split)
             status, reason = self._decide(candidate, own)
         except GraphMetricError as error:  # the inner linear program of a matching
-            return unevaluated(
-                status="undecided", reason=str(error), lower=lower, upper=upper
-            ), None
+            reason = str(error)
+            return unevaluated(status="undecided", reason=reason, lower=lower, upper=upper), None
         facts = f"its objective is {_span(own.low, own.high)}, and the optimum is "
         verdict = Verdict(
             status=status,

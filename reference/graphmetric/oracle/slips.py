@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.objective import Embedding, Objective, SplitMetric, enclose
+from graphmetric.formulations.objective import MappedNodes, Objective, SplitMetric, enclose
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block
 from graphmetric.oracle.candidate import Candidate
@@ -74,7 +74,7 @@ def wrong_scale(
 
 def _slope(problem: Problem, metric: SplitMetric, found: Objective) -> float:
     """The rate at which the loss changes as M is scaled: Σ α_k s_k D_k."""
-    embedding, theta = Embedding(problem, metric), found.thresholds
+    mapped, theta = MappedNodes(problem, metric), found.thresholds
 
     def slopes(block: Block, errors: Floats) -> Floats:
         """w_k s_k D_k, from the residuals."""
@@ -85,8 +85,8 @@ def _slope(problem: Problem, metric: SplitMetric, found: Objective) -> float:
         return float(slopes(block, errors) @ (block.residuals > errors))
 
     if (rival := found.rival) is None:
-        return sum(embedding.scan(problem.pairs, theta, of_active))
-    return float(np.concatenate([[], *embedding.scan(rival.pairs, theta, slopes)]) @ rival.flips)
+        return sum(mapped.scan(problem.pairs, theta, of_active))
+    return float(np.concatenate([[], *mapped.scan(rival.pairs, theta, slopes)]) @ rival.flips)
 
 
 def wrong_claim(problem: Problem, own: Objective, claimed: float) -> Iterator[str]:
