@@ -1,24 +1,24 @@
 """Edmonds's primal-dual method, for given degrees on a sparse graph, in integers.
 
 Any multipliers will do as a start: an edge is taken if its reduced cost is negative, and its slack
-is the size of that cost. A tree then grows from a node with the wrong degree, along edges without
-slack, while the multipliers in the tree move at unit speed. It ends at another such node, and the
-edges on the way are flipped. An odd cycle in the tree shrinks to a blossom, whose multiplier is
-that of an inequality in `blossoms`. Its teeth are the taken edges that leave it, except that one
-edge, its base, counts the other way.
+is the size of that cost. An alternating tree then grows from a node with the wrong degree, along
+edges without slack, while the multipliers in the tree move at unit speed. It ends at another such
+node, and the edges on the way are flipped. An odd cycle in the tree shrinks to a blossom, whose
+multiplier is that of an inequality in `blossoms`. Its teeth are the taken edges that leave it,
+except that one edge, its base, counts the other way.
 
-Edge e has the halves 2e and 2e + 1, one at each end. Nothing here is trusted: the caller checks the
-edges and the bound.
+Edge e has the halves 2e and 2e + 1, one at each end. Nothing here is trusted: `matching_bound`
+checks the multipliers.
 """
 
-import heapq
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
 
 import numpy as np
 
-from graphmetric.arrays import Ints
+from graphmetric.arrays import Bools, Ints
 from graphmetric.inference.grid import Exact
 
 
@@ -27,18 +27,25 @@ class Part:
     """A node, or a blossom: a cycle of parts, of which the first holds the base.
 
     Attributes:
+        label: One of its nodes. A blossom takes over the label of its largest child, so that
+            shrinking and expanding it touch only the nodes of the others.
+        size: The number of its nodes.
         links: For each child, the half by which the cycle leaves it.
+        inner_base: The base that the edges inside still fit. They are flipped only on expanding.
+        depth: The sum of the multipliers of the blossoms in it with its label, itself included.
         entry: The half by which the tree reached it.
         speed: Of its multiplier: 1 or −1 in the tree, and 0 outside.
         since: The time up to which `dual` and the slacks are booked.
     """
 
-    nodes: list[int]
-    children: list["Part"] = field(default_factory=list)
-    links: list[int] = field(default_factory=list)
-    parent: "Part | None" = None
+    label: int
+    size: int = 1
+    children: Sequence["Part"] = ()
+    links: Sequence[int] = ()
     base: int = -1
+    inner_base: int = -1
     dual: int = 0
+    depth: int = 0
     entry: int = -1
     speed: int = 0
     since: int = 0
@@ -47,40 +54,49 @@ class Part:
 class Matcher:
     """The edges taken so far, and the multipliers for which they are the cheapest.
 
+    The last node is the outside. It absorbs any path, and so keeps its multiplier, unless it is
+    the root itself.
+
     Attributes:
+        missing: The edges that each node lacks. A surplus is negative.
         taken: For each edge, and then for two stubs that stand for a surplus and a missing edge.
-        slacks: Of the edges, before `depths` is taken off at both ends.
-        depths: For each node, the sum of the multipliers of the blossoms around it.
+        slacks: Of the edges, before the blossoms around both ends are taken off.
+        depths: For each node, those blossoms' multipliers, less the `depth` of the outermost.
+        labels: For each node, the label of the outermost part around it.
+        members: For each label, the nodes of its outermost part. Those of any blossom are in a row.
+        tops: For each label, its outermost part.
     """
 
-    def __init__(self, ends: Ints, reduced: Exact, degrees: Ints) -> None:
-        n, taken = len(degrees), reduced < 0
+    def __init__(self, ends: Ints, reduced: Exact, taken: Bools, degrees: Ints) -> None:
+        n = len(degrees)
         self.missing = (degrees - np.bincount(ends[taken].ravel(), minlength=n)).tolist()
         self.taken, self.slacks = [*taken.tolist(), False, True], np.abs(reduced).tolist()
-        self.stubs, self.node_at = ends.size, [*ends.ravel().tolist(), 0, 0, 0, 0]
-        self.halves: list[list[int]] = [[] for _ in range(n)]
-        for half, node in enumerate(self.node_at[: self.stubs]):
-            self.halves[node].append(half)
-        self.leaves = [Part([node]) for node in range(n)]
-        self.tops, self.depths = self.leaves.copy(), [0] * n
+        self.labels, self.depths = list(range(n)), [0] * n
+        self.stubs = ends.size
+        self.node_at = [self.labels[node] for node in ends.ravel().tolist()] + [0] * 4
+        order = np.argsort(ends.ravel(), kind="stable").tolist()
+        stops = np.bincount(ends.ravel(), minlength=n).cumsum().tolist()
+        self.halves = [order[start:stop] for start, stop in itertools.pairwise([0, *stops])]
+        self.leaves = [Part(node) for node in range(n)]
+        self.tops, self.members = self.leaves.copy(), [[node] for node in range(n)]
         self.now, self.tickets = 0, itertools.count()
+        self.absorbing = -1
         self.tree: list[Part] = []
         self.events: list[tuple[int, int, int, Part | None]] = []
 
-    def blossoms(self) -> Iterator[Part]:
-        """Those with a multiplier above 0."""
-        parts = list(dict.fromkeys(self.tops))
-        for part in parts:
-            parts += part.children
-            if part.children and part.dual > 0:
-                yield part
+    def augment_from(self, root: int) -> bool:
+        """Bring the root one edge nearer to its degree. False means that the graph cannot.
 
-    def mend(self, root: int) -> bool:
-        """Bring the root one edge nearer to its degree. False means that the graph cannot."""
+        The speeds in the tree are then a ray of multipliers along which the bound grows for ever.
+        """
+        outside = len(self.leaves) - 1
         self.now, self.tree, self.events = 0, [], []
-        self._enter(self.leaves[root], self._use_stub(root))
+        self.absorbing = -1 if root == outside else outside
+        self._enter(self.leaves[root], self.stubs + 2 * (self.missing[root] > 0))
+        change = -1 if self.missing[root] > 0 else 1
+        self.missing[root] += change
         while self.events:
-            self.now, _, half, blossom = heapq.heappop(self.events)
+            self.now, _, half, blossom = heappop(self.events)
             if blossom is not None:
                 if blossom.speed < 0:
                     self._expand(blossom)
@@ -88,43 +104,54 @@ class Matcher:
                 if self._cross(half):
                     return True
             elif due is not None:
-                heapq.heappush(self.events, (due, next(self.tickets), half, None))
+                heappush(self.events, (due, next(self.tickets), half, None))
+        self.missing[root] -= change
         return False
 
-    def _use_stub(self, node: int) -> int:
-        is_short = self.missing[node] > 0
-        self.missing[node] -= 1 if is_short else -1
-        return self.stubs + 2 * is_short
+    def unwind(self) -> tuple[list[int], list[Part]]:
+        """Open every blossom, which puts `taken` right, and ends the search.
 
-    def _wear(self, part: Part, half: int) -> int:
+        Returns the blossoms, and the nodes in an order in which each blossom begins at its label.
+        """
+        parts = [self.tops[label] for label in dict.fromkeys(self.labels)]
+        order = [node for part in parts for node in self.members[part.label]]
+        for part in parts:
+            if part.children:
+                self._split(part)
+                parts += part.children
+        return order, [part for part in parts if part.children]
+
+    def _top(self, half: int) -> Part:
+        return self.tops[self.labels[self.node_at[half]]]
+
+    def _sign(self, part: Part, half: int) -> int:
         """How much slack the edge loses when the part's multiplier rises by 1."""
         return -1 if (half == part.base if part.children else self.taken[half >> 1]) else 1
 
     def _due(self, half: int) -> int | None:
         """When the edge runs out of slack, if it does."""
         i, j = self.node_at[half], self.node_at[half ^ 1]
-        near, far = self.tops[i], self.tops[j]
+        near, far = self.tops[self.labels[i]], self.tops[self.labels[j]]
         if near is far:
             return None
-        here = near.speed and near.speed * self._wear(near, half)
-        there = far.speed and far.speed * self._wear(far, half ^ 1)
+        here = near.speed and near.speed * self._sign(near, half)
+        there = far.speed and far.speed * self._sign(far, half ^ 1)
         if here + there <= 0:
             return None
-        slack = self.slacks[half >> 1] - self.depths[i] - self.depths[j]
+        slack = self.slacks[half >> 1] - self.depths[i] - near.depth - self.depths[j] - far.depth
         return (slack + here * near.since + there * far.since) // (here + there)
 
-    def _watch(self, part: Part) -> None:
-        """Schedule the edges that leave the part."""
-        tops, node_at = self.tops, self.node_at
-        top = tops[part.nodes[0]]
-        for node in part.nodes:
-            for half in self.halves[node]:
-                if tops[node_at[half ^ 1]] is not top and (due := self._due(half)) is not None:
-                    heapq.heappush(self.events, (due, next(self.tickets), half, None))
+    def _watch(self, nodes: list[int]) -> None:
+        """Schedule the edges by which these nodes leave their outermost part."""
+        labels, node_at, halves = self.labels, self.node_at, self.halves
+        label = labels[nodes[0]]
+        for half in [h for node in nodes for h in halves[node] if labels[node_at[h ^ 1]] != label]:
+            if (due := self._due(half)) is not None:
+                heappush(self.events, (due, next(self.tickets), half, None))
 
     def _start(self, part: Part, entry: int) -> None:
         """Put the part in the tree, at the speed that keeps its entry without slack."""
-        part.entry, part.speed, part.since = entry, -self._wear(part, entry), self.now
+        part.entry, part.speed, part.since = entry, -self._sign(part, entry), self.now
         self.tree.append(part)
 
     def _enter(self, part: Part, entry: int) -> None:
@@ -133,47 +160,71 @@ class Matcher:
 
     def _schedule(self, part: Part) -> None:
         if part.children and part.speed < 0:  # only its base loses slack
-            heapq.heappush(self.events, (self.now + part.dual, next(self.tickets), -1, part))
-            heapq.heappush(self.events, (self.now, next(self.tickets), part.base, None))
+            heappush(self.events, (self.now + part.dual, next(self.tickets), -1, part))
+            heappush(self.events, (self.now, next(self.tickets), part.base, None))
         else:
-            self._watch(part)
+            self._watch(self.members[part.label])
 
     def _stop(self, part: Part) -> None:
         """Book the change in the part's multiplier, and take it out of the tree."""
         change, part.speed = part.speed * (self.now - part.since), 0
         part.dual += change
-        if change and part.children:
-            depths = self.depths
-            for node in part.nodes:
-                depths[node] += change
+        if part.children:
+            part.depth += change
             if part.base < self.stubs:
                 self.slacks[part.base >> 1] += 2 * change
         elif change:
-            for half in self.halves[part.nodes[0]]:
-                self.slacks[half >> 1] += change if self.taken[half >> 1] else -change
+            slacks, taken = self.slacks, self.taken
+            for half in self.halves[part.label]:
+                slacks[half >> 1] += change if taken[half >> 1] else -change
 
     def _cross(self, half: int) -> bool:
-        """Follow an edge without slack, and say whether that mended the root."""
-        if not self.tops[self.node_at[half]].speed:
+        """Follow an edge without slack, and say whether that completed an augmenting path."""
+        if not self._top(half).speed:
             half ^= 1
-        part = self.tops[self.node_at[half ^ 1]]
-        if part.speed:
-            part = self._shrink(half)
-            ends = [child.nodes[0] for child in part.children if self.missing[child.nodes[0]]]
-        else:
-            self._enter(part, half ^ 1)
-            ends = part.nodes if self.missing[part.nodes[0]] * part.speed < 0 else []
-        if ends:
-            self._augment(part, ends[0])
-        return bool(ends)
+        near, far, node = self._top(half), self._top(half ^ 1), self.node_at[half ^ 1]
+        if far.speed:
+            return self._end_within(self._shrink(half))
+        gain = -1 if self.taken[half >> 1] else 1
+        if self.missing[node] * gain > 0 or node == self.absorbing:
+            self.missing[node] -= gain
+            self._augment(near, half)
+            return True
+        self._enter(far, half ^ 1)
+        return False
+
+    def _end_within(self, blossom: Part) -> bool:
+        """End the path at a node of a new blossom whose degree is wrong, either way, if one is."""
+        node = next((part.label for part in blossom.children if self.missing[part.label]), None)
+        if node is None:
+            return False
+        is_short = self.missing[node] > 0
+        self.missing[node] -= 1 if is_short else -1
+        stub = self.stubs + 1 + 2 * (not is_short)  # as it is once the path is flipped
+        self.node_at[stub] = node
+        self._augment(blossom, stub)
+        self._split(blossom)  # a stub cannot stay a base
+        return True
+
+    def _augment(self, part: Part, half: int) -> None:
+        """Flip the edges from the root to this half, by which the path leaves the part."""
+        for member in self.tree:
+            self._stop(member)
+        while True:
+            _reroute(part, half, part.entry)
+            if half < self.stubs:
+                self.taken[half >> 1] ^= True
+            if part.entry >= self.stubs:
+                return
+            half, part = part.entry ^ 1, self._above(part)
 
     def _above(self, part: Part) -> Part:
         """The part's parent in the tree. The root is its own."""
-        return part if part.entry >= self.stubs else self.tops[self.node_at[part.entry ^ 1]]
+        return part if part.entry >= self.stubs else self._top(part.entry ^ 1)
 
     def _shrink(self, half: int) -> Part:
         """Make a blossom of the cycle that the edge closes in the tree."""
-        down, up = [self.tops[self.node_at[half]]], [self.tops[self.node_at[half ^ 1]]]
+        down, up = [self._top(half)], [self._top(half ^ 1)]
         seen = {*down, *up}
         for path in itertools.cycle((down, up)):
             if (fork := self._above(path[-1])) is not path[-1]:
@@ -182,74 +233,82 @@ class Matcher:
                     break
                 seen.add(fork)
         down, up = down[: down.index(fork)][::-1], up[: up.index(fork)]
+        children = [fork, *down, *up]
         links = [*(part.entry ^ 1 for part in down), half, *(part.entry for part in up)]
-        blossom = Part([], [fork, *down, *up], links, base=fork.entry)
-        unwatched = [part for part in blossom.children if not part.children or part.speed < 0]
-        for child in blossom.children:
+        unwatched = [part for part in children if not part.children or part.speed < 0]
+        nodes = [node for part in unwatched for node in self.members[part.label]]
+        for child in children:
             self._stop(child)
-            child.parent = blossom
-            blossom.nodes += child.nodes
-        self._raise(blossom)
-        self._start(blossom, fork.entry)
-        for child in unwatched:
-            self._watch(child)
+        self._start(blossom := self._merge(children, links, fork.entry), fork.entry)
+        if nodes:
+            self._watch(nodes)
         return blossom
 
-    def _raise(self, part: Part) -> None:
-        part.parent, tops = None, self.tops
-        for node in part.nodes:
-            tops[node] = part
+    def _merge(self, children: Sequence[Part], links: Sequence[int], base: int) -> Part:
+        largest = max(children, key=lambda child: child.size)
+        members = self.members[largest.label]
+        for child in children:
+            if child is not largest:
+                self._relabel(child, largest.label, child.depth - largest.depth)
+                members += self.members[child.label]
+        blossom = Part(largest.label, len(members), children, links, base, base, depth=largest.depth)
+        self.tops[blossom.label] = blossom
+        return blossom
 
-    def _route(self, blossom: Part, half: int) -> list[tuple[Part, int, int]]:
-        """The way from a half to the blossom's base: each child, with the halves in and out."""
-        child = self.leaves[self.node_at[half]]
-        while child.parent is not None and child.parent is not blossom:
-            child = child.parent
-        children, links = blossom.children, blossom.links
-        place = children.index(child)
-        if self._wear(child, half) != self._wear(child, links[place]):
-            parts, outs = children[place:] + children[:1], links[place:]
+    def _relabel(self, part: Part, label: int, change: int) -> None:
+        labels, depths = self.labels, self.depths
+        for node in self.members[part.label]:
+            labels[node] = label
+            depths[node] += change
+
+    def _split(self, blossom: Part) -> None:
+        """Make the children outermost, and flip the edges between them to fit the base."""
+        for child in blossom.children:
+            self.tops[child.label] = child
+            if child.label == blossom.label:
+                del self.members[child.label][child.size :]
+            else:
+                self._relabel(child, child.label, blossom.depth - child.depth)
+        if blossom.base == blossom.inner_base:
+            return
+        route = self._route(blossom, blossom.base, is_flipped=True)
+        for child, first, second in route:
+            _reroute(child, first, second)
+        for _, entry, _ in route[1:]:
+            self.taken[entry >> 1] ^= True
+        children, links, place = blossom.children, blossom.links, blossom.children.index(route[0][0])
+        blossom.children = [*children[place:], *children[:place]]
+        blossom.links, blossom.inner_base = [*links[place:], *links[:place]], blossom.base
+
+    def _route(self, blossom: Part, half: int, *, is_flipped: bool) -> list[tuple[Part, int, int]]:
+        """The way from a half to a split blossom's inner base: each child, with halves in and out.
+
+        `is_flipped` says that the half's own edge is flipped already.
+        """
+        children, links, child = blossom.children, blossom.links, self._top(half)
+        place, sign = children.index(child), self._sign(child, half)
+        if (-sign if is_flipped and not child.children else sign) != self._sign(child, links[place]):
+            parts, outs = [*children[place:], children[0]], list(links[place:])
         else:
-            parts, outs = children[place::-1], [link ^ 1 for link in links[:place][::-1]]
+            parts, outs = list(children[place::-1]), [link ^ 1 for link in links[:place][::-1]]
         ins = [half, *(out ^ 1 for out in outs)]
-        return list(zip(parts, ins, [*outs, blossom.base], strict=True))
+        return list(zip(parts, ins, [*outs, blossom.inner_base], strict=True))
 
     def _expand(self, blossom: Part) -> None:
         """Undo a blossom whose multiplier has fallen to 0, and keep the tree's way through it."""
-        route = self._route(blossom, blossom.entry)
         self._stop(blossom)
+        self._split(blossom)
+        route = self._route(blossom, blossom.entry, is_flipped=False)
         if len(route) > len(blossom.children):  # the cycle would close again at once
-            blossom.base = blossom.entry
-            self._enter(blossom, blossom.entry)
+            self._enter(self._merge(blossom.children, blossom.links, blossom.entry), blossom.entry)
             return
-        for child in blossom.children:
-            self._raise(child)
         for child, entry, _ in route:
             self._start(child, entry)
         for child in blossom.children:
             self._schedule(child)
 
-    def _augment(self, last: Part, node: int) -> None:
-        """Flip the edges from the root to this node, which lies in the part `last`."""
-        half = self._use_stub(node) + 1
-        self.node_at[half] = node
-        passes = [(part := last, half, part.entry)]
-        while part.entry < self.stubs:
-            half, part = part.entry ^ 1, self._above(part)
-            passes.append((part, half, part.entry))
-        flips = [half for _, half, _ in passes[1:]]
-        for part in self.tree:
-            self._stop(part)
-        for part, first, second in passes:
-            if part.children:
-                half = second if first == part.base else first
-                route = self._route(part, half)
-                passes += route
-                flips += [entry for _, entry, _ in route[1:]]
-                place, part.base = part.children.index(route[0][0]), half
-                part.children = part.children[place:] + part.children[:place]
-                part.links = part.links[place:] + part.links[:place]
-        for half in flips:
-            self.taken[half >> 1] ^= True
-        for child in last.children:  # a stub cannot stay a base
-            self._raise(child)
+
+def _reroute(part: Part, first: int, second: int) -> None:
+    """A flipped path passes a blossom by its base and one other half, which becomes the base."""
+    if part.children:
+        part.base = second if first == part.base else first

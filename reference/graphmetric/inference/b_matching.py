@@ -2,14 +2,10 @@
 
 from typing import Any
 
-from graphmetric.inference.blossoms import blossom_cuts
-from graphmetric.inference.costs import Costs, as_costs
-from graphmetric.inference.degree_program import degree_program, preferred_pairs
-from graphmetric.inference.degrees import Degrees, as_degrees, attainable, keep_across
-from graphmetric.inference.fixed_degrees import FixedDegreeSearch
-from graphmetric.inference.greedy import greedy_network
-from graphmetric.inference.network import Network
-from graphmetric.inference.search import Rules, Search, deadline_after
+from graphmetric.inference.arguments import as_costs, as_sides
+from graphmetric.inference.degrees import as_degrees, attainable
+from graphmetric.inference.matching_search import MatchingSearch
+from graphmetric.inference.network import Network, budget_of
 
 
 def b_matching(
@@ -28,9 +24,12 @@ def b_matching(
     """The undirected network of least total cost in which every node has the degree asked for.
 
     Args:
-        costs: A symmetric (n, n) matrix, of any sign and scale. The diagonal is not read, and
-            +inf rules a pair out.
-        b: The degree of every node, or a sequence with one for each node.
+        costs: Of any sign and scale, where +inf rules a pair out and the diagonal is not read. They
+            may be a symmetric (n, n) matrix or frame; a SciPy sparse matrix, whose stored entries,
+            zeros too, are the allowed pairs; a networkx graph, whose edges are the allowed pairs
+            and cost their "weight"; or `PointCosts`. Where the nodes have ids, the other arguments
+            name nodes by id, and so does the result's `links`.
+        b: The degree of every node, or one for each node as a sequence, a dict or a Series.
         min_degree: In place of b, a lower limit for every node or for each. The default is 0.
         max_degree: In place of b, an upper limit likewise. The default is no limit.
         n_edges: The number of edges, where the limits leave it open.
@@ -43,32 +42,10 @@ def b_matching(
     Raises:
         InfeasibleError: No such network exists.
         UndecidedError: Time ran out before any such network was found.
+        Interrupted: On Ctrl-C. Its `result` is the best network so far, or None.
     """
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed)
-    degrees = checked_degrees(checked, b, min_degree, max_degree, n_edges, sides)
-    return matching_search(checked, degrees, deadline).network()
-
-
-def checked_degrees(
-    costs: Costs, b: Any, min_degree: Any, max_degree: Any, n_edges: Any, sides: Any
-) -> Degrees:
-    """Users' conditions on degrees. Pairs within a side are closed in `costs`."""
-    degrees = as_degrees(costs.n_nodes, b, min_degree, max_degree, n_edges)
-    return attainable(costs, degrees, None if sides is None else keep_across(costs, sides))
-
-
-def matching_search(
-    costs: Costs, degrees: Degrees, deadline: float, *, relaxed: bool = False
-) -> Search:
-    """The search for the b-matching, or for a vertex of its relaxation, which is made of halves."""
-    program = degree_program(costs, degrees)
-    rules = Rules(
-        "network with these degrees",
-        cuts=lambda x: None if relaxed else blossom_cuts(program, degrees.high, x),
-        guess=lambda x: greedy_network(costs, degrees, preferred_pairs(program, x)),
-        denominator=2 if relaxed else 1,
-    )
-    if relaxed or (degrees.low < degrees.high).any():
-        return Search(program, rules, deadline)
-    return FixedDegreeSearch(program, rules, deadline)
+    budget = budget_of(time_limit)
+    checked = as_costs(costs, forced_in, forced_out, allowed, sides)
+    asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
+    degrees = attainable(checked, asked, as_sides(sides, checked))
+    return MatchingSearch(checked, degrees, budget).network()

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.inference.node_sets import components, family, islands, weakly_held
-from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows, crossings
+from graphmetric.inference.node_sets import components, family, isolated_clusters, weakly_linked
+from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program, crossings
 
 
-def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Rows | None:
+def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Constraints | None:
     """Some blossom inequalities that x breaks, where the degree rows add up to `degrees`."""
     width, degrees = program.n_nodes + 1, np.append(degrees, 0)
     is_edge = program.ends[:, 0] < program.n_nodes
@@ -25,24 +25,24 @@ def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Rows | None:
         return None
     # A branch can only close a column or fill it, so these are the capacities in every branch.
     capacities = program.high[columns]
-    doubts = np.minimum(values, capacities - values)
-    loose = doubts > WHOLE
+    fractions = np.minimum(values, capacities - values)
+    fractional = fractions > WHOLE
 
-    def broken(candidates: list[list[int]]) -> Rows | None:
+    def broken(candidates: list[list[int]]) -> Constraints | None:
         sets, rows, edges = _best_teeth(
             family(candidates, width), degrees, ends, values, capacities
         )
         rhs = 1 - np.bincount(rows, capacities[edges], sets.shape[0]).astype(np.int64)
         terms = np.column_stack([rows, columns[edges], np.full(len(rows), -2)])
-        return Rows(sets, rhs, terms) if len(rhs) else None
+        return Constraints(sets, rhs, terms) if len(rhs) else None
 
     # Cutting off an odd cycle only moves it elsewhere in its cluster. The sets that end this are
-    # those whose multiplier can grow far, which are the islands under the reduced costs.
+    # those whose multiplier can grow far, which are the isolated clusters under the reduced costs.
     lengths = np.abs(program.float_reduced_costs())
     lengths[columns[degrees[ends].max(axis=1) == 1]] = 0
     return broken(
-        components(ends[loose], width) + islands(program.ends[is_edge], lengths[is_edge], width)
-    ) or broken(weakly_held(ends[loose], doubts[loose], 1 - VIOLATION))
+        components(ends[fractional], width) + isolated_clusters(program.ends[is_edge], lengths[is_edge], width)
+    ) or broken(weakly_linked(ends[fractional], fractions[fractional], 1 - VIOLATION))
 
 
 def _best_teeth(
@@ -57,8 +57,8 @@ def _best_teeth(
         return (sets @ degrees + np.bincount(owners, teeth * capacities, count)) % 2 == 1
 
     # Where the total is even, the edge that is nearest to half full changes sides.
-    tolls = np.where(capacities % 2, np.abs(capacities - 2 * values), np.inf)
-    order = np.lexsort((tolls, owners))
+    penalties = np.where(capacities % 2, np.abs(capacities - 2 * values), np.inf)
+    order = np.lexsort((penalties, owners))
     cheapest = order[np.diff(owners[order], prepend=-1) != 0]
     teeth[cheapest[~is_odd()[owners[cheapest]]]] ^= True
     sums = np.bincount(owners, np.where(teeth, capacities - values, values), count)

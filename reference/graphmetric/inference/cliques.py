@@ -6,17 +6,21 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.errors import InfeasibleError, InputError
-from graphmetric.inference.costs import Costs, as_costs
+from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.distribution import degree_choice
-from graphmetric.inference.network import Network
+from graphmetric.inference.network import Network, budget_of
 from graphmetric.inference.node_sets import component_labels
-from graphmetric.inference.program import VIOLATION, Program, Rows
-from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after
+from graphmetric.inference.program import VIOLATION, Constraints, Program
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 
 MAX_NODES = 100
+"""Every pair is a column, and each round of cuts looks at every triple."""
+
 TRIANGLES_PER_NODE = 10
+"""Cuts in one round. More would slow each linear program by more than they save."""
+
 LEAST_GAIN = 1e-9
 """Of a swap, as a share of the largest cost. It is above rounding, so the swaps end."""
 
@@ -37,13 +41,13 @@ def union_of_cliques(
         sizes: The size of every group, or a list with the size of each. The default is any sizes,
             so that only negative costs draw nodes together.
     """
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed, max_nodes=MAX_NODES)
+    budget = budget_of(time_limit)
+    checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     n, labels = checked.n_nodes, component_labels(checked.forced, checked.n_nodes)
-    checked = Costs(checked.matrix, _pairs_within(labels))
+    checked.forced = _pairs_within(labels)
     if len(closed := checked.forced[np.isinf(checked.of(checked.forced))]):
         raise InfeasibleError(
-            f"the forced pairs put pair {tuple(closed[0].tolist())} in one clique, "
+            f"the forced pairs put {checked.pair_name(closed[0])} in one clique, "
             "but it is not allowed"
         )
     # A triangle's row names its three pairs, so every pair is a column from the start.
@@ -56,12 +60,13 @@ def union_of_cliques(
         sizes = _as_sizes(sizes, n)
         choice = degree_choice(checked, np.repeat(sizes - 1, sizes), every_pair=True)
         program = choice.program
-    rules = Rules(
+    return CutSearch(
+        program,
         "union of cliques" if sizes is None else "union of cliques of these sizes",
+        budget,
         cuts=lambda x: _triangle_cuts(program, x) or (choice.cuts(x) if choice else None),
         guess=lambda x: _greedy_groups(program, x, labels, sizes),
-    )
-    return Search(program, rules, deadline).network()
+    ).network()
 
 
 def _as_sizes(values: Any, n_nodes: int) -> Ints:
@@ -90,7 +95,7 @@ def _square(program: Program, values: Any, fill: float) -> Any:
     return matrix
 
 
-def _triangle_cuts(program: Program, x: Floats) -> Rows | None:
+def _triangle_cuts(program: Program, x: Floats) -> Constraints | None:
     """x[i, j] + x[i, k] − x[j, k] ≤ 1, at the worst i for each of the worst pairs (j, k)."""
     shares, columns = _square(program, x, 0.0), _square(program, np.arange(len(x)), -1)
     excess = shares[:, :, None] + shares[:, None, :] - shares - 1

@@ -1,119 +1,273 @@
-"""The costs of pairs, and which pairs a network must or may not use."""
+"""The costs of pairs, behind one interface: a matrix, a list of pairs, or computed on request."""
 
-from dataclasses import dataclass
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from graphmetric.arrays import Floats, Ints, is_sparse, row_blocks
-from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
-from graphmetric.errors import InfeasibleError, InputError, TooLargeError
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.data.pairs import contains, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.errors import InputError, TooLargeError
+from graphmetric.limits import BLOCK_ENTRIES
+from graphmetric.numerics.rounding import roundings
 
-MAX_NODES = 20_000
-SYMMETRY_TOLERANCE = 1e-6
-"""Wide enough for distances that were computed in single precision."""
+MAX_SCANNED_NODES = 100_000
+"""Of costs that are computed on request: a pass over all their pairs takes about a minute."""
+
+TILE_ROWS = 256
+"""A tile of pairs is nearly square, so that computing it reuses the rows that it reads."""
+
+UNDERFLOW = 1e-300
+"""More than a cost can lose to products that fall below the smallest float."""
+
+NO_PAIRS: Ints = np.empty((0, 2), np.int64)
 
 
-@dataclass(frozen=True, eq=False)
-class Costs:
-    """Checked costs.
+class Costs(ABC):
+    """A cost for each pair of nodes, which is +inf where the pair is not allowed.
 
     Attributes:
-        matrix: Exactly symmetric, and +inf on the diagonal and wherever a pair is not allowed.
+        ids: The nodes' names, which are their rows unless the user's costs were labelled.
         forced: The pairs that must be edges, in rank order.
     """
 
-    matrix: Floats
-    forced: Ints
+    def __init__(self, n_nodes: int) -> None:
+        self.n_nodes, self.forced = n_nodes, NO_PAIRS
+        self.ids: Sequence[Hashable] = range(n_nodes)
 
-    @property
-    def n_nodes(self) -> int:
-        return len(self.matrix)
+    @abstractmethod
+    def of(self, pairs: Ints) -> Floats:
+        """The costs of these pairs. All that is proved is about exactly these numbers."""
+
+    @abstractmethod
+    def below(self, prices: Floats, nodes: Ints) -> Iterator[Ints]:
+        """Blocks of pairs i < j that hold every one with a cost up to prices[i] + prices[j].
+
+        Only pairs among the ascending `nodes` count. Dearer pairs may be there too.
+        """
+
+    @abstractmethod
+    def cheapest(self, counts: Ints) -> Ints:
+        """About the counts[i] cheapest allowed pairs at each node i. A count of 0 leaves it out."""
+
+    def from_node(self, node: int, others: Ints) -> Floats:
+        return self.of(np.column_stack([np.full(len(others), node), others]))
+
+    def pair_name(self, pair: Ints) -> str:
+        return f"pair {tuple(self.ids[node] for node in pair.tolist())}"
+
+
+class GivenCosts(Costs):
+    """Costs as users give them, to which their rules on pairs can be applied."""
+
+    @abstractmethod
+    def partners(self) -> Ints:
+        """The number of allowed pairs at each node."""
+
+    @abstractmethod
+    def without(self, pairs: Ints, sides: Bools | None) -> "GivenCosts":
+        """A copy that allows neither these pairs, nor any within a side."""
+
+
+class SparseCosts(GivenCosts):
+    """The allowed pairs in rank order, and their costs."""
+
+    def __init__(self, n_nodes: int, pairs: Ints, values: Floats) -> None:
+        super().__init__(n_nodes)
+        self.pairs, self.values = pairs[values < np.inf], values[values < np.inf]
+        self._ranks = pair_ranks(self.pairs)
 
     def of(self, pairs: Ints) -> Floats:
-        return self.matrix[pairs[:, 0], pairs[:, 1]]
+        ranks, costs = pair_ranks(pairs), np.full(len(pairs), np.inf)
+        stored = contains(self._ranks, ranks) & (pairs[:, 0] != pairs[:, 1])
+        costs[stored] = self.values[np.searchsorted(self._ranks, ranks[stored])]
+        return costs
+
+    def below(self, prices: Floats, nodes: Ints) -> Iterator[Ints]:
+        among = np.isin(self.pairs, nodes).all(axis=1)
+        yield self.pairs[among & (self.values <= prices[self.pairs].sum(axis=1))]
+
+    def cheapest(self, counts: Ints) -> Ints:
+        among = (counts > 0)[self.pairs].all(axis=1)
+        pairs = self.pairs[among]
+        return pairs[least_at_each_node(pairs, self.values[among], counts)]
+
+    def partners(self) -> Ints:
+        return np.bincount(self.pairs.ravel(), minlength=self.n_nodes)
+
+    def without(self, pairs: Ints, sides: Bools | None) -> "SparseCosts":
+        kept = ~contains(pair_ranks(pairs), self._ranks)
+        if sides is not None:
+            kept &= sides[self.pairs[:, 0]] != sides[self.pairs[:, 1]]
+        return SparseCosts(self.n_nodes, self.pairs[kept], self.values[kept])
 
 
-def as_costs(
-    values: Any,
-    forced_in: Any = None,
-    forced_out: Any = None,
-    allowed: Any = None,
-    *,
-    max_nodes: int = MAX_NODES,
-) -> Costs:
-    """Users' costs and their rules for pairs, as one matrix that is ours to change."""
-    matrix = as_symmetric(values, "costs", max_nodes)
-    forced = as_pair_set(forced_in, len(matrix), "forced_in")
-    _check_open(matrix, forced, "its cost is infinite")
-    if allowed is not None:
-        i, j = np.vstack([as_pair_set(allowed, len(matrix), "allowed"), forced]).T
-        kept = matrix[i, j]
-        matrix.fill(np.inf)
-        matrix[i, j] = matrix[j, i] = kept
-    i, j = as_pair_set(forced_out, len(matrix), "forced_out").T
-    matrix[i, j] = matrix[j, i] = np.inf
-    _check_open(matrix, forced, "also forced out")
-    return Costs(matrix, forced)
+class ScannedCosts(GivenCosts):
+    """Costs for all pairs, which are visited one tile at a time.
+
+    Attributes:
+        errors: An entry (i, j) of a tile is within errors[i] + errors[j] of the pair's cost.
+    """
+
+    def __init__(self, errors: Floats) -> None:
+        super().__init__(len(errors))
+        if self.n_nodes > MAX_SCANNED_NODES:
+            raise TooLargeError(
+                f"{self.n_nodes:,} nodes are past the limit of {MAX_SCANNED_NODES:,} for a "
+                "network over all pairs"
+            )
+        if not np.isfinite(errors).all():
+            raise InputError("the costs overflow a float: use smaller units")
+        self.errors = errors
+        self._closed: csr_array | None = None
+        self._sides: Bools | None = None
+
+    @abstractmethod
+    def _pair_costs(self, i: Ints, j: Ints) -> Floats:
+        """For i ≤ j. A pair's cost must not depend on which others are asked for with it."""
+
+    @abstractmethod
+    def _tile(self, rows: Ints, columns: Ints) -> Floats:
+        """A new array with the costs from these nodes to those, up to `errors`."""
+
+    @property
+    def allows_all(self) -> bool:
+        return self._closed is None and self._sides is None
+
+    def of(self, pairs: Ints) -> Floats:
+        i, j = np.minimum(*pairs.T), np.maximum(*pairs.T)
+        closed = i == j
+        if self._closed is not None and len(pairs):
+            closed |= self._closed[i, j]
+        if self._sides is not None:
+            closed |= self._sides[i] == self._sides[j]
+        return np.where(closed, np.inf, self._pair_costs(i, j))
+
+    def below(self, prices: Floats, nodes: Ints) -> Iterator[Ints]:
+        reach = np.nextafter(prices + self.errors, np.inf)
+        for band in row_blocks(len(nodes), 1, TILE_ROWS):
+            rows, later = nodes[band], nodes[band.start :]
+            for block in row_blocks(len(later), TILE_ROWS):
+                columns = later[block]
+                cheap = self._open_tile(rows, columns) <= reach[rows, None] + reach[columns]
+                i, j = np.divmod(np.flatnonzero(cheap), len(columns))
+                yield np.column_stack([rows[i], columns[j]])[rows[i] < columns[j]]
+
+    def cheapest(self, counts: Ints) -> Ints:
+        nodes, parts = np.flatnonzero(counts), [NO_PAIRS]
+        for count in np.unique(counts[nodes]).tolist():
+            rows = np.flatnonzero(counts == count)
+            nearest = self._nearest(rows, nodes, min(count + 1, len(nodes)))  # and the node itself
+            parts.append(np.column_stack([rows.repeat(nearest.shape[1]), nearest.ravel()]))
+        pairs = np.vstack(parts)
+        return each_once([pairs[self.of(pairs) < np.inf]])
+
+    def _nearest(self, rows: Ints, nodes: Ints, count: int) -> Ints:
+        """For each row, the `count` cheapest of the nodes."""
+        nearest, rng = np.empty((len(rows), count), np.int64), np.random.default_rng(0)
+        for block in row_blocks(len(rows), len(nodes), max(BLOCK_ENTRIES, 64 * len(nodes))):
+            shuffled = rng.permutation(nodes)  # or ties would all go to the same few nodes
+            tile = self._open_tile(rows[block], shuffled)
+            nearest[block] = shuffled[np.argpartition(tile, count - 1, axis=1)[:, :count]]
+        return nearest
+
+    def partners(self) -> Ints:
+        n, nodes = self.n_nodes, np.arange(self.n_nodes)
+        counts = np.full(n, n - 1)
+        for rows in () if self.allows_all else row_blocks(n, n):
+            allowed = self._open_tile(nodes[rows], nodes) < np.inf
+            counts[rows] = allowed.sum(axis=1) - allowed.diagonal(rows.start)
+        return counts
+
+    def without(self, pairs: Ints, sides: Bools | None) -> "ScannedCosts":
+        fewer, ends = copy.copy(self), np.vstack([pairs, pairs[:, ::-1]])
+        fewer._sides = sides
+        if len(pairs):
+            fewer._closed = csr_array((np.ones(len(ends), bool), ends.T), (self.n_nodes,) * 2)
+        return fewer
+
+    def _open_tile(self, rows: Ints, columns: Ints) -> Floats:
+        tile = self._tile(rows, columns)
+        if self._closed is not None:
+            tile[self._closed[rows][:, columns].nonzero()] = np.inf
+        if self._sides is not None:
+            tile[self._sides[rows, None] == self._sides[columns]] = np.inf
+        return tile
 
 
-def as_pair_set(values: Any, n_nodes: int, name: str) -> Ints:
-    """Each of the pairs once, in rank order. None stands for no pairs."""
-    pairs = as_distinct_ends([] if values is None else values, n_nodes, name)
-    return pairs_from_ranks(distinct(pair_ranks(pairs)))
+class MatrixCosts(ScannedCosts):
+    """A symmetric matrix with +inf on its diagonal."""
+
+    def __init__(self, matrix: Floats) -> None:
+        super().__init__(np.zeros(len(matrix)))
+        self.matrix = matrix
+
+    @property
+    def allows_all(self) -> bool:
+        return False
+
+    def _pair_costs(self, i: Ints, j: Ints) -> Floats:
+        return self.matrix[i, j]
+
+    def _tile(self, rows: Ints, columns: Ints) -> Floats:
+        return self.matrix[np.ix_(rows, columns)]
 
 
-def as_symmetric(values: Any, name: str, max_nodes: int = MAX_NODES) -> Floats:
-    """A copy of a symmetric matrix, taken from its upper triangle, with +inf on the diagonal."""
-    given = _as_square(values, name, max_nodes)
-    matrix = given.astype(np.float64, order="C")
-    np.fill_diagonal(matrix, np.inf)
-    if not matrix.min() > -np.inf:
-        i, j = np.argwhere(~(matrix > -np.inf))[0]
-        raise InputError(f"{name} hold {matrix[i, j]} at ({i}, {j})")
-    if given.dtype.kind in "iu" and max(int(given.max()), -int(given.min())) > 2**53:
-        raise InputError(f"{name} hold integers past 2**53, which floats would round")
-    for rows in row_blocks(*matrix.shape):
-        upper, lower = matrix[rows, rows.start :], matrix[rows.start :, rows].T
-        if (upper != lower).any():
-            _check_close(upper, lower, rows.start, name)
-            above = np.triu(np.ones(upper.shape, dtype=bool), 1)
-            lower[above] = upper[above]
-    return matrix
+class ProductCosts(ScannedCosts):
+    """The cost of a pair i < j is the sum of left[i] · right[j] over some terms (left, right).
+
+    Each term is two arrays of shape (n, k), both dense or both sparse. The sum should be symmetric
+    in i and j but for rounding.
+    """
+
+    def __init__(self, terms: Sequence[tuple[Any, Any]]) -> None:
+        self._terms = [
+            (left, right) if isinstance(left, np.ndarray) else (csr_array(left), csr_array(right))
+            for left, right in terms
+        ]
+        # By Cauchy and Schwarz, the sizes of a pair's products add up to at most these.
+        sizes = sum(_lengths(left) * _lengths(right).max() for left, right in self._terms)
+        steps = sum(left.shape[1] + 2 for left, _ in self._terms)
+        super().__init__(roundings(2 * steps) * np.asarray(sizes) + UNDERFLOW)
+
+    def _pair_costs(self, i: Ints, j: Ints) -> Floats:
+        costs = np.zeros(len(i))
+        for left, right in self._terms:
+            if isinstance(left, np.ndarray):
+                for left_column, right_column in zip(left.T, right.T, strict=True):
+                    costs += left_column[i] * right_column[j]
+            else:
+                costs += (left[i] * right[j]).sum(axis=1)
+        return costs
+
+    def _tile(self, rows: Ints, columns: Ints) -> Floats:
+        tile = np.zeros((len(rows), len(columns)))
+        for left, right in self._terms:
+            product = left[rows] @ right[columns].T
+            tile += product if isinstance(product, np.ndarray) else product.toarray()
+        return tile
 
 
-def _as_square(values: Any, name: str, max_nodes: int) -> Any:
-    if is_sparse(values):
-        raise InputError(f"{name} must be dense, since a missing entry could mean 0 or no pair")
-    try:
-        given = np.asarray(values)
-    except ValueError:
-        raise InputError(f"the rows of the {name} differ in length") from None
-    if given.ndim != 2 or not 0 < given.shape[0] == given.shape[1]:
-        raise InputError(f"{name} must have shape (n, n), with n above 0; got {given.shape}")
-    if len(given) > max_nodes:
-        raise TooLargeError(f"{name} for {len(given):,} nodes are past the limit of {max_nodes:,}")
-    if given.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be real numbers; got dtype {given.dtype}")
-    return given
+def _lengths(rows: Any) -> Floats:
+    return np.sqrt((rows * rows).sum(axis=1) + UNDERFLOW)
 
 
-def _check_close(upper: Floats, lower: Floats, first: int, name: str) -> None:
-    # Distances from a Gram matrix are off by a share of the typical entry, not of their own size.
-    sizes = np.minimum(np.abs(upper), np.abs(lower))
-    finite = sizes[sizes < np.inf]
-    typical = np.quantile(finite, 0.5, method="lower") if len(finite) else 0.0
-    with np.errstate(invalid="ignore", over="ignore"):
-        apart = np.abs(upper - lower) > SYMMETRY_TOLERANCE * np.maximum(sizes, typical)
-    if apart.any():
-        row, column = np.argwhere(apart)[0]
-        i, j = row + first, column + first
-        raise InputError(
-            f"{name} must be symmetric, but hold {upper[row, column]} at ({i}, {j}) "
-            f"and {lower[row, column]} at ({j}, {i})"
-        )
+def least_at_each_node(pairs: Ints, keys: Floats, counts: Ints) -> Bools:
+    """Which pairs have one of the counts[i] least keys at either of their ends i."""
+    # Among ties, pairs of close numbers go first, so that they do not all go to the same few nodes.
+    order = np.lexsort((pairs[:, 1] - pairs[:, 0], keys))
+    ends = pairs[order].ravel()
+    by_node = np.argsort(ends, kind="stable")
+    nodes = ends[by_node]
+    places = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
+    chosen = np.zeros(len(pairs), dtype=bool)
+    chosen[order[by_node[places < counts[nodes]] // 2]] = True
+    return chosen
 
 
-def _check_open(matrix: Floats, forced: Ints, reason: str) -> None:
-    if len(closed := forced[np.isinf(matrix[forced[:, 0], forced[:, 1]])]):
-        raise InfeasibleError(f"pair {tuple(closed[0].tolist())} is forced in, but {reason}")
+def each_once(parts: list[Ints]) -> Ints:
+    """The distinct pairs of some lists, in rank order."""
+    return pairs_from_ranks(distinct(pair_ranks(np.vstack(parts))))

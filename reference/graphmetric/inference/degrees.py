@@ -1,5 +1,6 @@
 """Conditions on degrees, and the plain reasons why some cannot be met."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,13 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Ints, as_count
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
-from graphmetric.inference.costs import Costs
+from graphmetric.inference.costs import Costs, GivenCosts
 
 MAX_EDGES = 2_000_000
+"""Of a network. The search holds a few candidates for each, at about 500 bytes apiece."""
+
+SPARE_NEIGHBOURS = 9
+"""Pairs at each node that a search starts with, beyond its degree. Fewer take more rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,23 +25,45 @@ class Degrees:
     high: Ints
     n_edges: int | None = None
 
+    @property
+    def expected(self) -> Ints:
+        """About how many edges each node will have, if edges are dear."""
+        return np.maximum(self.low, 2 * (self.n_edges or 0) // len(self.low))
 
-def as_degrees(n_nodes: int, b: Any, min_degree: Any, max_degree: Any, n_edges: Any) -> Degrees:
+    @property
+    def candidates(self) -> Ints:
+        """How many of each node's cheapest pairs a search starts with."""
+        return self.expected + SPARE_NEIGHBOURS
+
+    def less(self, edges: Ints) -> "Degrees":
+        """What the other edges of a network must meet, beside these."""
+        counts = np.bincount(edges.ravel(), minlength=len(self.low))
+        n_edges = None if self.n_edges is None else self.n_edges - len(edges)
+        return Degrees(np.maximum(self.low - counts, 0), self.high - counts, n_edges)
+
+    def are_met_by(self, edges: Ints) -> bool:
+        rest = self.less(edges)
+        return not (rest.low.any() or (rest.high < 0).any() or rest.n_edges)
+
+
+def as_degrees(costs: Costs, b: Any, min_degree: Any, max_degree: Any, n_edges: Any) -> Degrees:
+    """Users' conditions on degrees."""
+    ids = costs.ids
     if (b is None) == (min_degree is None and max_degree is None):
         raise InputError("give either b, or one or both of min_degree and max_degree")
     if b is not None:
-        low = high = per_node(b, n_nodes, "b")
+        low = high = per_node(b, ids, "b")
     else:
-        low = per_node(0 if min_degree is None else min_degree, n_nodes, "min_degree")
-        high = per_node(2**31 if max_degree is None else max_degree, n_nodes, "max_degree")
+        low = per_node(0 if min_degree is None else min_degree, ids, "min_degree")
+        high = per_node(2**31 if max_degree is None else max_degree, ids, "max_degree")
     if (node := _first(low > high)) is not None:
-        raise InputError(f"node {node} has min_degree {low[node]} above max_degree {high[node]}")
+        raise InputError(f"node {ids[node]!r} has min_degree {low[node]} above max_degree {high[node]}")
     return Degrees(low, high, None if n_edges is None else as_count(n_edges, "n_edges", low=0))
 
 
-def per_node(values: Any, n_nodes: int, name: str) -> Ints:
+def per_node(values: Any, ids: Sequence[Hashable], name: str) -> Ints:
     """One whole number for all nodes, or one for each."""
-    counts = whole_numbers(values, name)
+    counts, n_nodes = whole_numbers(values, name), len(ids)
     if counts.shape not in ((), (n_nodes,)):
         raise InputError(
             f"{name} must be one number, or one for each of the {n_nodes} nodes; "
@@ -52,32 +79,20 @@ def whole_numbers(values: Any, name: str, low: int = 0) -> Ints:
     return np.array(counts, dtype=np.int64).reshape(cells.shape)
 
 
-def keep_across(costs: Costs, sides: Any) -> Bools:
-    """Close every pair within a side, and return which nodes are on the second side."""
-    labels = np.asarray(sides, dtype=object)
-    if labels.shape != (costs.n_nodes,) or not np.isin(labels, (0, 1)).all():
-        raise InputError(f"sides must hold 0 or 1 for each of the {costs.n_nodes} nodes")
-    second = labels.astype(bool)
-    if len(within := costs.forced[second[costs.forced[:, 0]] == second[costs.forced[:, 1]]]):
-        raise InfeasibleError(f"pair {tuple(within[0].tolist())} is forced in, but within one side")
-    costs.matrix[second[:, None] == second] = np.inf
-    return second
-
-
-def attainable(costs: Costs, degrees: Degrees, sides: Bools | None = None) -> Degrees:
+def attainable(costs: GivenCosts, degrees: Degrees, sides: Bools | None = None) -> Degrees:
     """The conditions, narrowed by the forced and allowed pairs, unless counting refutes them."""
-    n, low = costs.n_nodes, degrees.low
-    check_graphical(degrees)
+    n, ids, low = costs.n_nodes, costs.ids, degrees.low
+    check_graphical(degrees, ids)
     forced = np.bincount(costs.forced.ravel(), minlength=n)
     if (node := _first(forced > degrees.high)) is not None:
         raise InfeasibleError(
-            f"node {node} is in {forced[node]} forced pairs, "
+            f"node {ids[node]!r} is in {forced[node]} forced pairs, "
             f"but its degree is at most {degrees.high[node]}"
         )
-    partners = np.count_nonzero(costs.matrix < np.inf, axis=1)
+    partners = costs.partners()
     if (node := _first(low > partners)) is not None:
         raise InfeasibleError(
-            f"node {node} needs degree {low[node]}, "
+            f"node {ids[node]!r} needs degree {low[node]}, "
             f"but only {partners[node]} of its pairs are allowed"
         )
     low, high = np.maximum(low, forced), np.minimum(degrees.high, partners)
@@ -87,16 +102,16 @@ def attainable(costs: Costs, degrees: Degrees, sides: Bools | None = None) -> De
                 f"one side needs {low[side].sum()} edges, "
                 f"but the other can take only {high[~side].sum()}"
             )
-    check_graphical(narrowed := Degrees(low, high, degrees.n_edges))
+    check_graphical(narrowed := Degrees(low, high, degrees.n_edges), ids)
     return narrowed
 
 
-def check_graphical(degrees: Degrees) -> None:
+def check_graphical(degrees: Degrees, ids: Sequence[Hashable]) -> None:
     """Refuse degrees that no graph has, whichever pairs are allowed."""
     n, low = len(degrees.low), degrees.low
     if (node := _first(low >= n)) is not None:
         raise InfeasibleError(
-            f"node {node} needs degree {low[node]}, but a degree must be below the {n} nodes"
+            f"node {ids[node]!r} needs degree {low[node]}, but a degree must be below the {n} nodes"
         )
     high = np.minimum(degrees.high, n - 1)
     _check_totals(int(low.sum()), int(high.sum()), degrees.n_edges)

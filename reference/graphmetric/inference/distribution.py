@@ -11,16 +11,18 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InfeasibleError, InputError, UndecidedError
-from graphmetric.inference.b_matching import matching_search
+from graphmetric.inference.matching_search import MatchingSearch
 from graphmetric.inference.blossoms import blossom_cuts
-from graphmetric.inference.costs import Costs, as_costs
+from graphmetric.inference.arguments import as_matrix_costs
+from graphmetric.inference.costs import MatrixCosts
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, attainable, check_graphical, whole_numbers
-from graphmetric.inference.network import Network
-from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows
-from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after
+from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 
 MAX_NODES = 1_000
+"""Beyond this, the default time limit hardly covers the first linear programs."""
 
 
 def match_degree_distribution(
@@ -37,14 +39,14 @@ def match_degree_distribution(
     The network always has exactly these degrees, and `lower` holds for every order of them. The
     problem is NP-hard, so `optimal` may be False. The other arguments are as for `b_matching`.
     """
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed, max_nodes=MAX_NODES)
+    budget = budget_of(time_limit)
+    checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     given = whole_numbers(degrees, "degrees")
     if given.shape != (checked.n_nodes,):
         raise InputError(
             f"degrees must be {checked.n_nodes} numbers, one for each node; got shape {given.shape}"
         )
-    check_graphical(Degrees(given, given))
+    check_graphical(Degrees(given, given), checked.ids)
     choice, tried = degree_choice(checked, given), set()
 
     def guess(x: Floats) -> Ints | None:
@@ -54,15 +56,13 @@ def match_degree_distribution(
             return None
         tried.add(sequence.tobytes())
         try:
-            return matching_search(
-                checked, attainable(checked, Degrees(sequence, sequence)), deadline
-            ).run()[0]
+            exact = attainable(checked, Degrees(sequence, sequence))
+            return MatchingSearch(checked, exact, budget).network().edges
         except (InfeasibleError, UndecidedError):
             return None
 
-    return Search(
-        choice.program, Rules("network with these degrees", choice.cuts, guess), deadline
-    ).network()
+    name = "network with these degrees"
+    return CutSearch(choice.program, name, budget, cuts=choice.cuts, guess=guess).network()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class DegreeChoice:
     levels: Ints
     columns: Ints
 
-    def cuts(self, x: Floats) -> Rows | None:
+    def cuts(self, x: Floats) -> Constraints | None:
         return self._star_cuts(x) or blossom_cuts(self.program, self.high, x)
 
     def rounded(self, x: Floats) -> Ints:
@@ -95,7 +95,7 @@ class DegreeChoice:
             order = np.lexsort((-reach, np.bincount(costs.forced.ravel(), minlength=len(reach))))
         return self.ascending[order.argsort()]
 
-    def _star_cuts(self, x: Floats) -> Rows | None:
+    def _star_cuts(self, x: Floats) -> Constraints | None:
         """Of any t pairs at node i, at most Σ min(d, t) · w[i, d] are edges."""
         program = self.program
         used = np.flatnonzero(program.is_pair & (x > WHOLE))
@@ -118,7 +118,7 @@ class DegreeChoice:
         return program.plain_rows(np.array(terms), 0) if terms else None
 
 
-def degree_choice(costs: Costs, given: Ints, *, every_pair: bool = False) -> DegreeChoice:
+def degree_choice(costs: MatrixCosts, given: Ints, *, every_pair: bool = False) -> DegreeChoice:
     n, (levels, counts) = costs.n_nodes, np.unique(given, return_counts=True)
     limits = Degrees(np.full(n, levels[0]), np.full(n, levels[-1]), int(given.sum()) // 2)
     limits = attainable(costs, limits)

@@ -8,7 +8,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InputError
-from graphmetric.inference.costs import as_pair_set, as_symmetric
+from graphmetric.inference.arguments import as_pair_set, as_symmetric
 
 ANY_NODES = 2**31
 """Stands for n where only edges are given. Ranks of such pairs fit in 64 bits."""

@@ -11,35 +11,42 @@ MATES_TRIED = 8
 
 
 def greedy_network(costs: Costs, degrees: Degrees, pairs: Ints) -> Ints | None:
-    """Take the forced pairs, which lead `pairs`, then the others in order while they help.
+    """Take the forced pairs, then these others in order while they help.
 
-    Nodes that are left short are then mended. The result is None if that fails.
+    Nodes that are left short are then repaired. The result is None if that fails.
     """
-    low, high, count = degrees.low.tolist(), degrees.high.tolist(), [0] * costs.n_nodes
-    spare = 2 * (degrees.n_edges or 0) - sum(low)
+    rest = degrees.less(costs.forced)
+    low, high, count = rest.low.tolist(), rest.high.tolist(), [0] * costs.n_nodes
+    spare = 2 * (rest.n_edges or 0) - sum(low)
     gainful, taken = (costs.of(pairs) < 0).tolist(), []
-    for place, (i, j) in enumerate(pairs.tolist()):
+    for place, (i, j) in enumerate(zip(*pairs.T.tolist(), strict=True)):
         if count[i] < high[i] and count[j] < high[j]:
             unneeded = (count[i] >= low[i]) + (count[j] >= low[j])
-            welcome = gainful[place] if degrees.n_edges is None else unneeded <= spare
-            if welcome or not unneeded or place < len(costs.forced):
+            welcome = gainful[place] if rest.n_edges is None else unneeded <= spare
+            if welcome or not unneeded:
                 taken.append(place)
                 count[i] += 1
                 count[j] += 1
                 spare -= unneeded
-    return _Draft(costs, degrees, pairs[taken]).mended()
+    edges = _Draft(costs, rest, pairs[taken]).repaired()
+    return None if edges is None else np.vstack([costs.forced, edges])
 
 
 class _Draft:
-    """A network within the upper degrees, whose first edges are the forced ones."""
+    """Edges beside the forced ones, within the upper limits of the degrees that those leave."""
 
     def __init__(self, costs: Costs, degrees: Degrees, edges: Ints) -> None:
-        self.costs, self.degrees, self.edges = costs, degrees, edges[:0]
+        self.costs, self.degrees = costs, degrees
+        self.edges: list[list[int]] = []
         self.count = np.zeros(costs.n_nodes, dtype=np.int64)
-        self.linked = np.zeros(costs.matrix.shape, dtype=bool)
-        self._link(edges)
+        self.neighbours: list[list[int]] = [[] for _ in range(costs.n_nodes)]
+        for i, j in costs.forced.tolist():
+            self.neighbours[i].append(j)
+            self.neighbours[j].append(i)
+        for i, j in edges.tolist():
+            self._link(i, j)
 
-    def mended(self) -> Ints | None:
+    def repaired(self) -> Ints | None:
         low, high, n_edges = self.degrees.low, self.degrees.high, self.degrees.n_edges
         while (short := self.count < low).any() or len(self.edges) < (n_edges or 0):
             room = self.count < high
@@ -52,41 +59,53 @@ class _Draft:
             ]
             if n_edges is not None:  # an edge to a node that is not short uses up the total
                 ways[1], ways[2] = ways[2], ways[1]
-            if not (room[node] and any(mend(node, mates) for mend, mates in ways)):
+            if not (room[node] and any(repair(node, mates) for repair, mates in ways)):
                 return None
-        return self.edges if n_edges in (None, len(self.edges)) else None
+        return self._edge_array() if n_edges in (None, len(self.edges)) else None
 
-    def _open_costs(self, node: int) -> Floats:
-        return np.where(self.linked[node], np.inf, self.costs.matrix[node])
+    def _edge_array(self) -> Ints:
+        return np.array(self.edges, dtype=np.int64).reshape(-1, 2)
+
+    def _open_costs(self, node: int, others: Ints) -> Floats:
+        costs = self.costs.from_node(node, others)
+        for neighbour in self.neighbours[node]:
+            costs[others == neighbour] = np.inf
+        return costs
 
     def _join(self, node: int, mates: Bools) -> bool:
         """Link the node to the cheapest of `mates`."""
-        prices = np.where(mates, self._open_costs(node), np.inf)
-        if prices.min() == np.inf:
+        costs = self._open_costs(node, others := np.flatnonzero(mates))
+        if costs.min(initial=np.inf) == np.inf:
             return False
-        self._link(np.array([[node, prices.argmin()]]))
+        self._link(node, int(others[costs.argmin()]))
         return True
 
     def _splice(self, node: int, mates: Bools) -> bool:
         """Replace an edge (u, v) by (node, u) and (v, mate). The mate may be the node itself."""
-        first = len(self.costs.forced)
-        u, v = np.vstack([self.edges[first:], self.edges[first:, ::-1]]).T
+        edges = self._edge_array()
+        u, v = np.vstack([edges, edges[:, ::-1]]).T
+        # The costs are added in quarters, so as not to overflow.
+        first_part = self._open_costs(node, u) / 4 - np.tile(self.costs.of(edges), 2) / 4
         for mate in np.flatnonzero(mates)[:MATES_TRIED].tolist():
             if mate == node and self.count[node] + 2 > self.degrees.high[node]:
                 continue
-            parts = [self._open_costs(node)[u], self._open_costs(mate)[v], -self.costs.matrix[u, v]]
-            change = np.sum(np.divide(parts, 4), axis=0)  # in quarters, so as not to overflow
+            change = first_part + self._open_costs(mate, v) / 4
             if change.min(initial=np.inf) < np.inf:
-                best = change.argmin()
-                i, j = u[best], v[best]
-                self.edges = np.delete(self.edges, first + best % (len(u) // 2), axis=0)
-                self.linked[i, j] = self.linked[j, i] = False
-                self.count[[i, j]] -= 1
-                self._link(np.array([[node, i], [mate, j]]))
+                best = int(change.argmin())
+                self._unlink(best % len(edges))
+                self._link(node, int(u[best]))
+                self._link(mate, int(v[best]))
                 return True
         return False
 
-    def _link(self, pairs: Ints) -> None:
-        self.edges = np.vstack([self.edges, pairs])
-        self.linked[pairs[:, 0], pairs[:, 1]] = self.linked[pairs[:, 1], pairs[:, 0]] = True
-        np.add.at(self.count, pairs.ravel(), 1)
+    def _link(self, i: int, j: int) -> None:
+        self.edges.append([i, j])
+        for node, other in ((i, j), (j, i)):
+            self.neighbours[node].append(other)
+            self.count[node] += 1
+
+    def _unlink(self, place: int) -> None:
+        i, j = self.edges.pop(place)
+        for node, other in ((i, j), (j, i)):
+            self.neighbours[node].remove(other)
+            self.count[node] -= 1

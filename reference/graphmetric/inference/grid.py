@@ -1,8 +1,7 @@
 """Costs as Python integers, so that bounds are computed without rounding.
 
 Every float is a multiple of a power of two. The largest power that divides all the costs is their
-quantum: two networks cost the same, or differ by at least that much. So a lower bound within one
-quantum of a network's cost proves it optimal.
+quantum: two networks cost the same, or differ by at least that much.
 """
 
 import math
@@ -13,46 +12,62 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.arrays import Floats, Ints
 
 Exact = NDArray[Any]
 """An array of Python integers, in the units of a `Grid`."""
 
-QUANTUM_BITS = 80
-QUANTUM = 1 << QUANTUM_BITS
-"""The quantum in units of the grid. Multipliers are fractions of it, so the grid is finer."""
+LARGEST = float(np.finfo(float).max)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """One unit is 2**unit, and every finite cost is smaller than 2**top."""
+    """The multiples of 2**unit."""
 
     unit: int
-    top: int
 
     @classmethod
-    def under(cls, matrix: Floats) -> "Grid":
-        """The grid for the finite entries of a symmetric matrix."""
-        lowest, highest = math.inf, 0.0
-        for rows in row_blocks(*matrix.shape):
-            sizes = np.abs(matrix[rows, rows.start :])
-            if len(sizes := sizes[(sizes > 0) & (sizes < np.inf)]):
-                digits, powers = _split(sizes)
-                lowest = min(lowest, np.ldexp((digits & -digits).astype(float), powers).min())
-                highest = max(highest, sizes.max())
-        return cls(math.frexp(lowest)[1] - 1 - QUANTUM_BITS, math.frexp(highest)[1])
+    def under(cls, costs: Floats, bits: int) -> "Grid":
+        """The grid on which the quantum of the finite costs is 2**bits units."""
+        digits, powers = _split(np.abs(costs[(costs != 0) & (costs < np.inf)]))
+        quantum = np.ldexp((digits & -digits).astype(float), powers).min(initial=np.inf)
+        return cls(math.frexp(quantum)[1] - 1 - bits)
 
-    def exact(self, costs: Floats) -> Exact:
-        return to_integers(costs, -self.unit)
+    def exact(self, values: Floats) -> Exact:
+        """The values in units, rounded down if they are not on the grid."""
+        return to_integers(values, -self.unit)
 
-    def float_below(self, value: int) -> float:
-        """The largest float that is at most `value` units."""
-        exact = value * Fraction(2) ** self.unit
-        largest = Fraction(np.finfo(float).max)
-        if exact < -largest:
-            return -math.inf
-        near = float(min(exact, largest))
-        return near if near <= exact else math.nextafter(near, -math.inf)
+    def floats_above(self, values: Exact) -> Floats:
+        """The least float that is at least each value."""
+        largest = self.exact(np.array([LARGEST]))[0]
+        clipped = np.clip(values, -largest, largest)
+        near = to_floats(clipped, self.unit)
+        with np.errstate(over="ignore"):
+            return np.where(self.exact(near) < values, np.nextafter(near, np.inf), near)
+
+    def floats_below(self, values: Exact) -> Floats:
+        return 0.0 - self.floats_above(-values)
+
+    def fraction(self, value: int) -> Fraction:
+        return value * Fraction(2) ** self.unit
+
+
+def float_below(value: Fraction | float) -> float:
+    """The largest float that is at most the value."""
+    if value < -LARGEST:
+        return -math.inf
+    near = float(min(value, LARGEST))
+    return near if near <= value else math.nextafter(near, -math.inf)
+
+
+def exact_sum(costs: Floats) -> Fraction:
+    grid = Grid.under(costs, 0)
+    return grid.fraction(int(grid.exact(costs).sum()))
+
+
+def exact_dot(values: Exact, counts: Ints) -> int:
+    used = counts != 0
+    return int((values[used] * counts[used].astype(object)).sum())
 
 
 def to_integers(values: Floats, power: int) -> Exact:

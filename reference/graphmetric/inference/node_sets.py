@@ -13,8 +13,8 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from graphmetric.arrays import Floats, Ints
 
-MOAT = 2.0
-"""An island is this many times farther from the rest than the widest gap within it."""
+ISOLATION = 2.0
+"""An isolated cluster is this many times farther from the rest than the widest gap within it."""
 
 NO_LENGTH = 1e-9
 """Added to every length, because SciPy reads a length of 0 as no edge."""
@@ -43,8 +43,8 @@ def components(edges: Ints, n_nodes: int) -> list[list[int]]:
     return list(groups.values())
 
 
-def islands(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
-    """The single-linkage clusters of three or more nodes that have a moat around them."""
+def isolated_clusters(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
+    """The single-linkage clusters of three or more nodes that lie well apart from the rest."""
     graph = csr_array((lengths + NO_LENGTH, edges.T), (n_nodes, n_nodes))
     tree = minimum_spanning_tree(graph, overwrite=True).tocoo()
     groups, widest, found = [[node] for node in range(n_nodes)], [0.0] * n_nodes, []
@@ -55,7 +55,7 @@ def islands(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
         if len(small) > len(large):
             small, large = large, small
         for group in (small, large):
-            if len(group) > 2 and length > MOAT * widest[group[0]]:
+            if len(group) > 2 and length > ISOLATION * widest[group[0]]:
                 found.append(group.copy())
         large += small
         for node in small:
@@ -66,7 +66,7 @@ def islands(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
     ]
 
 
-def weakly_held(edges: Ints, weights: Floats, limit: float) -> list[list[int]]:
+def weakly_linked(edges: Ints, weights: Floats, limit: float) -> list[list[int]]:
     """The groups linked to the rest by under `limit`, as the most heavily linked ones merge."""
     links: dict[int, dict[int, float]] = defaultdict(dict)
     heap = sorted(zip((-weights).tolist(), *edges.T.tolist(), strict=True))

@@ -13,7 +13,6 @@ A row counts the pairs that leave a set of nodes, plus any terms in columns that
 the coefficients of a pair that is not yet a column follow from its two ends.
 """
 
-import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +21,14 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.inference.costs import Costs
-from graphmetric.inference.grid import Exact, Grid, to_floats, to_integers
+from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.inference.costs import MatrixCosts
+from graphmetric.inference.grid import LARGEST, Exact, Grid, exact_dot, to_floats, to_integers
+from graphmetric.inference.network import Stopped
+from graphmetric.numerics.rounding import roundings
+
+QUANTUM_BITS = 80
+"""The costs' quantum is 2**this units of the grid, which leaves multipliers room for fractions."""
 
 CLIP_BITS = 24
 """HiGHS sees no cost above 2**this: beyond it, its rounding errors would pass its tolerances."""
@@ -35,6 +40,8 @@ VIOLATION = 1e-3
 """A cut is added only if x breaks it by this much."""
 
 RAY_BITS = 60
+"""A ray is scaled to 2**this, which keeps all the digits of its floats."""
+
 NO_LIMIT = 1 << 30
 """Above any surplus that a cut can have. The bound needs a finite limit for every column."""
 
@@ -47,12 +54,8 @@ HIGHS_OPTIONS: dict[str, bool | int | str] = {
 }
 
 
-class Stopped(Exception):
-    """The search cannot go on, for the reason given."""
-
-
 @dataclass(frozen=True)
-class Rows:
+class Constraints:
     """For each row: (the sum of x over the pairs that leave its set) + terms = rhs.
 
     Attributes:
@@ -75,6 +78,30 @@ def crossings(sets: csr_array, ends: Ints) -> Ints:
     return np.column_stack([rows, found.indices, np.ones_like(rows)])
 
 
+class SetMultipliers:
+    """The multipliers of the rows, as pricing reads them."""
+
+    def __init__(self, grid: Grid, sets: csr_array, duals: Exact) -> None:
+        n, sizes = sets.shape[1] - 1, np.diff(sets.indptr)
+        used = (duals != 0) & (sizes < n)  # no pair leaves the set of all nodes
+        sets, duals, sizes = sets[used], duals[used], sizes[used]
+        self.grid, self.prices = grid, np.zeros(n, object)
+        np.add.at(self.prices, sets.indices, np.repeat(duals, sizes))
+        self._cuts, self._doubled = sets[sizes > 1].T.tocsr(), 2 * duals[sizes > 1]
+        weighted = self._cuts * grid.floats_below(self._doubled)
+        sums = np.minimum((weighted @ self._cuts.T).toarray(), LARGEST)
+        self._float_rebates = sums * (1 - roundings(len(duals) + 2))
+
+    def rebates(self, pairs: Ints) -> Exact:
+        both = (self._cuts[pairs[:, 0]] * self._cuts[pairs[:, 1]]).tocoo()
+        sums = np.zeros(len(pairs), object)
+        np.add.at(sums, both.row, self._doubled[both.col])
+        return sums
+
+    def float_rebates(self, pairs: Ints) -> Floats:
+        return self._float_rebates[pairs[:, 0], pairs[:, 1]]
+
+
 class Program:
     """The rows and columns so far, and the multipliers y.
 
@@ -85,13 +112,13 @@ class Program:
         scale: HiGHS's cost of 1 is 2**scale units of the grid.
     """
 
-    def __init__(self, costs: Costs) -> None:
-        self.costs, self.grid, self.n_nodes = costs, Grid.under(costs.matrix), costs.n_nodes
-        self.listed = np.zeros(costs.matrix.shape, dtype=bool)
+    def __init__(self, costs: MatrixCosts) -> None:
+        self.costs, self.n_nodes = costs, costs.n_nodes
+        self.grid = Grid.under(costs.matrix, QUANTUM_BITS)
         self.sets = csr_array((0, self.n_nodes + 1), dtype=np.int64)
         self.ends, self.entries = np.empty((0, 2), np.int64), np.empty((0, 3), np.int64)
         self.low, self.high, self.rhs = np.empty((3, 0), np.int64)
-        self.prices, self.reduced, self.duals = np.empty((3, 0), object)
+        self.exact_costs, self.reduced, self.duals = np.empty((3, 0), object)
         self.scale = 0
         self._highs: Any = highspy.Highs()  # its stubs lack getDualRay
         for option in HIGHS_OPTIONS.items():
@@ -101,12 +128,16 @@ class Program:
     def is_pair(self) -> Bools:
         return self.ends[:, 1] < self.n_nodes
 
+    @property
+    def listed(self) -> Ints:
+        """The sorted ranks of the pairs that are columns."""
+        return np.sort(pair_ranks(self.ends[self.is_pair]))
+
     def add_pairs(self, pairs: Ints, low: int = 0) -> None:
         """Add a column for each of these distinct pairs (i < j) that has none."""
-        pairs = pairs[~self.listed[pairs[:, 0], pairs[:, 1]]]
-        self.listed[pairs[:, 0], pairs[:, 1]] = self.listed[pairs[:, 1], pairs[:, 0]] = True
-        prices = self.grid.exact(self.costs.of(pairs))
-        self._add_columns(pairs, low, 1, prices, crossings(self.sets, pairs))
+        pairs = pairs[~contains(self.listed, pair_ranks(pairs))]
+        costs = self.grid.exact(self.costs.of(pairs))
+        self._add_columns(pairs, low, 1, costs, crossings(self.sets, pairs))
 
     def add_variables(self, high: Ints, nodes: Ints | None = None) -> Ints:
         """Add columns from 0 to `high` at no cost, and return their numbers.
@@ -119,14 +150,14 @@ class Program:
         self._add_columns(ends, 0, high, np.zeros(len(high), object), self.entries[:0])
         return np.arange(len(self.ends) - len(high), len(self.ends))
 
-    def plain_rows(self, terms: Ints, rhs: int | Ints) -> Rows:
+    def plain_rows(self, terms: Ints, rhs: int | Ints) -> Constraints:
         """Rows that are only these terms."""
         count = terms[:, 0].max() + 1
-        return Rows(
+        return Constraints(
             csr_array((count, self.n_nodes + 1), dtype=np.int64), np.full(count, rhs), terms
         )
 
-    def add_rows(self, rows: Rows, *, at_least: bool = False) -> None:
+    def add_rows(self, rows: Constraints, *, at_least: bool = False) -> None:
         """Add equations, or with `at_least` inequalities, each with a column for its surplus."""
         count, first = len(rows.rhs), len(self.rhs)
         entries = self._record(rows)
@@ -140,16 +171,7 @@ class Program:
             ends = np.full((count, 2), self.n_nodes)
             self._add_columns(ends, 0, NO_LIMIT, np.zeros(count, object), surplus)
 
-    def with_cuts(self, cuts: Rows, duals: Exact) -> "Program":
-        """A copy for bounds alone, with more inequalities and these multipliers for all rows."""
-        extended = copy.copy(self)
-        extended._highs = None
-        extended._record(cuts)
-        first = len(self.rhs)
-        extended.set_duals(np.concatenate([duals[:first], np.maximum(duals[first:], 0)]))
-        return extended
-
-    def _record(self, rows: Rows) -> Ints:
+    def _record(self, rows: Constraints) -> Ints:
         """Note the rows, and return their entries."""
         entries = crossings(rows.sets, self.ends)
         if rows.terms is not None:
@@ -161,10 +183,10 @@ class Program:
         return entries
 
     def _add_columns(
-        self, ends: Ints, low: int, high: int | Ints, prices: Exact, entries: Ints
+        self, ends: Ints, low: int, high: int | Ints, costs: Exact, entries: Ints
     ) -> None:
         count = len(ends)
-        reduced = prices - _products(entries, self.duals, count)
+        reduced = costs - _products(entries, self.duals, count)
         lows, highs = np.full(count, low), np.full(count, high)
         entries = entries[np.argsort(entries[:, 1], kind="stable")]
         starts = np.searchsorted(entries[:, 1], np.arange(count))
@@ -181,7 +203,7 @@ class Program:
         self.entries = np.vstack([self.entries, np.add(entries, (0, len(self.ends), 0))])
         self.ends = np.vstack([self.ends, ends])
         self.low, self.high = np.concatenate([self.low, lows]), np.concatenate([self.high, highs])
-        self.prices = np.concatenate([self.prices, prices])
+        self.exact_costs = np.concatenate([self.exact_costs, costs])
         self.reduced = np.concatenate([self.reduced, reduced])
 
     def limit(self, column: int, low: int, high: int) -> None:
@@ -213,7 +235,9 @@ class Program:
         _, found, ray = self._highs.getDualRay()
         if not (found and ray.any()):
             raise Stopped("solver failure")
-        return to_integers(ray / np.abs(ray).max(), RAY_BITS)
+        cuts = ray[len(ray) - len(self._surplus) :]
+        cuts[cuts < 0] = 0
+        return to_integers(ray / (np.abs(ray).max() or 1), RAY_BITS)
 
     def absorb_duals(self, x: Floats) -> None:
         """Add HiGHS's multipliers to y. `show_costs` must follow before the next solve."""
@@ -230,7 +254,7 @@ class Program:
 
     def set_duals(self, duals: Exact) -> None:
         self.duals = duals
-        self.reduced = self.prices - self.charges(duals)
+        self.reduced = self.exact_costs - self.charges(duals)
 
     def show_costs(self, scale: int) -> None:
         self.scale = scale
@@ -241,29 +265,21 @@ class Program:
         most = 1 << (self.scale + CLIP_BITS)
         return to_floats(np.clip(reduced, -most, most), -self.scale)
 
-    def charges(self, duals: Exact, pairs: Ints | None = None) -> Exact:
-        """Aᵀy for the columns, or for pairs that are not columns."""
-        if pairs is None:
-            return _products(self.entries, duals, len(self.ends))
-        used = np.flatnonzero(duals)
-        return _products(crossings(self.sets[used], pairs), duals[used], len(pairs))
+    def charges(self, duals: Exact) -> Exact:
+        """Aᵀy."""
+        return _products(self.entries, duals, len(self.ends))
 
     def bound(self, duals: Exact, reduced: Exact) -> int:
         """rhsᵀy + Σ min(r·low, r·high), over the columns."""
         cheapest = np.where(reduced < 0, self.high, self.low)
         return exact_dot(duals, self.rhs) + exact_dot(reduced, cheapest)
 
-    def holds(self, x: Ints, denominator: int) -> bool:
-        """Whether x / denominator meets every row and limit."""
+    def holds(self, x: Ints) -> bool:
+        """Whether x meets every row and limit."""
         sums = np.zeros(len(self.rhs), np.int64)
         np.add.at(sums, self.entries[:, 0], self.entries[:, 2] * x[self.entries[:, 1]])
-        within = (denominator * self.low <= x) & (x <= denominator * self.high)
-        return bool(within.all() and (sums == denominator * self.rhs).all())
-
-
-def exact_dot(values: Exact, counts: Ints) -> int:
-    used = counts != 0
-    return int((values[used] * counts[used].astype(object)).sum())
+        within = (self.low <= x) & (x <= self.high)
+        return bool(within.all() and (sums == self.rhs).all())
 
 
 def _products(entries: Ints, duals: Exact, n_columns: int) -> Exact:

@@ -1,5 +1,10 @@
-"""The linear relaxation of b-matching, in which a pair may be any share of an edge."""
+"""The linear relaxation of b-matching, in which a pair may be any share of an edge.
 
+It is a b-matching itself, between two copies of the nodes: each of the edges (i, j′) and (j, i′)
+is half of the pair (i, j).
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +12,13 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.pairs import pair_ranks, pairs_from_ranks
-from graphmetric.inference.b_matching import checked_degrees, matching_search
-from graphmetric.inference.costs import as_costs
-from graphmetric.inference.network import Network, network_of, total
-from graphmetric.inference.search import deadline_after
+from graphmetric.errors import Interrupted
+from graphmetric.inference.arguments import as_costs, as_sides
+from graphmetric.inference.costs import Costs, each_once
+from graphmetric.inference.degrees import Degrees, as_degrees, attainable
+from graphmetric.inference.grid import float_below
+from graphmetric.inference.matching_search import MatchingSearch
+from graphmetric.inference.network import Network, budget_of, total
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +48,8 @@ class Relaxation:
         return self.pairs[self.values < 1]
 
     def __repr__(self) -> str:
-        verdict = "both proved optimal" if self.optimal and self.network.optimal else "undecided"
+        proved = self.optimal and self.network.optimal
+        verdict = "both proved optimal with no tolerance" if proved else "undecided"
         return (
             f"Relaxation(cost {self.cost:.12g}, {len(self.fractional_pairs):,} fractional pairs, "
             f"gap {self.gap:.12g} to the network, {verdict})"
@@ -64,18 +73,58 @@ def b_matching_relaxation(
 
     The arguments and the errors are those of `b_matching`.
     """
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed)
-    degrees = checked_degrees(checked, b, min_degree, max_degree, n_edges, sides)
-    halves, stopped, lower = matching_search(checked, degrees, deadline, relaxed=True).run()
+    budget = budget_of(time_limit)
+    checked = as_costs(costs, forced_in, forced_out, allowed, sides)
+    asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
+    degrees = attainable(checked, asked, as_sides(sides, checked))
+    cover, count = _DoubleCover(checked), degrees.n_edges and 2 * degrees.n_edges
+    doubled = Degrees(np.tile(degrees.low, 2), np.tile(degrees.high, 2), count)
+    whole, halves = MatchingSearch(checked, degrees, budget), MatchingSearch(cover, doubled, budget)
+    try:
+        network = whole.network()
+        halves.offer(cover.both_ways(network.edges))  # which wins a tie
+        halves.run()
+    except KeyboardInterrupt:
+        raise Interrupted(_relaxation(whole.result("interrupted"), halves, checked)) from None
+    return _relaxation(network, halves, checked)
+
+
+def _relaxation(network: Network | None, search: MatchingSearch, costs: Costs) -> Any:
+    if network is None:
+        return None
+    found = search.best[1]
+    halves = network.edges.repeat(2, axis=0) if found is None else found % costs.n_nodes
     ranks, counts = np.unique(pair_ranks(halves), return_counts=True)
-    pairs, cost = pairs_from_ranks(ranks), total(checked.of(halves), 2)
-    optimal = stopped == "proved"
-    if optimal and (counts == 2).all():
-        network = network_of(checked.matrix, pairs)
-    else:
-        network = matching_search(checked, degrees, deadline).network()
-    gap = total(np.concatenate([checked.of(network.edges).repeat(2), -checked.of(halves)]), 2)
+    cost = total(costs.of(halves), 2)
     return Relaxation(
-        frozen(pairs), frozen(counts / 2), cost, cost if optimal else lower, optimal, network, gap
+        pairs=frozen(pairs_from_ranks(ranks)),
+        values=frozen(counts / 2),
+        cost=cost,
+        lower=cost if search.is_proved else float_below(search.lower / 2),
+        optimal=search.is_proved,
+        network=network,
+        gap=total(np.concatenate([costs.of(network.edges).repeat(2), -costs.of(halves)]), 2),
     )
+
+
+class _DoubleCover(Costs):
+    """Node i + n is the copy of node i, and the pairs run from the nodes to the copies."""
+
+    def __init__(self, costs: Costs) -> None:
+        super().__init__(2 * costs.n_nodes)
+        self.single, self.half = costs, costs.n_nodes
+        self.forced = each_once([self.both_ways(costs.forced)])
+
+    def both_ways(self, pairs: Ints) -> Ints:
+        return np.add(np.vstack([pairs, pairs[:, ::-1]]), (0, self.half))
+
+    def of(self, pairs: Ints) -> Floats:
+        across = (pairs[:, 0] < self.half) != (pairs[:, 1] < self.half)
+        return np.where(across, self.single.of(pairs % self.half), np.inf)
+
+    def below(self, prices: Floats, nodes: Ints) -> Iterator[Ints]:
+        higher = prices.reshape(2, -1).max(axis=0)
+        return map(self.both_ways, self.single.below(higher, nodes[nodes < self.half]))
+
+    def cheapest(self, counts: Ints) -> Ints:
+        return self.both_ways(self.single.cheapest(counts[: self.half]))

@@ -10,18 +10,21 @@ import numpy as np
 import rustworkx
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import Budget
 from graphmetric.errors import InfeasibleError
 from graphmetric.inference.blossoms import blossom_cuts
-from graphmetric.inference.costs import Costs, as_costs
+from graphmetric.inference.arguments import as_matrix_costs
+from graphmetric.inference.costs import MatrixCosts
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, attainable
-from graphmetric.inference.network import Network
-from graphmetric.inference.node_sets import component_labels, components, family, weakly_held
-from graphmetric.inference.program import VIOLATION, WHOLE, Program, Rows
-from graphmetric.inference.search import HARD_TIME_LIMIT, Rules, Search, deadline_after
+from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.node_sets import component_labels, components, family, weakly_linked
+from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.trees import has_cycle
 
 MAX_NODES = 300
+"""Beyond this, a proof within the default time limit is rare."""
 
 
 def cycle(
@@ -33,11 +36,11 @@ def cycle(
     time_limit: float | None = HARD_TIME_LIMIT,
 ) -> Network:
     """The cheapest single cycle through all nodes. The arguments are as for `b_matching`."""
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed, max_nodes=MAX_NODES)
+    budget = budget_of(time_limit)
+    checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     if checked.n_nodes < 3:
         raise InfeasibleError(f"a cycle needs at least 3 nodes; got {checked.n_nodes}")
-    return _tour(checked, deadline, closed=True)
+    return _tour(checked, budget, closed=True)
 
 
 def chain(
@@ -49,12 +52,12 @@ def chain(
     time_limit: float | None = HARD_TIME_LIMIT,
 ) -> Network:
     """The cheapest path through all nodes, with any ends. The arguments are as for `b_matching`."""
-    deadline = deadline_after(time_limit)
-    checked = as_costs(costs, forced_in, forced_out, allowed, max_nodes=MAX_NODES)
-    return _tour(checked, deadline, closed=False)
+    budget = budget_of(time_limit)
+    checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
+    return _tour(checked, budget, closed=False)
 
 
-def _tour(costs: Costs, deadline: float, *, closed: bool) -> Network:
+def _tour(costs: MatrixCosts, budget: Budget, *, closed: bool) -> Network:
     n, name = costs.n_nodes, "cycle through all nodes" if closed else "chain through all nodes"
     twos = np.full(n, 2)
     asked = Degrees(twos, twos) if closed else Degrees(np.full(n, min(1, n - 1)), twos, n - 1)
@@ -65,29 +68,30 @@ def _tour(costs: Costs, deadline: float, *, closed: bool) -> Network:
     if has_cycle(costs.forced, n) and not is_whole_cycle:
         raise InfeasibleError(f"the forced pairs hold a cycle, so they lie on no {name}")
     program = degree_program(costs, asked)
-    rules = Rules(
+    return CutSearch(
+        program,
         name,
+        budget,
         cuts=lambda x: (
             _subtour_cuts(program, x, n if closed else n + 1) or blossom_cuts(program, twos, x)
         ),
         guess=lambda x: _greedy_tour(costs, preferred_pairs(program, x), n if closed else n - 1),
-    )
-    return Search(program, rules, deadline).network()
+    ).network()
 
 
-def _subtour_cuts(program: Program, x: Floats, n_stops: int) -> Rows | None:
+def _subtour_cuts(program: Program, x: Floats, n_stops: int) -> Constraints | None:
     """Sets that x leaves by less than 2, among the nodes below `n_stops`."""
     used = (x > WHOLE) & (program.ends[:, 0] < program.n_nodes)
     ends, values = program.ends[used], x[used]
     if len(sets := components(ends, n_stops)) == 1:
-        sets = [s for s in weakly_held(ends, values, 2 - VIOLATION) if len(s) < n_stops]
+        sets = [s for s in weakly_linked(ends, values, 2 - VIOLATION) if len(s) < n_stops]
         sets = sets or _minimum_cut(ends, values)
     # Either side of a cut will do, so it is the one without the last stop.
     stops = set(range(n_stops))
     cuts = family(
         [list(stops - set(s)) if n_stops - 1 in s else s for s in sets], program.n_nodes + 1
     )
-    return Rows(cuts, np.full(cuts.shape[0], 2)) if sets else None
+    return Constraints(cuts, np.full(cuts.shape[0], 2)) if sets else None
 
 
 def _minimum_cut(ends: Ints, values: Floats) -> list[list[int]]:
@@ -97,7 +101,7 @@ def _minimum_cut(ends: Ints, values: Floats) -> list[list[int]]:
     return [list(found[1])] if found is not None and found[0] < 2 - VIOLATION else []
 
 
-def _greedy_tour(costs: Costs, preferred: Ints, n_edges: int) -> Ints | None:
+def _greedy_tour(costs: MatrixCosts, preferred: Ints, n_edges: int) -> Ints | None:
     """Join paths end to end by the preferred pairs, forced ones first, then by the cheapest."""
     far_end = {node: node for node in range(costs.n_nodes)}
     edges: list[tuple[int, int]] = []

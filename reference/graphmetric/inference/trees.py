@@ -1,13 +1,18 @@
 """Spanning trees and forests. Greedy choice is optimal for them, and it only compares costs."""
 
+from contextlib import closing
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from graphmetric.arrays import Floats, Ints, as_count
+from graphmetric.arrays import Ints, as_count
+from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InfeasibleError, InputError
-from graphmetric.inference.costs import as_costs
-from graphmetric.inference.network import Network, network_of
+from graphmetric.inference.arguments import as_costs
+from graphmetric.inference.costs import Costs, SparseCosts, each_once
+from graphmetric.inference.network import Network, budget_of, network_of
 from graphmetric.inference.node_sets import component_labels
 
 
@@ -43,16 +48,13 @@ def spanning_forest(
         time_limit: Accepted as by every structure. The work is one pass, which is always finished.
     """
     checked = as_costs(costs, forced_in, forced_out, allowed)
-    n, matrix, (i, j) = checked.n_nodes, checked.matrix, checked.forced.T
-    if has_cycle(checked.forced, n):
+    n, forced = checked.n_nodes, checked.forced
+    if has_cycle(forced, n):
         raise InfeasibleError("the forced pairs hold a cycle")
-    forced_costs = matrix[i, j]
-    matrix[i, j] = matrix[j, i] = -np.inf
-    edges = _prim(matrix)
-    keys = checked.of(edges)
-    matrix[i, j] = matrix[j, i] = forced_costs
+    pairs = checked.pairs if isinstance(checked, SparseCosts) else _prim(checked)
+    edges = _kruskal(checked, pairs)
     if n_trees is None:
-        return network_of(matrix, edges[keys < 0])
+        return network_of(checked, np.vstack([forced, edges[checked.of(edges) < 0]]))
     n_edges = n - as_count(n_trees, "n_trees")
     if n_edges < 0:
         raise InputError(f"n_trees is {n_trees}, but there are only {n} nodes")
@@ -60,23 +62,40 @@ def spanning_forest(
         raise InfeasibleError(
             f"the pairs that are allowed leave {n - len(edges)} separate parts, not {n_trees}"
         )
-    if n_edges < len(i):
-        raise InfeasibleError(f"the forced pairs leave at most {n - len(i)} trees, not {n_trees}")
-    return network_of(matrix, edges[np.argsort(keys, kind="stable")[:n_edges]])
+    if n_edges < len(forced):
+        raise InfeasibleError(f"the forced pairs leave at most {n - len(forced)} trees, not {n_trees}")
+    return network_of(checked, edges[:n_edges])
 
 
 def has_cycle(edges: Ints, n_nodes: int) -> bool:
     return len(edges) > n_nodes - 1 - int(component_labels(edges, n_nodes).max())
 
 
-def _prim(matrix: Floats) -> Ints:
-    """The cheapest spanning tree of each part. SciPy's would read a cost of 0 as no pair."""
-    n = len(matrix)
-    outside, nearest, parents = np.ones(n, dtype=bool), np.full(n, np.inf), np.full(n, -1)
-    for _ in range(n):
-        node = nearest.argmin() if nearest.min() < np.inf else outside.argmax()
-        outside[node], nearest[node] = False, np.inf
-        closer = outside & (matrix[node] < nearest)
-        nearest[closer], parents[closer] = matrix[node, closer], node
-    children = np.flatnonzero(parents >= 0)
-    return np.column_stack([parents[children], children])
+def _kruskal(costs: Costs, pairs: Ints) -> Ints:
+    """The cheapest spanning forest of the forced pairs and these: forced first, then by cost."""
+    pairs = each_once([costs.forced, pairs])
+    keys = np.where(contains(pair_ranks(costs.forced), pair_ranks(pairs)), -np.inf, costs.of(pairs))
+    pairs = pairs[np.argsort(keys, kind="stable")]
+    # SciPy reads a cost of 0 as no pair, so it gets each pair's place in the order.
+    places = csr_array((np.arange(1.0, len(pairs) + 1), pairs.T), (costs.n_nodes,) * 2)
+    return pairs[np.sort(minimum_spanning_tree(places).data).astype(np.int64) - 1]
+
+
+def _prim(costs: Costs) -> Ints:
+    """The cheapest spanning tree of each part, from one row of costs at a time."""
+    waiting, budget, edges = np.arange(costs.n_nodes), budget_of(None), []
+    nearest, parents = np.full(len(waiting), np.inf), np.full(len(waiting), -1)
+    with closing(budget):
+        while len(waiting):
+            budget.status = f"spanning tree, {len(waiting):,} nodes to go"
+            budget.is_spent()
+            node = waiting[place := nearest.argmin()]
+            if parents[place] >= 0:
+                edges.append((parents[place], node))
+            for column in (waiting, nearest, parents):
+                column[place] = column[-1]
+            waiting, nearest, parents = waiting[:-1], nearest[:-1], parents[:-1]
+            row = costs.from_node(node, waiting)
+            closer = row < nearest
+            nearest[closer], parents[closer] = row[closer], node
+    return np.array(edges, dtype=np.int64).reshape(-1, 2)

@@ -1,0 +1,156 @@
+"""The one way in for the costs that users give to a structure, and for their rules on pairs."""
+
+from typing import Any
+
+import numpy as np
+
+from graphmetric.arrays import Bools, Floats, Ints, is_sparse, row_blocks
+from graphmetric.data.pairs import all_pairs, as_distinct_ends, pair_ranks, pairs_from_ranks
+from graphmetric.errors import InfeasibleError, InputError, TooLargeError
+from graphmetric.inference.costs import Costs, GivenCosts, MatrixCosts, SparseCosts, each_once
+
+MAX_MATRIX_NODES = 20_000
+"""A dense matrix of this size takes 3.2 GB."""
+
+SYMMETRY_TOLERANCE = 1e-6
+"""Wide enough for distances that were computed in single precision."""
+
+
+def as_costs(
+    values: Any, forced_in: Any, forced_out: Any, allowed: Any, sides: Any = None
+) -> GivenCosts:
+    """Users' costs, in which every pair that their rules exclude costs +inf."""
+    given = costs = _read(values)
+    n = given.n_nodes
+    forced, closed = as_pair_set(forced_in, n, "forced_in"), as_pair_set(forced_out, n, "forced_out")
+    if allowed is not None:
+        pairs = each_once([as_pair_set(allowed, n, "allowed"), forced])
+        costs = SparseCosts(n, pairs, given.of(pairs))
+    second = as_sides(sides, given)
+    costs = costs.without(closed, second)
+    for pair in forced[np.isinf(costs.of(forced))][:1]:
+        reason = "also forced out"
+        if np.isinf(given.of(pair[None])[0]):
+            reason = "its cost is infinite, or not given"
+        elif second is not None and second[pair[0]] == second[pair[1]]:
+            reason = "within one side"
+        raise InfeasibleError(f"{given.pair_name(pair)} is forced in, but {reason}")
+    costs.ids, costs.forced = given.ids, forced
+    return costs
+
+
+def as_matrix_costs(
+    values: Any, forced_in: Any, forced_out: Any, allowed: Any, max_nodes: int
+) -> MatrixCosts:
+    """The same as a matrix, for the structures that are NP-hard and so small."""
+    costs = as_costs(values, forced_in, forced_out, allowed)
+    check_size(n := costs.n_nodes, max_nodes)
+    dense, pairs = MatrixCosts(np.full((n, n), np.inf)), all_pairs(n)
+    dense.matrix[pairs[:, 0], pairs[:, 1]] = dense.matrix[pairs[:, 1], pairs[:, 0]] = costs.of(pairs)
+    dense.ids, dense.forced = costs.ids, costs.forced
+    return dense
+
+
+def as_pair_set(values: Any, n_nodes: int, name: str) -> Ints:
+    """Each of the pairs once, in rank order. None stands for no pairs."""
+    return each_once([as_distinct_ends([] if values is None else values, n_nodes, name)])
+
+
+def as_sides(values: Any, costs: Costs) -> Bools | None:
+    """Which nodes are on the second side, if there are sides."""
+    if values is None:
+        return None
+    labels = np.asarray(values, dtype=object)
+    if labels.shape != (costs.n_nodes,) or not np.isin(labels, (0, 1)).all():
+        raise InputError(f"sides must hold 0 or 1 for each of the {costs.n_nodes} nodes")
+    return labels.astype(bool)
+
+
+def check_size(n_nodes: int, max_nodes: int = MAX_MATRIX_NODES) -> None:
+    if n_nodes > max_nodes:
+        raise TooLargeError(f"costs for {n_nodes:,} nodes are past the limit of {max_nodes:,}")
+
+
+def _read(values: Any) -> GivenCosts:
+    if isinstance(values, GivenCosts):
+        return values
+    if is_sparse(values):
+        return _stored_costs(values)
+    return MatrixCosts(as_symmetric(values, "costs"))
+
+
+def _stored_costs(matrix: Any) -> SparseCosts:
+    """An entry on either side of the diagonal allows its pair. Where both are, they must agree."""
+    _check_square(matrix, "costs")
+    entries = matrix.tocoo(copy=True)
+    if entries.nnz < matrix.nnz:
+        raise InputError(f"the {matrix.format} format drops costs of 0: use csr or coo")
+    entries.sum_duplicates()  # which is what repeated entries mean to SciPy
+    off_diagonal = entries.row != entries.col
+    ends = np.column_stack([entries.row, entries.col]).astype(np.int64)[off_diagonal]
+    _check_representable(entries.data[off_diagonal], "costs")
+    values, ranks = entries.data[off_diagonal].astype(np.float64), pair_ranks(ends)
+    for place in np.flatnonzero(~(values > -np.inf))[:1]:
+        raise InputError(f"costs hold {values[place]} at {tuple(ends[place].tolist())}")
+    order = np.lexsort((ends[:, 0], ranks))  # the upper entry of a pair comes first
+    ends, values, ranks = ends[order], values[order], ranks[order]
+    is_first = np.diff(ranks, prepend=-1) != 0
+    second = np.flatnonzero(~is_first)
+    for place in second[_differ(values[second - 1], values[second])][:1]:
+        raise _asymmetry("costs", *ends[place - 1], values[place - 1], values[place])
+    return SparseCosts(matrix.shape[0], pairs_from_ranks(ranks[is_first]), values[is_first])
+
+
+def as_symmetric(values: Any, name: str) -> Floats:
+    """A copy of a symmetric matrix, taken from its upper triangle, with +inf on the diagonal."""
+    if is_sparse(values):
+        raise InputError(f"{name} must be dense, since every pair is ranked")
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise InputError(f"the rows of the {name} differ in length") from None
+    _check_square(given, name)
+    check_size(len(given))
+    _check_representable(given, name)
+    matrix = given.astype(np.float64, order="C")
+    np.fill_diagonal(matrix, np.inf)
+    if not matrix.min() > -np.inf:
+        i, j = np.argwhere(~(matrix > -np.inf))[0]
+        raise InputError(f"{name} hold {matrix[i, j]} at ({i}, {j})")
+    for rows in row_blocks(*matrix.shape):
+        upper, lower = matrix[rows, rows.start :], matrix[rows.start :, rows].T
+        if (upper != lower).any():
+            for i, j in np.argwhere(_differ(upper, lower))[:1] + rows.start:
+                raise _asymmetry(name, i, j, matrix[i, j], matrix[j, i])
+            above = np.triu(np.ones(upper.shape, dtype=bool), 1)
+            lower[above] = upper[above]
+    return matrix
+
+
+def _check_square(matrix: Any, name: str) -> None:
+    if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
+        raise InputError(f"{name} must have shape (n, n), with n above 0; got {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be real numbers; got dtype {matrix.dtype}")
+
+
+def _check_representable(values: Any, name: str) -> None:
+    if values.dtype.kind in "iu" and (
+        max(int(values.max(initial=0)), -int(values.min(initial=0))) > 2**53
+    ):
+        raise InputError(f"{name} hold integers past 2**53, which floats would round")
+
+
+def _differ(upper: Floats, lower: Floats) -> Bools:
+    """Distances from a Gram matrix are off by a share of the typical entry, not of their own."""
+    sizes = np.minimum(np.abs(upper), np.abs(lower))
+    finite = sizes[sizes < np.inf]
+    typical = np.quantile(finite, 0.5, method="lower") if len(finite) else 0.0
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.abs(upper - lower) > SYMMETRY_TOLERANCE * np.maximum(sizes, typical)
+
+
+def _asymmetry(name: str, i: int, j: int, upper: float, lower: float) -> InputError:
+    return InputError(
+        f"{name} must be symmetric, but hold {upper} at ({i}, {j}) and {lower} at ({j}, {i})"
+    )

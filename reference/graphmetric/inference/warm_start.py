@@ -1,0 +1,63 @@
+"""Rough multipliers for the degrees, by coordinate ascent in floats.
+
+Edmonds's method is right from any start. From this one, most nodes have their degree already.
+"""
+
+import numpy as np
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.inference.degrees import Degrees
+
+SWEEPS = 20
+"""Later sweeps put right too few nodes to pay for their time."""
+
+
+def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Floats, float]:
+    """y for each node, and the y of the nodes that lie strictly between their limits.
+
+    A node takes the pairs whose cost less the other end's y is below its own y. So in each sweep
+    it moves half way to the y at which that gives it its degree; the other end moves too.
+    """
+    n, low, high = len(degrees.low), degrees.low, degrees.high
+    tables = _neighbour_tables(pairs, costs, n)
+    y, level, least, most = np.zeros(n), 0.0, np.zeros(n), np.zeros(n)
+    with np.errstate(all="ignore"):
+        for _ in range(SWEEPS):
+            optional = []
+            for nodes, neighbours, neighbour_costs in tables:
+                offers = np.sort(neighbour_costs - y[neighbours], axis=1)
+                least[nodes], most[nodes] = _between(offers, low[nodes]), _between(offers, high[nodes])
+                places = np.arange(offers.shape[1])
+                optional.append(offers[(low[nodes, None] <= places) & (places < high[nodes, None])])
+            if degrees.n_edges is not None and len(offers := np.concatenate(optional)):
+                count = np.array([2 * degrees.n_edges - low.sum()])
+                level = _finite(_between(np.sort(offers)[None], count))[0]
+            floors = np.where(low > 0, least, -np.inf)
+            targets = _finite(np.clip(level, np.where(low < high, floors, most), most))
+            y = y / 2 + targets / 2
+    return np.where((targets == level) & (low < high), level, y), level
+
+
+def _neighbour_tables(pairs: Ints, costs: Floats, n_nodes: int) -> list[tuple[Ints, Ints, Floats]]:
+    """Groups of nodes with about as many neighbours, those neighbours, and their padded costs."""
+    halves = np.append(np.argsort(pairs.ravel(), kind="stable"), pairs.size)
+    others, half_costs = np.append(pairs[:, ::-1], 0), np.append(costs.repeat(2), np.inf)
+    counts = np.bincount(pairs.ravel(), minlength=n_nodes)
+    starts, powers, tables = counts.cumsum() - counts, np.frexp(np.maximum(counts, 15))[1], []
+    for power in np.unique(powers):
+        nodes = np.flatnonzero(powers == power)
+        places = np.arange(counts[nodes].max() + 1)
+        table = halves[np.where(places < counts[nodes, None], starts[nodes, None] + places, -1)]
+        tables.append((nodes, others[table], half_costs[table]))
+    return tables
+
+
+def _between(offers: Floats, counts: Ints) -> Floats:
+    """For each ascending row, a value that has `counts` offers below it, or all the finite ones."""
+    rows, last = np.arange(len(offers)), np.maximum((offers < np.inf).sum(axis=1) - 1, 0)
+    below, above = offers[rows, np.clip(counts - 1, 0, last)], offers[rows, np.clip(counts, 0, last)]
+    return below / 2 + above / 2
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0.0)
