@@ -7,7 +7,8 @@ from graphmetric.errors import InfeasibleError, InputError, TooLargeError, Undec
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.distribution import match_degree_distribution
-from graphmetric.inference.program import Program, Stopped
+from graphmetric.inference.network import Stopped
+from graphmetric.inference.program import Program
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
 from tests.inference.instances import clustered, squared_distances

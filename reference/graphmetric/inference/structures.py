@@ -9,7 +9,7 @@ from graphmetric.arrays import as_count
 from graphmetric.errors import InputError
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.cliques import union_of_cliques
-from graphmetric.inference.costs import as_pair_set
+from graphmetric.inference.arguments import as_pair_set
 from graphmetric.inference.distribution import match_degree_distribution
 from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels

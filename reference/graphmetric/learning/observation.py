@@ -8,7 +8,7 @@ import numpy as np
 from graphmetric.arrays import Bools, Ints, frozen
 from graphmetric.data.graph import Graph, same_columns
 from graphmetric.errors import InputError
-from graphmetric.inference.costs import as_pair_set
+from graphmetric.inference.arguments import as_pair_set
 from graphmetric.learning.distances import check_matchable
 
 
