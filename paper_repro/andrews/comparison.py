@@ -51,7 +51,7 @@ def compare(
         (EUCLIDEAN, EUCLIDEAN_MATCHED, None),
         (LEARNED, LEARNED_MATCHED, solution.factor),
     ):
-        distances = gm.distance_matrix(graph.features, factor)
+        distances = gm.distance_matrix(graph.features, factor=factor)
         networks[matched] = match(distances)
         count = gm.Graph(graph.features, networks[matched]).linked(scored).sum()
         networks[plain] = scored[np.argsort(distances[tuple(scored.T)], kind="stable")[:count]]

@@ -43,7 +43,7 @@ class FaceSplit:
 
     def predict(self, factor: Floats | None = None) -> tuple[Network, Floats]:
         """The test people's b-matching under LᵀL or the Euclidean metric, and their distances."""
-        distances = gm.distance_matrix(self.test.features, factor)
+        distances = gm.distance_matrix(self.test.features, factor=factor)
         return gm.b_matching(distances, B), distances
 
     def scores(self, factor: Floats | None = None) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """The errors that graphmetric raises. Each message is one line and names the cause."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -29,3 +31,12 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__(result)
         self.result = result
+
+
+@contextmanager
+def result_so_far(convert: Callable[[Any], Any]) -> Iterator[None]:
+    """Pass an interruption on, with an inner step's result turned into the caller's own kind."""
+    try:
+        yield
+    except Interrupted as stop:
+        raise Interrupted(None if stop.result is None else convert(stop.result)) from None

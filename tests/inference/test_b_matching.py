@@ -144,7 +144,7 @@ def test_the_costs_are_left_alone_and_the_result_is_frozen():
     network = b_matching(costs, 1, forced_out=[(0, 1)], sides=[0, 1, 1, 0])
     assert (costs == squared_distances([0, 1, 2, 3])).all()
     assert not network.edges.flags.writeable
-    assert repr(network) == "Network(4 nodes, 2 edges, cost 8, proved optimal)"
+    assert repr(network) == "Network(4 nodes, 2 edges, cost 8, proved optimal with no tolerance)"
 
 
 @pytest.mark.parametrize(("n", "b"), [(1, 0), (5, 0), (2, 1), (30, 29), (60, 3)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from graphmetric.inference.search import Search
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
@@ -12,7 +13,6 @@ from graphmetric.inference.costs import as_costs
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees
 from graphmetric.inference.pricing import _nested_sums
-from graphmetric.inference.search import Search
 from tests.inference.instances import awkward_costs, clustered, squared_distances, symmetric
 
 

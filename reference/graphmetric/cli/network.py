@@ -5,13 +5,12 @@ import json
 import math
 import re
 import sys
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
-from graphmetric.cli.options import add_graph_arguments, load_graph, read_options
+from graphmetric.cli.options import add_graph_arguments, load_graph, rarer_flags, read_options
 from graphmetric.cli.paths import InputPath, MatrixPath, TablePath
-from graphmetric.errors import InfeasibleError, InputError
+from graphmetric.errors import InfeasibleError, InputError, Interrupted
 
 if TYPE_CHECKING:
     from graphmetric.arrays import Ints
@@ -21,7 +20,8 @@ if TYPE_CHECKING:
 EXAMPLE = "graphmetric network augment nodes.csv edges.csv --b 12 -o network.csv"
 TASKS = ("initialise", "augment", "filter")
 ONLY_AUGMENT = ("observed", "non_edges", "unknown", "transductive")
-PASSED_ON = ("b", "n_trees", "l2", "diagonal", "rescale", "exact", "rtol", "time_limit")
+SIZES = ("b", "n_edges", "n_trees", "sizes")
+TRAINING = ("l2", "diagonal", "rescale", "exact", "rtol", "time_limit", "seed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--structure", default="b-matching", metavar="NAME", help=kinds)
     add("-b", "--b", type=int, help="the degree (default: from --train; augment validates it)")
     add("--degrees", help="ids and their degrees; in any order for degree-distribution", **read)
+
+    add = rarer_flags(parser, "other sizes")
     add("--n-edges", type=int, metavar="M", help="just M edges, with degrees of at most b")
     add("--n-trees", type=int, metavar="N", help="of a forest")
     add("--sizes", type=_sizes, metavar="N[,N...]", help="of all the cliques, or of each")
@@ -59,6 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train", type=InputPath, help="a whole network to learn from (repeatable)", **files)
     add("--use-metric", help="take this matrix, and learn nothing", **read)
     add("--l2", type=_penalty, metavar="X", help="Frobenius penalty, or auto (default: 0.01)")
+
+    add = rarer_flags(parser, "the fit")
     add("--seed", type=int, metavar="N", help="of the validation of l2 or b (default: 0)")
     add("--diagonal", help="learn only a weight for each column", **flag)
     add("--rescale", action=switch, help="learn on columns of unit variance (default: yes)")
@@ -70,20 +74,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from graphmetric.files.edges import read_edges
+    from graphmetric.inference.arguments import check_size
     from graphmetric.learning import tasks
 
     graph = _nodes(args) if args.task == "initialise" else load_graph(args)
     options = _options(args, graph)
-    structure = args.structure if args.n_edges is None else _capped(args, options.pop("b", None))
     truth = args.truth and read_edges(args.truth, graph.ids, read_options(args))
+    known = options.get("observed", graph.edges) if args.task == "augment" else None
+    if args.truth:
+        check_size(graph.n_nodes)  # the AUC ranks every pair
     task: Any = tasks.filter_network if args.task == "filter" else getattr(tasks, args.task)
     try:
-        prediction = task(graph, structure, **options)
+        prediction = task(graph, args.structure, **options)
     except InfeasibleError as error:
         raise InfeasibleError(_with_ids(str(error), graph)) from None
-    known = options.get("observed", graph.edges) if args.task == "augment" else None
-    scores = {} if truth is None else _scores(prediction, truth, known)
-    _write(args, prediction, scores)
+    except Interrupted as stop:
+        if stop.result is not None:
+            _write(args, stop.result, {})
+        raise
+    _write(args, prediction, {} if truth is None else _scores(prediction, truth, known))
     return status.PROVED if prediction.certified else status.UNDECIDED
 
 
@@ -98,14 +107,6 @@ def _sizes(text: str) -> int | list[int]:
     if not re.fullmatch(r"\d+(,\d+)*", text):
         raise argparse.ArgumentTypeError(f"expected whole numbers such as 3,3,4; got {text!r}")
     return [int(size) for size in text.split(",")] if "," in text else int(text)
-
-
-def _capped(args: argparse.Namespace, b: Any) -> Any:
-    from graphmetric.inference.b_matching import b_matching
-
-    if args.structure != "b-matching" or b is None:
-        raise InputError("--n-edges needs a b-matching with --b or --degrees")
-    return partial(b_matching, max_degree=b, n_edges=args.n_edges)
 
 
 def _nodes(args: argparse.Namespace) -> "Graph":
@@ -126,7 +127,7 @@ def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
         for name in (name for name in ONLY_AUGMENT if getattr(args, name) is not None):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {args.task}")
     reading, columns = read_options(args), graph.feature_names
-    options = {name: getattr(args, name) for name in (*PASSED_ON, "sizes", "transductive", "seed")}
+    options = {name: getattr(args, name) for name in (*SIZES, *TRAINING, "transductive")}
     options["observed"] = _observed(args, graph)
     if args.train:
         options["train"] = [read_graph(n, e, reading, columns=columns) for n, e in args.train]
@@ -191,7 +192,7 @@ def _write(args: argparse.Namespace, prediction: "Prediction", scores: dict[str,
     given, edges = prediction.given, prediction.edges
     table = pd.DataFrame(prediction.links, columns=["source", "target"], dtype=object)
     if args.details:
-        table["distance"] = prediction.distances[edges[:, 0], edges[:, 1]]
+        table["distance"] = prediction.lengths
         table["new"] = (~given.linked(edges)).astype(int)
     if args.save_metric:
         write_matrix(prediction.metric, args.save_metric, given.feature_names)
@@ -206,6 +207,10 @@ def _write(args: argparse.Namespace, prediction: "Prediction", scores: dict[str,
         print(line.format(**scores), file=sys.stderr)
 
 
+def _finite(bound: float) -> float | None:
+    return bound if math.isfinite(bound) else None
+
+
 def _as_json(prediction: "Prediction", scores: dict[str, Any]) -> dict[str, Any]:
     fit, network, ids = prediction.fit, prediction.network, prediction.given.ids
     named = {
@@ -215,11 +220,18 @@ def _as_json(prediction: "Prediction", scores: dict[str, Any]) -> dict[str, Any]
     return {
         "version": 1,
         "certified": prediction.certified,
-        "network": {"cost": network.cost, "lower": network.lower, "optimal": network.optimal},
+        "zero_optimum": prediction.zero_optimum,
+        "network": {
+            "cost": network.cost,
+            "lower": _finite(network.lower),
+            "optimal": network.optimal,
+            "rtol": 0,
+        },
         "fit": fit
         and {
             "lower": getattr(fit, "lower", None),
-            "upper": fit.upper if math.isfinite(fit.upper) else None,
+            "upper": _finite(fit.upper),
+            "rtol": getattr(fit, "rtol", None),
             "message": fit.message,
         },
         "l2": prediction.l2,

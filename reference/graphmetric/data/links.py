@@ -44,7 +44,7 @@ def adjacency_rows(matrix: Any, nodes: NodeIds, *, or_in_order: bool = False) ->
     """The rows that a matrix of 0 and 1 links. A DataFrame is matched by its labels."""
     labels = None
     if is_frame(matrix):
-        labels, matrix = _labelled_square(matrix)
+        labels, matrix = labelled_square(matrix)
     if not is_sparse(matrix):
         matrix = _numbers(matrix)
     if labels is None and matrix.shape != (n := len(nodes), n):
@@ -158,16 +158,16 @@ def _two_columns(pairs: Any, name: str) -> Any:
     return ends
 
 
-def _labelled_square(frame: Any) -> tuple[Any, Any]:
+def labelled_square(frame: Any, name: str = MATRIX) -> tuple[Any, Any]:
     """The nodes that label a frame, if any do, and the frame with its columns in that order."""
     import pandas as pd
 
     if frame.shape[0] != frame.shape[1]:
-        raise InputError(f"{MATRIX} must be square; got shape {frame.shape}")
+        raise InputError(f"{name} must be square; got shape {frame.shape}")
     plain = pd.RangeIndex(len(frame))
     given = [axis for axis in frame.axes if not axis.identical(plain)]
     for axis in given:
-        require_distinct(axis, f"in {MATRIX}, the label")
+        require_distinct(axis, f"in {name}, the label")
     if not given:
         return None, frame
     places = NodeIds(frame.columns).find(frame.index)
@@ -175,7 +175,7 @@ def _labelled_square(frame: Any) -> tuple[Any, Any]:
         return frame.index, frame.iloc[:, places]
     if len(given) == 2:
         stray = frame.index[places < 0].tolist()[0]
-        raise InputError(f"{MATRIX} has a row {stray!r}, but no column of that name")
+        raise InputError(f"{name} has a row {stray!r}, but no column of that name")
     return given[0], frame
 
 

@@ -109,8 +109,8 @@ class LinkPredictions:
         Returns:
             The result of `b_matching`, whose costs are minus the scores. Its edges are row numbers.
         """
+        from graphmetric.inference.arguments import MAX_MATRIX_NODES as MAX_NODES
         from graphmetric.inference.b_matching import b_matching
-        from graphmetric.inference.costs import MAX_NODES
 
         nodes = self._read(features)
         if len(nodes) > MAX_NODES:

@@ -1,13 +1,19 @@
 """The one way in for the costs that users give to a structure, and for their rules on pairs."""
 
+from collections.abc import Hashable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, is_sparse, row_blocks
+from graphmetric.data.ids import NodeIds, require_distinct
+from graphmetric.data.links import labelled_square, pair_rows, weighted_pairs
 from graphmetric.data.pairs import all_pairs, as_distinct_ends, pair_ranks, pairs_from_ranks
+from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 from graphmetric.inference.costs import Costs, GivenCosts, MatrixCosts, SparseCosts, each_once
+from graphmetric.inference.degrees import in_row_order
 
 MAX_MATRIX_NODES = 20_000
 """A dense matrix of this size takes 3.2 GB."""
@@ -21,10 +27,17 @@ def as_costs(
 ) -> GivenCosts:
     """Users' costs, in which every pair that their rules exclude costs +inf."""
     given = costs = _read(values)
-    n = given.n_nodes
-    forced, closed = as_pair_set(forced_in, n, "forced_in"), as_pair_set(forced_out, n, "forced_out")
+    n, nodes = given.n_nodes, NodeIds(given.ids, "ids" if is_networkx(values) else "either")
+    require_distinct(given.ids, "node id")
+
+    def pair_set(pairs: Any, name: str) -> Ints:
+        return as_pair_set(
+            pairs if pairs is None or nodes.are_rows else pair_rows(pairs, nodes, name), n, name
+        )
+
+    forced, closed = pair_set(forced_in, "forced_in"), pair_set(forced_out, "forced_out")
     if allowed is not None:
-        pairs = each_once([as_pair_set(allowed, n, "allowed"), forced])
+        pairs = each_once([pair_set(allowed, "allowed"), forced])
         costs = SparseCosts(n, pairs, given.of(pairs))
     second = as_sides(sides, given)
     costs = costs.without(closed, second)
@@ -46,7 +59,9 @@ def as_matrix_costs(
     costs = as_costs(values, forced_in, forced_out, allowed)
     check_size(n := costs.n_nodes, max_nodes)
     dense, pairs = MatrixCosts(np.full((n, n), np.inf)), all_pairs(n)
-    dense.matrix[pairs[:, 0], pairs[:, 1]] = dense.matrix[pairs[:, 1], pairs[:, 0]] = costs.of(pairs)
+    dense.matrix[pairs[:, 0], pairs[:, 1]] = dense.matrix[pairs[:, 1], pairs[:, 0]] = costs.of(
+        pairs
+    )
     dense.ids, dense.forced = costs.ids, costs.forced
     return dense
 
@@ -60,7 +75,7 @@ def as_sides(values: Any, costs: Costs) -> Bools | None:
     """Which nodes are on the second side, if there are sides."""
     if values is None:
         return None
-    labels = np.asarray(values, dtype=object)
+    labels = np.asarray(in_row_order(values, costs.ids, "sides"), dtype=object)
     if labels.shape != (costs.n_nodes,) or not np.isin(labels, (0, 1)).all():
         raise InputError(f"sides must hold 0 or 1 for each of the {costs.n_nodes} nodes")
     return labels.astype(bool)
@@ -74,31 +89,53 @@ def check_size(n_nodes: int, max_nodes: int = MAX_MATRIX_NODES) -> None:
 def _read(values: Any) -> GivenCosts:
     if isinstance(values, GivenCosts):
         return values
+    if is_networkx(values):
+        return _graph_costs(values)
     if is_sparse(values):
-        return _stored_costs(values)
-    return MatrixCosts(as_symmetric(values, "costs"))
+        _check_square(values, "costs")
+        ids, ends, weights = weighted_pairs(values)
+        if values.tocoo().nnz < values.nnz:
+            raise InputError(f"the {values.format} format drops costs of 0: use csr or coo")
+        _check_representable(values.tocsr().data, "costs")
+        return _listed_costs(ids, ends, weights)
+    labels, values = (
+        labelled_square(values, "the frame of costs") if is_frame(values) else (None, values)
+    )
+    costs = MatrixCosts(as_symmetric(values, "costs"))
+    costs.ids = costs.ids if labels is None else labels.tolist()
+    return costs
 
 
-def _stored_costs(matrix: Any) -> SparseCosts:
+def _graph_costs(graph: Any) -> SparseCosts:
+    """Edges cost 1 in a graph whose edges have no attributes at all, as in networkx."""
+    if len(graph) == 0:
+        raise InputError("the graph has no nodes")
+    is_bare = not any(data for *_, data in graph.edges.data())
+    ids, ends, weights = weighted_pairs(graph, default=1 if is_bare else None)
+    if len(each_once([proper := ends[ends[:, 0] != ends[:, 1]]])) < len(proper):
+        raise InputError("the graph has parallel edges, but a pair of nodes can have only one cost")
+    if any(isinstance(w, Integral) and abs(int(w)) > 2**53 for *_, w in graph.edges.data("weight")):
+        raise InputError("costs hold integers past 2**53, which floats would round")
+    if set(ids) == set(range(len(ids))):  # then each node's row is its id
+        ids, ends = range(len(ids)), np.array(ids, dtype=np.int64)[ends]
+    return _listed_costs(ids, ends, weights)
+
+
+def _listed_costs(ids: Sequence[Hashable], ends: Ints, values: Floats) -> SparseCosts:
     """An entry on either side of the diagonal allows its pair. Where both are, they must agree."""
-    _check_square(matrix, "costs")
-    entries = matrix.tocoo(copy=True)
-    if entries.nnz < matrix.nnz:
-        raise InputError(f"the {matrix.format} format drops costs of 0: use csr or coo")
-    entries.sum_duplicates()  # which is what repeated entries mean to SciPy
-    off_diagonal = entries.row != entries.col
-    ends = np.column_stack([entries.row, entries.col]).astype(np.int64)[off_diagonal]
-    _check_representable(entries.data[off_diagonal], "costs")
-    values, ranks = entries.data[off_diagonal].astype(np.float64), pair_ranks(ends)
+    ends, values = ends[ends[:, 0] != ends[:, 1]], values[ends[:, 0] != ends[:, 1]]
     for place in np.flatnonzero(~(values > -np.inf))[:1]:
-        raise InputError(f"costs hold {values[place]} at {tuple(ends[place].tolist())}")
+        raise InputError(f"costs hold {values[place]} at {tuple(ids[i] for i in ends[place])}")
+    ranks = pair_ranks(ends)
     order = np.lexsort((ends[:, 0], ranks))  # the upper entry of a pair comes first
     ends, values, ranks = ends[order], values[order], ranks[order]
     is_first = np.diff(ranks, prepend=-1) != 0
     second = np.flatnonzero(~is_first)
     for place in second[_differ(values[second - 1], values[second])][:1]:
         raise _asymmetry("costs", *ends[place - 1], values[place - 1], values[place])
-    return SparseCosts(matrix.shape[0], pairs_from_ranks(ranks[is_first]), values[is_first])
+    costs = SparseCosts(len(ids), pairs_from_ranks(ranks[is_first]), values[is_first])
+    costs.ids = ids
+    return costs
 
 
 def as_symmetric(values: Any, name: str) -> Floats:

@@ -251,7 +251,9 @@ class Matcher:
             if child is not largest:
                 self._relabel(child, largest.label, child.depth - largest.depth)
                 members += self.members[child.label]
-        blossom = Part(largest.label, len(members), children, links, base, base, depth=largest.depth)
+        blossom = Part(
+            largest.label, len(members), children, links, base, base, depth=largest.depth
+        )
         self.tops[blossom.label] = blossom
         return blossom
 
@@ -276,7 +278,11 @@ class Matcher:
             _reroute(child, first, second)
         for _, entry, _ in route[1:]:
             self.taken[entry >> 1] ^= True
-        children, links, place = blossom.children, blossom.links, blossom.children.index(route[0][0])
+        children, links, place = (
+            blossom.children,
+            blossom.links,
+            blossom.children.index(route[0][0]),
+        )
         blossom.children = [*children[place:], *children[:place]]
         blossom.links, blossom.inner_base = [*links[place:], *links[:place]], blossom.base
 
@@ -287,7 +293,9 @@ class Matcher:
         """
         children, links, child = blossom.children, blossom.links, self._top(half)
         place, sign = children.index(child), self._sign(child, half)
-        if (-sign if is_flipped and not child.children else sign) != self._sign(child, links[place]):
+        if (-sign if is_flipped and not child.children else sign) != self._sign(
+            child, links[place]
+        ):
             parts, outs = [*children[place:], children[0]], list(links[place:])
         else:
             parts, outs = list(children[place::-1]), [link ^ 1 for link in links[:place][::-1]]

@@ -41,7 +41,8 @@ def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Constraints | No
     lengths = np.abs(program.float_reduced_costs())
     lengths[columns[degrees[ends].max(axis=1) == 1]] = 0
     return broken(
-        components(ends[fractional], width) + isolated_clusters(program.ends[is_edge], lengths[is_edge], width)
+        components(ends[fractional], width)
+        + isolated_clusters(program.ends[is_edge], lengths[is_edge], width)
     ) or broken(weakly_linked(ends[fractional], fractions[fractional], 1 - VIOLATION))
 
 

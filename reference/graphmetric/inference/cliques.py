@@ -7,13 +7,13 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.distribution import degree_choice
 from graphmetric.inference.network import Network, budget_of
 from graphmetric.inference.node_sets import component_labels
 from graphmetric.inference.program import VIOLATION, Constraints, Program
-from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 
 MAX_NODES = 100
 """Every pair is a column, and each round of cuts looks at every triple."""

@@ -163,7 +163,13 @@ class CutSearch(NetworkSearch):
         program, nodes = self.program, np.arange(self.program.n_nodes)
         multipliers = SetMultipliers(Grid(0) if ray else program.grid, program.sets, duals)
         return price(
-            self.costs, multipliers, program.listed, nodes, self.budget, tolerance=tolerance, ray=ray
+            self.costs,
+            multipliers,
+            program.listed,
+            nodes,
+            self.budget,
+            tolerance=tolerance,
+            ray=ray,
         )
 
     def _raise_lower(self, deficit: int) -> int:

@@ -28,7 +28,9 @@ def degree_program(costs: MatrixCosts, degrees: Degrees, *, every_pair: bool = F
     program.set_duals(program.grid.exact(levels) // 2)
     if degrees.n_edges is not None:
         everyone = csr_array((np.arange(n + 1) < n)[None].astype(np.int64))
-        program.add_rows(Constraints(everyone, np.array([degrees.high.sum() - 2 * degrees.n_edges])))
+        program.add_rows(
+            Constraints(everyone, np.array([degrees.high.sum() - 2 * degrees.n_edges]))
+        )
     program.add_pairs(costs.forced, low=1)
     program.add_pairs(costs.cheapest(np.full(n, n) if every_pair else degrees.candidates))
     return program

@@ -1,12 +1,13 @@
 """Conditions on degrees, and the plain reasons why some cannot be met."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Bools, Ints, as_count
+from graphmetric.data.ids import NodeIds
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 from graphmetric.inference.costs import Costs, GivenCosts
 
@@ -57,13 +58,15 @@ def as_degrees(costs: Costs, b: Any, min_degree: Any, max_degree: Any, n_edges: 
         low = per_node(0 if min_degree is None else min_degree, ids, "min_degree")
         high = per_node(2**31 if max_degree is None else max_degree, ids, "max_degree")
     if (node := _first(low > high)) is not None:
-        raise InputError(f"node {ids[node]!r} has min_degree {low[node]} above max_degree {high[node]}")
+        raise InputError(
+            f"node {ids[node]!r} has min_degree {low[node]} above max_degree {high[node]}"
+        )
     return Degrees(low, high, None if n_edges is None else as_count(n_edges, "n_edges", low=0))
 
 
 def per_node(values: Any, ids: Sequence[Hashable], name: str) -> Ints:
     """One whole number for all nodes, or one for each."""
-    counts, n_nodes = whole_numbers(values, name), len(ids)
+    counts, n_nodes = whole_numbers(in_row_order(values, ids, name), name), len(ids)
     if counts.shape not in ((), (n_nodes,)):
         raise InputError(
             f"{name} must be one number, or one for each of the {n_nodes} nodes; "
@@ -72,8 +75,27 @@ def per_node(values: Any, ids: Sequence[Hashable], name: str) -> Ints:
     return np.full(n_nodes, counts)
 
 
+def in_row_order(values: Any, ids: Sequence[Hashable], name: str) -> Any:
+    """The values of a dict or a Series, found by id. Any others follow the rows already."""
+    if not hasattr(values, "items"):
+        return values
+    labels, cells = list(values.keys()), [cell for _, cell in values.items()]
+    rows = NodeIds(ids).find(labels)
+    if (rows < 0).any() and not isinstance(values, Mapping) and labels == list(range(len(ids))):
+        return cells  # a Series with no labels of its own
+    if (place := _first(rows < 0)) is not None:
+        raise InputError(f"{name} names node {labels[place]!r}, which is not among the nodes")
+    counts = np.bincount(rows, minlength=len(ids))
+    if (node := _first(counts != 1)) is not None:
+        raise InputError(f"{name} has {counts[node]} values for node {ids[node]!r}, and needs one")
+    return [cells[place] for place in np.argsort(rows).tolist()]
+
+
 def whole_numbers(values: Any, name: str, low: int = 0) -> Ints:
     """An array of counts. Huge ones are cut to 2**31, which is past any degree."""
+    is_plain = isinstance(values, np.ndarray) and values.dtype.kind == "i"
+    if is_plain and (values >= low).all():
+        return np.minimum(values.astype(np.int64), 2**31)
     cells = np.asarray(values, dtype=object)
     counts = [min(as_count(cell, name, low=low), 2**31) for cell in cells.ravel()]
     return np.array(counts, dtype=np.int64).reshape(cells.shape)
@@ -96,6 +118,8 @@ def attainable(costs: GivenCosts, degrees: Degrees, sides: Bools | None = None) 
             f"but only {partners[node]} of its pairs are allowed"
         )
     low, high = np.maximum(low, forced), np.minimum(degrees.high, partners)
+    if degrees.n_edges is not None:  # no node can leave more unused than all do together
+        low = np.maximum(low, high - max(high.sum() - 2 * degrees.n_edges, 0))
     for side in () if sides is None else (sides, ~sides):
         if low[side].sum() > high[~side].sum():
             raise InfeasibleError(

@@ -11,15 +11,15 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InfeasibleError, InputError, UndecidedError
-from graphmetric.inference.matching_search import MatchingSearch
-from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.arguments import as_matrix_costs
+from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import MatrixCosts
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, attainable, check_graphical, whole_numbers
+from graphmetric.inference.matching_search import MatchingSearch
 from graphmetric.inference.network import Network, budget_of
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
-from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 
 MAX_NODES = 1_000
 """Beyond this, the default time limit hardly covers the first linear programs."""

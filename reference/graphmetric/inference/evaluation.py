@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
+from graphmetric.data.links import labelled_square
 from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.table import is_frame
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import as_pair_set, as_symmetric
 
@@ -58,6 +60,10 @@ def structure_roc(
         distances: A symmetric (n, n) matrix.
         pairs: As for `recall`.
     """
+    from sklearn.metrics import auc, roc_curve  # which takes a second to import
+
+    if is_frame(distances):
+        distances = labelled_square(distances, "the frame of distances")[1]
     matrix = as_symmetric(distances, "distances")
     n = len(matrix)
     true, predicted = _scored_edges(true_edges, predicted_edges, pairs, n)
@@ -70,29 +76,18 @@ def structure_roc(
     if not 0 < len(true) < len(lengths):
         lacking = "a non-edge" if len(true) else "a true edge"
         raise InputError(f"the ROC curve is undefined: no scored pair is {lacking}")
-    is_true, is_predicted = np.zeros((2, len(lengths)), dtype=bool)
-    is_true[true] = is_predicted[predicted] = True
-    first, rest = (
-        _corners(lengths[group & ~is_true], lengths[group & is_true])
-        for group in (is_predicted, ~is_predicted)
+    # Pairs between the same two true edges can be counted together, which leaves few to sort.
+    levels = np.unique(lengths[true])
+    places = levels.searchsorted(lengths) + levels.searchsorted(lengths, "right")
+    places[predicted] -= 2 * len(levels) + 1
+    kinds = 2 * (places - places.min())
+    kinds[true] += 1
+    counts = np.bincount(kinds)
+    kinds = np.flatnonzero(counts)
+    false, hits, _ = roc_curve(
+        kinds % 2, -(kinds // 2), sample_weight=counts[kinds], drop_intermediate=False
     )
-    counts = np.vstack([first, first[-1] + rest])
-    false, hits = counts[np.diff(counts, axis=0, prepend=-1).any(axis=1)].T
-    twice_area = int(np.diff(false) @ (hits[1:] + hits[:-1]))
-    auc = twice_area / (2 * int(false[-1]) * int(hits[-1]))
-    return RocCurve(frozen(false / false[-1]), frozen(hits / hits[-1]), auc)
-
-
-def _corners(non_edges: Floats, edges: Floats) -> Ints:
-    """The numbers of non-edges and of edges passed, just before and after each edge's distance."""
-    levels = np.unique(edges)
-    columns = []
-    for lengths in (np.sort(non_edges), np.sort(edges)):
-        passed = np.column_stack(
-            [lengths.searchsorted(levels), lengths.searchsorted(levels, "right")]
-        )
-        columns.append(np.r_[0, passed.ravel(), len(lengths)])
-    return np.column_stack(columns)
+    return RocCurve(frozen(false), frozen(hits), float(auc(false, hits)))
 
 
 def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[Ints, Ints]:

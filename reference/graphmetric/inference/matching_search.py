@@ -56,7 +56,9 @@ class MatchingSearch(NetworkSearch):
         self.pairs = each_once([self.pairs, pairs[~is_forced]])
 
     def _guess(self, keys: Floats) -> None:
-        edges = greedy_network(self.costs, self.degrees, self.pairs[np.argsort(keys, kind="stable")])
+        edges = greedy_network(
+            self.costs, self.degrees, self.pairs[np.argsort(keys, kind="stable")]
+        )
         if edges is not None:
             self.offer(edges)
             self._add(edges)
@@ -66,7 +68,9 @@ class MatchingSearch(NetworkSearch):
         costs, pairs = self.costs, self.pairs
         values = costs.of(pairs)
         grid, graph = Grid.under(values, GRID_BITS), _degree_graph(pairs, self.rest)
-        edge_costs = np.concatenate([grid.exact(values), [0] * (len(graph.ends) - len(pairs))], dtype=object)
+        edge_costs = np.concatenate(
+            [grid.exact(values), [0] * (len(graph.ends) - len(pairs))], dtype=object
+        )
         rough, level = rough_multipliers(pairs, values, self.rest)
         y = grid.exact(np.append(rough, level))
         y[-1] *= -1
@@ -148,11 +152,16 @@ def _read_off(
     if is_ray:
         y, z = np.array([leaf.speed for leaf in leaves], object), [part.speed for part in blossoms]
     else:
-        y, z = y + np.array([leaf.dual for leaf in leaves], object), [part.dual for part in blossoms]
+        y, z = (
+            y + np.array([leaf.dual for leaf in leaves], object),
+            [part.dual for part in blossoms],
+        )
     used = [part for part, weight in zip(blossoms, z, strict=True) if weight]
     starts = places[[part.label for part in used]]
     ranges = np.column_stack([starts, starts + np.array([part.size for part in used], np.int64)])
-    bases = np.array([part.base >> 1 if part.base < matcher.stubs else -1 for part in used], np.int64)
+    bases = np.array(
+        [part.base >> 1 if part.base < matcher.stubs else -1 for part in used], np.int64
+    )
     x = graph.capacities.copy()
     x[: matcher.stubs // 2] = matcher.taken[:-2]
     weights = np.array([weight for weight in z if weight], object)

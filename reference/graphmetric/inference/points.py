@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from graphmetric.arrays import Floats, Ints, as_features, as_metric
+from graphmetric.arrays import Floats, Ints, as_metric
+from graphmetric.data.floats import dense, owned_floats
+from graphmetric.data.ids import NodeIds
+from graphmetric.data.table import in_feature_order, node_table
 from graphmetric.errors import InputError
 from graphmetric.inference.costs import UNDERFLOW, ScannedCosts
 from graphmetric.numerics.linalg import psd_factor
@@ -22,13 +25,13 @@ class PointCosts(ScannedCosts):
     """The squared distances of all pairs of points, as costs that need no (n, n) array.
 
     Args:
-        features: (n, q) numbers.
+        features: (n, q) numbers. The index of a DataFrame gives the ids.
         metric: M, for the distances (x_i − x_j)ᵀ M (x_i − x_j). The default is Euclidean.
         factor: In place of M, any L with M = LᵀL.
     """
 
     def __init__(self, features: Any, *, metric: Any = None, factor: Any = None) -> None:
-        self.points = mapped_points(features, metric, factor)
+        self.points, ids = mapped_points(features, metric, factor)
         with np.errstate(over="ignore", invalid="ignore"):
             centred = self.points - central_row(self.points)
             squares, ones = (centred * centred).sum(axis=1), np.ones(len(centred))
@@ -36,6 +39,7 @@ class PointCosts(ScannedCosts):
             # distance is above four times the largest square, so an overflow shows here too.
             errors = roundings(2 * centred.shape[1] + 8) * (4 * squares) + UNDERFLOW
         super().__init__(errors)
+        self.ids = range(len(ids)) if ids.are_rows else list(ids.labels)
         self._left = np.column_stack([centred, squares, ones])
         self._right = np.column_stack([-2 * centred, ones, squares])
 
@@ -55,19 +59,22 @@ class PointCosts(ScannedCosts):
         return nodes[nearest]
 
 
-def mapped_points(features: Any, metric: Any, factor: Any) -> Floats:
-    """Points whose Euclidean distances are those of the features under the metric or its factor."""
-    table = as_features(features)
+def mapped_points(features: Any, metric: Any, factor: Any) -> tuple[Floats, NodeIds]:
+    """Points whose Euclidean distances are those of the features under a metric, and their ids."""
+    table = node_table(features).without_id_columns()
+    points, names = dense(owned_floats(table)), table.column_names
     if metric is not None and factor is not None:
         raise InputError("give the metric or its factor, not both")
     if metric is not None:
-        factor = factor_of(as_metric(metric, table.shape[1]))
+        factor = factor_of(as_metric(in_feature_order(metric, names), len(names)))
     if factor is None:
-        return table
-    matrix = as_features(factor)
-    if matrix.shape[1] != table.shape[1]:
-        raise InputError(f"the factor has {matrix.shape[1]} columns, for {table.shape[1]} features")
-    return project(table, central_row(table), matrix.T)[0]
+        return points, table.ids
+    matrix = np.asarray(in_feature_order(factor, names, factor=True, owner="the factor"), float)
+    if matrix.shape[1:] != (len(names),) or not np.isfinite(matrix).all():
+        raise InputError(
+            f"the factor must be finite, with {len(names)} columns; got shape {matrix.shape}"
+        )
+    return project(points, central_row(points), matrix.T)[0], table.ids
 
 
 def factor_of(metric: Floats) -> Floats:

@@ -93,7 +93,9 @@ def price(
             rebates, (first, second) = multipliers.float_rebates(pairs), prices[pairs].T
             owed, paid = first + second, charged + rebates
             is_exact = (owed - first == second) & (owed - second == first) & (rebates == 0)
-            suspect = np.flatnonzero(((paid < owed) | (paid == owed) & ~is_exact) & (values < np.inf))
+            suspect = np.flatnonzero(
+                ((paid < owed) | (paid == owed) & ~is_exact) & (values < np.inf)
+            )
             suspect = suspect[~contains(listed, pair_ranks(pairs[suspect]))]
             if len(suspect) == 0:
                 continue

@@ -12,15 +12,15 @@ import rustworkx
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.errors import InfeasibleError
-from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.arguments import as_matrix_costs
+from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import MatrixCosts
+from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, attainable
 from graphmetric.inference.network import Network, budget_of
 from graphmetric.inference.node_sets import component_labels, components, family, weakly_linked
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
-from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.trees import has_cycle
 
 MAX_NODES = 300

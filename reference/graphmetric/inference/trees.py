@@ -63,7 +63,9 @@ def spanning_forest(
             f"the pairs that are allowed leave {n - len(edges)} separate parts, not {n_trees}"
         )
     if n_edges < len(forced):
-        raise InfeasibleError(f"the forced pairs leave at most {n - len(forced)} trees, not {n_trees}")
+        raise InfeasibleError(
+            f"the forced pairs leave at most {n - len(forced)} trees, not {n_trees}"
+        )
     return network_of(checked, edges[:n_edges])
 
 

@@ -26,7 +26,10 @@ def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Flo
             optional = []
             for nodes, neighbours, neighbour_costs in tables:
                 offers = np.sort(neighbour_costs - y[neighbours], axis=1)
-                least[nodes], most[nodes] = _between(offers, low[nodes]), _between(offers, high[nodes])
+                least[nodes], most[nodes] = (
+                    _between(offers, low[nodes]),
+                    _between(offers, high[nodes]),
+                )
                 places = np.arange(offers.shape[1])
                 optional.append(offers[(low[nodes, None] <= places) & (places < high[nodes, None])])
             if degrees.n_edges is not None and len(offers := np.concatenate(optional)):
@@ -55,7 +58,10 @@ def _neighbour_tables(pairs: Ints, costs: Floats, n_nodes: int) -> list[tuple[In
 def _between(offers: Floats, counts: Ints) -> Floats:
     """For each ascending row, a value that has `counts` offers below it, or all the finite ones."""
     rows, last = np.arange(len(offers)), np.maximum((offers < np.inf).sum(axis=1) - 1, 0)
-    below, above = offers[rows, np.clip(counts - 1, 0, last)], offers[rows, np.clip(counts, 0, last)]
+    below, above = (
+        offers[rows, np.clip(counts - 1, 0, last)],
+        offers[rows, np.clip(counts, 0, last)],
+    )
     return below / 2 + above / 2
 
 

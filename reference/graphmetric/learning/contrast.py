@@ -14,7 +14,10 @@ from graphmetric.data.graph import Graph
 from graphmetric.numerics.distances import differences
 
 SHRINKAGE = 0.01
+"""Of Σ_edges towards Σ_pairs, so that no direction is stretched more than a hundredfold."""
+
 RIDGE = 1e-6
+"""Added to both, on columns of range 1, so that constant and dependent columns do no harm."""
 
 
 def contrast_factor(graphs: Sequence[Graph], diagonal: bool) -> Floats:

@@ -8,8 +8,9 @@ import numpy as np
 from graphmetric.arrays import Bools, Ints, frozen
 from graphmetric.data.graph import Graph, same_columns
 from graphmetric.errors import InputError
-from graphmetric.inference.arguments import as_pair_set
-from graphmetric.learning.distances import check_matchable
+from graphmetric.inference.arguments import as_pair_set, check_size
+from graphmetric.inference.costs import MAX_SCANNED_NODES
+from graphmetric.inference.network import pair_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +26,14 @@ class Observation:
     pairs: Ints | None = None
 
     @property
-    def non_edges(self) -> Ints | None:
-        """The listed pairs that are no edges."""
-        return None if self.pairs is None else self.pairs[~self.graph.linked(self.pairs)]
+    def rules(self) -> dict[str, Any]:
+        """The keywords that hold a `Structure` to what is known."""
+        non_edges = None if self.pairs is None else self.pairs[~self.graph.linked(self.pairs)]
+        return {"forced_in": self.graph.edges, "forced_out": non_edges}
 
     def mask(self) -> Bools:
         """The symmetric (n, n) matrix that is True at the observed pairs."""
-        n = self.graph.n_nodes
+        check_size(n := self.graph.n_nodes)
         return ~np.eye(n, dtype=bool) if self.pairs is None else pair_mask(self.pairs, n)
 
 
@@ -39,13 +41,13 @@ def observe(graph: Graph, observed: Any = None) -> Observation:
     """Keep the labels of these pairs, and forget the rest."""
     if not isinstance(graph, Graph):
         raise InputError(f"a network must be a Graph(features, edges); got {graph!r:.60}")
-    check_matchable(graph.n_nodes)
+    check_size(graph.n_nodes, MAX_SCANNED_NODES)
     if observed is None:
         return Observation(graph)
     pairs = as_pair_set(observed, graph.n_nodes, "observed")
     if len(pairs) == 0:
         raise InputError("no pair is observed")
-    return Observation(with_edges(graph, pairs[graph.linked(pairs)]), frozen(pairs))
+    return Observation(graph.with_edges(pairs[graph.linked(pairs)]), frozen(pairs))
 
 
 def observe_each(graphs: Any, observed: Any = None) -> list[Observation]:
@@ -58,20 +60,8 @@ def observe_each(graphs: Any, observed: Any = None) -> list[Observation]:
     return [observe(graph, pairs) for graph, pairs in zip(same_columns(graphs), lists, strict=True)]
 
 
-def with_edges(graph: Graph, edges: Ints) -> Graph:
-    """The same nodes with other edges."""
-    return Graph(graph.features, edges, ids=graph.ids, feature_names=graph.feature_names)
-
-
-def pair_mask(pairs: Ints, n_nodes: int) -> Bools:
-    """The symmetric (n, n) matrix that is True at these pairs."""
-    mask = np.zeros((n_nodes, n_nodes), dtype=bool)
-    mask[pairs[:, 0], pairs[:, 1]] = True
-    return mask | mask.T
-
-
 def other_pairs(pairs: Any, n_nodes: int) -> Ints:
     """Every pair but these, in rank order."""
-    check_matchable(n_nodes)
+    check_size(n_nodes)
     listed = pair_mask(as_pair_set(pairs, n_nodes, "pairs"), n_nodes)
     return np.argwhere(np.tril(~listed, -1))[:, ::-1]

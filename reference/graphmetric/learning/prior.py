@@ -9,56 +9,55 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
-from graphmetric.errors import InfeasibleError, InputError, UndecidedError
+from graphmetric.errors import InfeasibleError, InputError, UndecidedError, result_so_far
 from graphmetric.inference.b_matching import b_matching
-from graphmetric.inference.cliques import union_of_cliques
+from graphmetric.inference.costs import ProductCosts
 from graphmetric.inference.degrees import per_node
-from graphmetric.inference.distribution import match_degree_distribution
 from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels
-from graphmetric.inference.structures import STRUCTURES, Structure
-from graphmetric.inference.tours import chain, cycle
-from graphmetric.inference.trees import spanning_forest, spanning_tree
-
-SIZES = {
-    "b-matching": "b",
-    "degree-distribution": "degrees",
-    "forest": "n_trees",
-    "cliques": "sizes",
-}
-"""The argument that gives each structure its size. The others need none."""
-
-_FUNCTIONS: dict[str, Any] = {
-    "degree-distribution": match_degree_distribution,
-    "tree": spanning_tree,
-    "forest": spanning_forest,
-    "chain": chain,
-    "cycle": cycle,
-    "cliques": union_of_cliques,
-}
+from graphmetric.inference.points import PointCosts
+from graphmetric.inference.structures import Structure, named_structure
+from graphmetric.learning.distances import distance_matrix
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A structure's name or function, and the value of its entry in `SIZES`, if that is known."""
+    """A structure's name or function, and its size if that is known.
+
+    Attributes:
+        n_edges: Of a b-matching, whose degrees are then upper limits.
+    """
 
     structure: str | Structure
     size: Any = None
+    n_edges: int | None = None
 
     @classmethod
-    def of(cls, structure: str | Structure, sizes: dict[str, Any]) -> "Prior":
+    def of(
+        cls,
+        graph: Graph,
+        structure: str | Structure,
+        b: Any,
+        degrees: Any = None,
+        n_trees: Any = None,
+        sizes: Any = None,
+        n_edges: int | None = None,
+    ) -> "Prior":
         """Users' arguments, checked."""
-        if not (callable(structure) or structure in STRUCTURES):
-            raise InputError(f"structure must be one of {', '.join(STRUCTURES)}; got {structure!r}")
-        prior = cls(structure)
-        for name, value in sizes.items():
-            if value is not None and name != prior.size_name:
+        given = {"b": b, "degrees": degrees, "n_trees": n_trees, "sizes": sizes}
+        size_name = cls(structure).size_name
+        for name, value in given.items():
+            if value is not None and name != size_name:
                 raise InputError(f"{name} does not apply to the structure {structure!r:.60}")
-        return cls(structure, sizes.get(prior.size_name or ""))
+        if b is not None:
+            return cls(structure, per_node(b, graph.ids, "b"), n_edges)
+        if n_edges is not None:
+            raise InputError("a number of edges needs a b-matching with b, its upper limit")
+        return cls(structure, given.get(size_name or ""))
 
     @property
     def size_name(self) -> str | None:
-        return None if callable(self.structure) else SIZES.get(self.structure)
+        return None if callable(self.structure) else named_structure(self.structure).size_name
 
     @property
     def lacks_size(self) -> bool:
@@ -82,20 +81,23 @@ class Prior:
             f"the structure {self.structure!r} needs {self.size_name} to be given{cause}"
         )
 
-    def cheapest(self, costs: Floats, **rules: Any) -> tuple[Network, Structure]:
-        """The cheapest network under these keywords of a `Structure`, and the family it won in."""
-        if self.structure == "b-matching":
+    def shortest(self, features: Floats, factor: Floats, **rules: Any) -> tuple[Network, Structure]:
+        """The shortest network under these keywords of a `Structure`, and the family it won in."""
+        if callable(self.structure):
+            return self.structure(distance_matrix(features, factor=factor), **rules), self.structure
+        costs = PointCosts(features, factor=factor)
+        family = named_structure(self.structure).of_size(self.size)
+        if self.n_edges is not None:
+            family = partial(b_matching, max_degree=self.size, n_edges=self.n_edges)
+        elif self.size_name == "b":
             return _nearly_regular(costs, self.size, rules)
-        family = self.structure if callable(self.structure) else _FUNCTIONS[self.structure]
-        if self.size_name:
-            family = partial(family, **{self.size_name: self.size})
         return family(costs, **rules), family
 
     def notes(self, network: Network) -> list[str]:
         """Where the network departs from the degrees that were asked for."""
-        if self.structure != "b-matching":
+        if self.size_name != "b" or self.n_edges is not None:
             return []
-        excess = network.degrees - per_node(self.size, network.n_nodes, "b")
+        excess = network.degrees - self.size
         causes = {
             "Degree above b at {}: their known edges alone are more.": excess > 0,
             "Degree below b at {}: no network that is allowed has more edges.": excess < 0,
@@ -104,22 +106,24 @@ class Prior:
         return [text.format(count.format(at.sum())) for text, at in causes.items() if at.any()]
 
 
-def _nearly_regular(costs: Floats, b: Any, rules: dict[str, Any]) -> tuple[Network, Structure]:
+def _nearly_regular(costs: PointCosts, b: Any, rules: dict[str, Any]) -> tuple[Network, Structure]:
     """Degree b at "almost all" nodes: the cheapest of the networks with the most edges up to it."""
-    n = len(costs)
-    degrees = per_node(b, n, "b")
+    n = costs.n_nodes
+    degrees = np.full(n, b)
     if degrees.max() >= n:
         raise InfeasibleError(
             f"b is {degrees.max()}, but a node has only {n - 1} others to link to"
         )
     if (forced := rules.get("forced_in")) is not None:
         degrees = np.maximum(degrees, np.bincount(forced.ravel(), minlength=n))
-    up_to, total = partial(b_matching, max_degree=degrees), int(degrees.sum())
-    family = partial(up_to, n_edges=total // 2) if total % 2 else partial(b_matching, b=degrees)
+    up_to = partial(b_matching, max_degree=degrees)
     try:
+        family = partial(up_to, n_edges=int(degrees.sum()) // 2)
         return family(costs, **rules), family
     except InfeasibleError:
-        fullest = up_to(np.full((n, n), -1.0), **rules)
+        ones = np.ones((n, 1))
+        with result_so_far(lambda _: None):  # its costs are no lengths
+            fullest = up_to(ProductCosts([(ones, -ones)]), **rules)
         if not fullest.optimal:
             raise UndecidedError(f"{fullest.stopped}: the most edges up to b are unknown") from None
         family = partial(up_to, n_edges=len(fullest.edges))

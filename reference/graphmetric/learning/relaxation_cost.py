@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmetric.data.graph import Graph
+from graphmetric.errors import result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
 from graphmetric.learning.judge import checked_budget
 from graphmetric.learning.observation import observe_each
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
+from graphmetric.results import round_down, round_up
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
 
@@ -37,7 +39,8 @@ class RelaxationCost:
 
     def __repr__(self) -> str:
         return (
-            f"{'Certified' if self.certified else 'Undecided'}: the exact optimum is "
+            f"{'Certified' if self.certified else 'Undecided'} within rtol {self.exact.rtol:g}: "
+            "the exact optimum is "
             f"{_span(self.exact.lower, self.exact.upper)}. The relaxed one is higher by "
             f"{_span(*self.excess)}, and its metric misses the exact optimum by "
             f"{_span(*self.regret)}."
@@ -59,12 +62,19 @@ def relaxation_cost(
     """
     examples = [Example.of(known, "b-matching") for known in observe_each(graph, observed)]
     problem = max_margin_matching(graph, l2, observed=observed, diagonal=diagonal)
-    relaxed = solve(problem, rtol, time_limit=time_limit)
     program = UnrelaxedProgram(examples, l2, diagonal)
-    low, high, _ = program.evaluate(relaxed.factor, checked_budget(None, 1))
-    exact = minimise(program, rtol, checked_budget(time_limit, MAX_ROUNDS), relaxed.factor)
-    excess = _difference(relaxed.lower, relaxed.upper, exact)
-    return RelaxationCost(relaxed, exact, excess, _difference(low, high, exact))
+    with result_so_far(lambda _: None):  # there is nothing to compare yet
+        relaxed = solve(problem, rtol, time_limit=time_limit)
+        low, high, _ = program.evaluate(relaxed.factor, checked_budget(None, 1))
+
+    def compared(exact: StructuredFit) -> RelaxationCost:
+        excess = _difference(relaxed.lower, relaxed.upper, exact)
+        return RelaxationCost(relaxed, exact, excess, _difference(low, high, exact))
+
+    with result_so_far(compared):
+        return compared(
+            minimise(program, rtol, checked_budget(time_limit, MAX_ROUNDS), relaxed.factor)
+        )
 
 
 def _difference(low: float, high: float, exact: StructuredFit) -> tuple[float, float]:
@@ -74,4 +84,4 @@ def _difference(low: float, high: float, exact: StructuredFit) -> tuple[float, f
 
 
 def _span(low: float, high: float) -> str:
-    return " to ".join(dict.fromkeys([f"{low:.8g}", f"{high:.8g}"]))
+    return " to ".join(dict.fromkeys([round_down(low, 8), round_up(high, 8)]))

@@ -1,23 +1,37 @@
-"""Choosing b by validation on the observed pairs."""
+"""Choosing b and l2 by validation. Both are estimates: nothing about them is proved."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, as_count, as_generator, frozen
+from graphmetric.arrays import Bools, Floats, Ints, as_count, as_generator, frozen
+from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.errors import InputError
+from graphmetric.errors import InputError, Interrupted, result_so_far
+from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.degrees import whole_numbers
-from graphmetric.learning.distances import distance_matrix
-from graphmetric.learning.observation import Observation, observe, with_edges
-from graphmetric.learning.penalty import N_FOLDS, for_validation, with_l2
+from graphmetric.inference.points import PointCosts
+from graphmetric.learning.observation import Observation, observe
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.training import Training
 
+N_FOLDS = 3
+"""Each takes a fit, and a prediction for every candidate."""
+
+ENOUGH_EDGES = 1000
+"""Once this many edges have been held back, a score is good to 0.015, and other folds are skipped."""
+
 COARSE_CANDIDATES = 8
+"""Values of b from half to twice the guess, which puts them about 20% apart."""
+
+L2_GRID = (100.0, 1.0, 1e-2, 1e-4)
+"""The largest comes first, and so wins a tie."""
+
+VALIDATION_RTOL = 1e-2
+"""A fit that only ranks candidates needs the metric's shape, and not its digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +49,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class _Fold:
-    """What a fit may see, the costs that it learned, and the ranks of the pairs held back."""
+    """What a fit may see, the L that it learned, and the ranks of the pairs held back."""
 
     seen: Observation
-    costs: Floats
+    factor: Floats
     hidden_edges: Ints
     hidden: Ints | None
 
@@ -49,7 +63,15 @@ def choose_b(
     *,
     candidates: Any = None,
     n_folds: int = N_FOLDS,
-    **options: Any,
+    train: Any = None,
+    metric: Any = None,
+    l2: float | str = 0.01,
+    diagonal: bool = False,
+    rescale: bool = True,
+    exact: bool | None = None,
+    rtol: float = 1e-6,
+    time_limit: float | None = None,
+    seed: Any = 0,
 ) -> Selection:
     """The degree b whose completions best recover observed pairs that are held back in turn.
 
@@ -58,16 +80,19 @@ def choose_b(
 
     Args:
         graph: The network. Only the labels of the observed pairs are read.
-        observed: As for `augment`.
+        observed: As for `augment`, and so are `train` and the arguments after it.
         candidates: The values to try. The default is a range around what the observed pairs
             suggest, searched coarsely and then to the nearest whole number.
-        n_folds: The number of parts. Each takes one fit, which serves every b.
-        **options: Those of `Training`.
+        n_folds: The number of parts. They are held back in turn until 1,000 edges have been.
     """
-    return validate_b(observe(graph, observed), Training.of(options), candidates, n_folds)
+    known = observe(graph, observed)
+    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
+        return validate_b(known, with_l2(training, graph, known), candidates, n_folds)
 
 
-def validate_b(known: Observation, training: Training, candidates: Any, n_folds: int) -> Selection:
+def validate_b(
+    known: Observation, training: Training, candidates: Any = None, n_folds: int = N_FOLDS
+) -> Selection:
     """`choose_b` on labels that are already cut down to the observed ones."""
     graph, n_folds = known.graph, as_count(n_folds, "n_folds", low=2)
     if graph.n_edges < n_folds:
@@ -84,45 +109,100 @@ def validate_b(known: Observation, training: Training, candidates: Any, n_folds:
     elif not (waiting := set(whole_numbers(candidates, "candidates", low=1).ravel().tolist())):
         raise InputError("candidates holds no value of b")
 
-    loose = for_validation(with_l2(training, graph, known))
-    folds = list(_folds(known, loose, n_folds, as_generator(training.seed)))
     scores: dict[int, float] = {}
-    while waiting:
-        scores |= {b: _f1(folds, b, training) for b in waiting}
-        top, tried = max(scores.values()), sorted(scores)
-        error = np.sqrt(top * (1 - top) / graph.n_edges)
-        best = min((b for b in tried if scores[b] >= top - error), key=lambda b: abs(b - guess))
-        beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
-        waiting = set() if candidates is not None else {(best + b) // 2 for b in beside} - {*tried}
+    try:
+        folds = list(_folds(known, _quick(training), n_folds))
+        n_hidden = sum(len(fold.hidden_edges) for fold in folds)
+        while waiting:
+            for b in sorted(waiting):
+                training.report(f"validating b = {b}")
+                scores[b] = _f1(folds, b, training)
+            best, tried = _best_b(scores, guess, n_hidden).b, sorted(scores)
+            beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
+            waiting = {(best + b) // 2 for b in beside if candidates is None} - {*tried}
+    except KeyboardInterrupt:
+        raise Interrupted(_best_b(scores, guess, n_hidden) if scores else None) from None
+    return _best_b(scores, guess, n_hidden)
+
+
+def _best_b(scores: dict[int, float], guess: float, n_hidden: int) -> Selection:
+    top, tried = max(scores.values()), sorted(scores)
+    error = np.sqrt(top * (1 - top) / n_hidden)
+    best = min((b for b in tried if scores[b] >= top - error), key=lambda b: abs(b - guess))
     return Selection(best, frozen(np.array(tried)), frozen(np.array([scores[b] for b in tried])))
 
 
-def _folds(
-    known: Observation, training: Training, n_folds: int, rng: np.random.Generator
-) -> Iterator[_Fold]:
-    """Edges and non-edges are each dealt evenly. With no list of observed pairs, only edges are."""
-    graph = known.graph
+def _folds(known: Observation, training: Training, n_folds: int) -> Iterator[_Fold]:
+    """Edges and non-edges are each split evenly. With no list of observed pairs, only edges are."""
+    graph, listed = known.graph, known.pairs is not None
     pairs = graph.edges if known.pairs is None else known.pairs
-    linked, order = graph.linked(pairs), rng.permutation(len(pairs))
-    parts = np.empty(len(pairs), dtype=np.int64)
-    parts[order[np.argsort(linked[order], kind="stable")]] = np.arange(len(pairs)) % n_folds
+    linked = graph.linked(pairs)
+    parts = stratified_folds(linked, n_folds, as_generator(training.seed))
     for part in range(n_folds):
-        held, listed = parts == part, known.pairs is not None
+        if (linked & (parts < part)).sum() >= ENOUGH_EDGES:
+            return
+        training.report(f"validating b, fit {part + 1}")
+        held = parts == part
         seen = Observation(
-            with_edges(graph, pairs[linked & ~held]), pairs[~held] if listed else None
+            graph.with_edges(pairs[linked & ~held]), pairs[~held] if listed else None
         )
-        costs = distance_matrix(graph.features, training.learn(graph, seen).factor)
-        ranks = pair_ranks(pairs[held])
-        yield _Fold(seen, costs, ranks[linked[held]], ranks if listed else None)
+        ranks, factor = pair_ranks(pairs[held]), training.learn(graph, seen).factor
+        yield _Fold(seen, factor, ranks[linked[held]], ranks if listed else None)
 
 
 def _f1(folds: list[_Fold], b: int, training: Training) -> float:
     hits = total = 0
     for fold in folds:
-        rules = {"forced_in": fold.seen.graph.edges, "forced_out": fold.seen.non_edges}
-        edges = Prior("b-matching", b).cheapest(fold.costs, **rules, **training.limit)[0].edges
-        added = pair_ranks(edges[~fold.seen.graph.linked(edges)])
+        graph, rules = fold.seen.graph, fold.seen.rules | training.limit
+        edges = Prior("b-matching", b).shortest(graph.features, fold.factor, **rules)[0].edges
+        added = pair_ranks(edges[~graph.linked(edges)])
         scored = added if fold.hidden is None else added[contains(fold.hidden, added)]
         hits += int(contains(fold.hidden_edges, scored).sum())
         total += len(scored) + len(fold.hidden_edges)
     return 2 * hits / total
+
+
+def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Training:
+    """The options with a number in place of l2="auto", if there is anything to learn.
+
+    A fit sees the observed pairs among all but some held-back nodes. The observed pairs that touch
+    those are then matched afresh, with their true degrees, and the l2 that recovers most edges wins.
+    """
+    is_auto = isinstance(training.l2, str) and training.l2 == "auto"
+    if not is_auto or training.metric is not None:
+        return training
+    known, rng = training.observations(nodes, own), as_generator(training.seed)
+    parts = [stratified_folds(one.graph.degrees, N_FOLDS, rng) for one in known]
+    hits = np.zeros(len(L2_GRID), dtype=np.int64)
+    for part in range(N_FOLDS if known else 0):
+        split = [(one, folds == part) for one, folds in zip(known, parts, strict=True)]
+        seen = [_without(one, held) for one, held in split if (~held).sum() > 1]
+        if not (seen := [one for one in seen if one.graph.n_edges]):
+            raise InputError("too few edges are observed to choose l2: give a number")
+        for place, l2 in enumerate(L2_GRID):
+            training.report(f"validating l2 = {l2:g}, fold {part + 1} of {N_FOLDS}")
+            with result_so_far(lambda _: None):
+                factor = replace(_quick(training), l2=l2).learn_from(seen).factor
+                hits[place] += sum(_recovered(one, held, factor, training) for one, held in split)
+    return replace(training, l2=L2_GRID[int(hits.argmax())])
+
+
+def _quick(training: Training) -> Training:
+    return replace(training, rtol=max(training.rtol, VALIDATION_RTOL), exact=False)
+
+
+def _without(known: Observation, held: Bools) -> Observation:
+    graph, pairs = known.graph.subgraph(np.flatnonzero(~held)), known.pairs
+    if pairs is None:
+        return Observation(graph)
+    return Observation(graph, (np.cumsum(~held) - 1)[pairs[~held[pairs].any(axis=1)]])
+
+
+def _recovered(known: Observation, held: Bools, factor: Floats, training: Training) -> int:
+    graph = known.graph
+    scored = np.argwhere(np.triu(known.mask() & (held[:, None] | held)))
+    degrees = np.bincount(graph.edges[held[graph.edges].any(axis=1)].ravel(), minlength=len(held))
+    costs = PointCosts(graph.features, factor=factor)
+    return int(
+        graph.linked(b_matching(costs, degrees, allowed=scored, **training.limit).edges).sum()
+    )

@@ -1,12 +1,12 @@
 """The slides' three tasks: initialise a network, augment a partial one, filter a noisy one.
 
-Each gets a metric, and then finds the shortest network of a structure under it. Their `**options`
-are those of `Training`, and the structure's size: `b` (one number, or one for each node),
-`degrees`, `n_trees` or `sizes`. A size that is left out is taken from the training networks.
+Each gets a metric, and then finds the shortest network of a structure under it. Ctrl-C raises
+`Interrupted`, whose `result` is a quick prediction from the metric so far, or None if there is none.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,20 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.errors import InputError
+from graphmetric.errors import InputError, UndecidedError, result_so_far
 from graphmetric.inference.network import Network
+from graphmetric.inference.points import PointCosts
 from graphmetric.inference.structures import Structure
 from graphmetric.learning.contrast import contrast_factor
 from graphmetric.learning.distances import distance_matrix
-from graphmetric.learning.observation import observe, with_edges
-from graphmetric.learning.penalty import N_FOLDS, with_l2
-from graphmetric.learning.prior import SIZES, Prior
-from graphmetric.learning.selection import Selection, validate_b
-from graphmetric.learning.training import Fit, Learned, Training
+from graphmetric.learning.observation import observe
+from graphmetric.learning.prior import Prior
+from graphmetric.learning.selection import Selection, validate_b, with_l2
+from graphmetric.learning.training import Fit, LearnedMetric, Training
 from graphmetric.learning.transduction import TransductiveFit
 
 TRUSTED_SHARE = 0.8
+"""Of a first pass that had to fill gaps with false edges. Those are mostly its longest fifth."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,20 +38,21 @@ class Prediction:
         given: The nodes, with the edges that the task started from.
         network: The prediction, with what is proved about its length.
         factor: L, in the user's units.
-        distances: The (n, n) matrix of D under LᵀL.
         fit: What learned L, on rescaled columns unless `rescale` was off. None if no program did.
         l2: The penalty that was given or chosen, or None if nothing was learned.
         selection: How b was chosen, if validation chose it.
+        zero_optimum: Whether the fit's optimum is Q = 0, which predicts nothing. The first note
+            then says what was done instead.
         notes: Anything else that the user should know, in plain words.
     """
 
     given: Graph
     network: Network
     factor: Floats
-    distances: Floats
     fit: Fit | None
     l2: float | None
     selection: Selection | None = None
+    zero_optimum: bool = False
     notes: tuple[str, ...]
 
     @property
@@ -75,33 +77,86 @@ class Prediction:
         return self.factor.T @ self.factor
 
     @property
+    def lengths(self) -> Floats:
+        """The squared distance D of each edge."""
+        return PointCosts(self.given.features, factor=self.factor).of(self.edges)
+
+    @cached_property
+    def distances(self) -> Floats:
+        """The (n, n) matrix of D, computed when it is first asked for."""
+        return frozen(distance_matrix(self.given.features, factor=self.factor))
+
+    @property
     def certified(self) -> bool:
-        """Whether the network is proved shortest, and any fit optimal. No transductive fit is."""
-        if isinstance(self.fit, TransductiveFit):
+        """Whether the network is proved shortest, under a metric that was given or is optimal.
+
+        Neither a transductive fit is, nor a metric that stands in for Q = 0.
+        """
+        if self.zero_optimum or isinstance(self.fit, TransductiveFit):
             return False
         return self.network.optimal and (self.fit is None or self.fit.certified)
 
     def __repr__(self) -> str:
         change = f"{len(self.added):,} edges added and {len(self.removed):,} removed."
         fit = [] if self.fit is None else [f"Metric, at l2 = {self.l2:g}. {self.fit.message}"]
+        if self.zero_optimum:
+            network = f"Under that metric, {self.network}: {change}"
+            return "\n".join([f"Not certified. {self.notes[0]}", network, *fit, *self.notes[1:]])
         return "\n".join([f"{self.network}: {change}", *fit, *self.notes])
 
 
-def initialise(nodes: Any, structure: str | Structure = "b-matching", **options: Any) -> Prediction:
+def initialise(
+    nodes: Any,
+    structure: str | Structure = "b-matching",
+    *,
+    b: Any = None,
+    degrees: Any = None,
+    n_trees: int | None = None,
+    sizes: Any = None,
+    n_edges: int | None = None,
+    train: Any = None,
+    metric: Any = None,
+    l2: float | str = 0.01,
+    diagonal: bool = False,
+    rescale: bool = True,
+    exact: bool | None = None,
+    rtol: float = 1e-6,
+    time_limit: float | None = None,
+    seed: Any = 0,
+) -> Prediction:
     """Link nodes that have no edges yet.
 
-    The metric is learned from `train`. Without `train` or `metric` it is Euclidean.
+    The metric is learned from `train`. Without `train` or `metric` it is Euclidean. The structure's
+    size is `b`, `degrees`, `n_trees` or `sizes`; if it is left out, it is taken from `train`.
 
     Args:
         nodes: (n, q) features, or a `Graph`, whose edges are not read.
-        structure: One of `STRUCTURES`, or a function from costs to the cheapest `Network`.
-        **options: See the module.
+        structure: "b-matching", "degree-distribution", "tree", "forest", "chain", "cycle",
+            "cliques", or a function from a matrix of costs to the cheapest `Network`.
+        b: The degree in a b-matching: one number, or one for each node in order or by id.
+        degrees: Those of a degree distribution, in any order.
+        n_trees: The number of trees in a forest.
+        sizes: The size of every clique, or a list with the size of each.
+        n_edges: The number of edges in a b-matching, whose degrees are then at most b.
+        train: A fully observed network to learn from, or a list, with the same columns.
+        metric: A (q, q) matrix to use as it is, so that nothing is learned.
+        l2: The weight of the Frobenius penalty, or "auto" to choose it on held-back nodes.
+        diagonal: Whether to learn only a weight for each column.
+        rescale: Whether to learn on columns divided by their standard deviations, so that l2 means
+            the same in any units. The metric comes back in the user's units either way.
+        exact: Whether to learn by cutting planes, against rivals of the structure itself, and not
+            by the convex program. The default is to do so from whole trees and forests, for a
+            metric of up to 120 free entries.
+        rtol: The relative gap of the fit.
+        time_limit: Seconds for each fit, and again for each prediction.
+        seed: Of the validation that chooses l2 or b.
     """
-    graph = with_edges(nodes, nodes.edges[:0]) if isinstance(nodes, Graph) else Graph(nodes, [])
-    given, (prior, training) = observe(graph).graph, _read(structure, options)
-    prior = prior.sized_like(training.networks, given.n_nodes)
-    training = with_l2(training, given, None)
-    return _predict(given, prior, training, training.learn(given, None, structure))
+    graph = observe(nodes.with_edges([]) if isinstance(nodes, Graph) else Graph(nodes, [])).graph
+    prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
+    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
+        prior = prior.sized_like(training.networks, graph.n_nodes)
+        training = with_l2(training, graph, None)
+        return _predict(graph, prior, training, partial(training.learn, graph, None, structure))
 
 
 def augment(
@@ -110,7 +165,20 @@ def augment(
     *,
     observed: Any = None,
     transductive: bool = False,
-    **options: Any,
+    b: Any = None,
+    degrees: Any = None,
+    n_trees: int | None = None,
+    sizes: Any = None,
+    n_edges: int | None = None,
+    train: Any = None,
+    metric: Any = None,
+    l2: float | str = 0.01,
+    diagonal: bool = False,
+    rescale: bool = True,
+    exact: bool | None = None,
+    rtol: float = 1e-6,
+    time_limit: float | None = None,
+    seed: Any = 0,
 ) -> Prediction:
     """Complete a partial network: keep its known edges and non-edges, and decide the other pairs.
 
@@ -119,33 +187,48 @@ def augment(
 
     Args:
         graph: The partial network.
-        structure: What the whole network is, as for `initialise`.
+        structure: What the whole network is. It, and all from `b` on, are as for `initialise`.
         observed: The (m, 2) pairs whose labels are known. No other label is read. By default the
             edges are known and any other pair may be added; the fit takes those as non-edges.
         transductive: Whether to learn by the transductive form, which needs `observed`.
-        **options: See the module.
     """
-    known, (prior, training) = observe(graph, observed), _read(structure, options)
+    known = observe(graph, observed)
     if transductive and observed is None:
         raise InputError("the transductive form needs the observed pairs, with some non-edges")
-    selection, training = None, with_l2(training, graph, known)
-    if prior.lacks_size and structure == "b-matching":
-        selection = validate_b(known, training, None, N_FOLDS)
-        prior = replace(prior, size=selection.b)
-    prior = prior.sized_like(training.networks, graph.n_nodes)
-    learned = (
-        training.learn_transductively(known, prior)
-        if transductive
-        else training.learn(known.graph, known, structure)
-    )
-    rules = {"forced_in": known.graph.edges, "forced_out": known.non_edges}
-    prediction = _predict(known.graph, prior, training, learned, **rules)
-    chosen = () if selection is None else (f"Validation chose b = {selection.b}.",)
-    return replace(prediction, selection=selection, notes=(*chosen, *prediction.notes))
+    prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
+    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
+        selection, training = None, with_l2(training, graph, known)
+        if prior.lacks_size and structure == "b-matching":
+            with result_so_far(lambda _: None):
+                selection = validate_b(known, training)
+            prior = replace(prior, size=selection.b)
+        prior = prior.sized_like(training.networks, graph.n_nodes)
+        learn = (
+            partial(training.learn_transductively, known, prior)
+            if transductive
+            else partial(training.learn, known.graph, known, structure)
+        )
+        return _predict(known.graph, prior, training, learn, selection, **known.rules)
 
 
 def filter_network(
-    graph: Graph, structure: str | Structure = "b-matching", **options: Any
+    graph: Graph,
+    structure: str | Structure = "b-matching",
+    *,
+    b: Any = None,
+    degrees: Any = None,
+    n_trees: int | None = None,
+    sizes: Any = None,
+    n_edges: int | None = None,
+    train: Any = None,
+    metric: Any = None,
+    l2: float | str = 0.01,
+    diagonal: bool = False,
+    rescale: bool = True,
+    exact: bool | None = None,
+    rtol: float = 1e-6,
+    time_limit: float | None = None,
+    seed: Any = 0,
 ) -> Prediction:
     """Drop the false edges of a noisy network: keep the shortest structure among its edges.
 
@@ -154,47 +237,69 @@ def filter_network(
 
     Args:
         graph: The noisy network.
-        structure: What the clean network is, as for `initialise`.
-        **options: See the module.
+        structure: What the clean network is. It, and all from `b` on, are as for `initialise`.
     """
-    graph, (prior, training) = observe(graph).graph, _read(structure, options)
-    if graph.n_edges == 0:
+    if observe(graph).graph.n_edges == 0:
         raise InputError("the network has no edges to filter")
-    prior = prior.sized_like(training.networks, graph.n_nodes)
-    if training.train is None and training.metric is None:
-        training = replace(training, train=_first_pass(graph, prior, training))
-    training = with_l2(training, graph, None)
-    learned = training.learn(graph, None, structure)
-    return _predict(graph, prior, training, learned, allowed=graph.edges)
+    prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
+    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
+        prior = prior.sized_like(training.networks, graph.n_nodes)
+        if train is None and metric is None:
+            training = replace(training, train=_first_pass(graph, prior, training))
+        training = with_l2(training, graph, None)
+        learn = partial(training.learn, graph, None, structure)
+        return _predict(graph, prior, training, learn, allowed=graph.edges)
 
 
 def _first_pass(graph: Graph, prior: Prior, training: Training) -> Graph:
     """The edges of a noisy network that are safe to learn from."""
-    rough = Learned(contrast_factor([graph], training.diagonal))
-    kept = _predict(graph, prior, training, rough, allowed=graph.edges)
+    rough = LearnedMetric(contrast_factor([graph], training.diagonal))
+    with result_so_far(lambda _: None):
+        kept = _predict(graph, prior, training, lambda: rough, allowed=graph.edges)
     if not (prior.notes(kept.network) and len(kept.edges)):
-        return with_edges(graph, kept.edges)
+        return graph.with_edges(kept.edges)
     # Nodes fell short of b, so true edges are missing too, and false ones have filled their places.
-    lengths = kept.distances[kept.edges[:, 0], kept.edges[:, 1]]
-    return with_edges(graph, kept.edges[lengths <= np.quantile(lengths, TRUSTED_SHARE)])
-
-
-def _read(structure: str | Structure, options: dict[str, Any]) -> tuple[Prior, Training]:
-    sizes = {name: options.get(name) for name in SIZES.values()}
-    return Prior.of(structure, sizes), Training.of(options)
+    lengths = kept.lengths
+    return graph.with_edges(kept.edges[lengths <= np.quantile(lengths, TRUSTED_SHARE)])
 
 
 def _predict(
-    given: Graph, prior: Prior, training: Training, learned: Learned, **rules: Any
+    given: Graph,
+    prior: Prior,
+    training: Training,
+    learn: Callable[[], LearnedMetric],
+    selection: Selection | None = None,
+    **rules: Any,
 ) -> Prediction:
-    distances = distance_matrix(given.features, learned.factor)
-    network, _ = prior.cheapest(distances, **rules, **training.limit)
-    return Prediction(
-        given=given,
-        network=network,
-        factor=frozen(learned.factor),
-        distances=frozen(distances),
-        fit=learned.fit,
-        l2=None if learned.fit is None else training.l2,
-        notes=(*learned.notes, *prior.notes(network)),
-    )
+    """Learn the metric, and find the shortest network under it and these rules."""
+
+    def prediction(learned: LearnedMetric, network: Network) -> Prediction:
+        warning = [] if learned.warning is None else [learned.warning]
+        chosen = [] if selection is None else [f"Validation chose b = {selection.b}."]
+        return Prediction(
+            given=given,
+            network=network,
+            factor=frozen(learned.factor),
+            fit=learned.fit,
+            l2=None if learned.fit is None else training.l2,
+            selection=selection,
+            zero_optimum=bool(warning),
+            notes=(*warning, *chosen, *learned.notes, *prior.notes(network)),
+        )
+
+    def under(learned: LearnedMetric, limit: dict[str, Any]) -> Prediction:
+        with result_so_far(partial(prediction, learned)):
+            network, _ = prior.shortest(given.features, learned.factor, **rules, **limit)
+        return prediction(learned, network)
+
+    def hurried(learned: LearnedMetric) -> Prediction | None:
+        try:
+            return under(learned, {"time_limit": 0})
+        except UndecidedError:
+            return None
+
+    training.report("learning the metric")
+    with result_so_far(hurried):
+        learned = learn()
+    training.report("finding the shortest network")
+    return under(learned, training.limit)

@@ -16,17 +16,21 @@ from typing import Any
 
 from graphmetric.arrays import Floats, as_count
 from graphmetric.data.graph import Graph
+from graphmetric.errors import Interrupted
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.network import Network
 from graphmetric.inference.structures import Structure
 from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
-from graphmetric.learning.distances import distance_matrix
 from graphmetric.learning.judge import checked_budget, time_left
-from graphmetric.learning.observation import observe, with_edges
+from graphmetric.learning.observation import Observation, observe
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
 from graphmetric.limits import gap_is_met
+from graphmetric.results import round_up
 from graphmetric.solvers.solve import solve
+
+MAX_FITS = 20
+"""The alternation seldom takes more than five."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +68,8 @@ class TransductiveFit:
         proved = sum(fit.certified for fit in self.rounds)
         return (
             f"{'Settled' if self.settled else 'Not settled'}, with {proved} of {len(self.rounds)} "
-            f"convex fits certified: the transductive objective is at most {self.upper:.12g}. "
+            f"convex fits certified within rtol {self.rounds[-1].rtol:g}: the transductive "
+            f"objective is at most {round_up(self.upper)}. "
             "That this is its global minimum is not proved."
         )
 
@@ -77,12 +82,15 @@ def transductive(
     observed: Any,
     structure: str | Structure = "b-matching",
     *,
+    b: Any = None,
+    degrees: Any = None,
+    n_trees: int | None = None,
+    sizes: Any = None,
     l2: float = 0.01,
     diagonal: bool = False,
     rtol: float = 1e-4,
-    max_rounds: int = 20,
+    max_rounds: int = MAX_FITS,
     time_limit: float | None = None,
-    **size: Any,
 ) -> TransductiveFit:
     """Learn a metric and complete a partly observed network together.
 
@@ -91,33 +99,51 @@ def transductive(
     Args:
         graph: The network. Only the labels of the observed pairs are read.
         observed: The (m, 2) pairs whose labels are known.
-        structure: What the whole network is, as for `augment`.
+        structure: What the whole network is. It and its size are as for `initialise`.
         l2: The weight of the Frobenius penalty, above 0.
         diagonal: Whether to learn only a weight for each column.
         rtol: The relative gap of each convex fit.
         max_rounds: A limit on the convex fits.
         time_limit: A limit in seconds on all of them together.
-        **size: `b`, `degrees`, `n_trees` or `sizes`, as the structure needs.
     """
     known = observe(graph, observed)
-    prior = Prior.of(structure, size).sized_like([], graph.n_nodes)
-    budget, max_rounds = checked_budget(time_limit, MAX_ROUNDS), as_count(max_rounds, "max_rounds")
-    rules: dict[str, Any] = {"forced_in": known.graph.edges, "forced_out": known.non_edges}
-    if known.pairs is None:
-        rules["allowed"] = known.graph.edges
+    prior = Prior.of(graph, structure, b, degrees, n_trees, sizes).sized_like([], graph.n_nodes)
+    return alternate(
+        known, prior, l2, diagonal, rtol, time_limit, as_count(max_rounds, "max_rounds")
+    )
 
-    problem = max_margin_matching(known.graph, l2, observed=known.pairs, diagonal=diagonal)
-    factor = solve(problem, rtol, **time_left(budget)).factor
-    network, family = prior.cheapest(distance_matrix(graph.features, factor), **rules)
+
+def alternate(
+    known: Observation,
+    prior: Prior,
+    l2: float,
+    diagonal: bool,
+    rtol: float,
+    time_limit: float | None,
+    max_rounds: int = MAX_FITS,
+) -> TransductiveFit:
+    """`transductive` on labels that are already cut down to the observed ones."""
+    graph, rules, budget = known.graph, known.rules, checked_budget(time_limit, MAX_ROUNDS)
+    if known.pairs is None:
+        rules["allowed"] = graph.edges
+    problem = max_margin_matching(graph, l2, observed=known.pairs, diagonal=diagonal)
     rounds: list[StructuredFit] = []
-    while True:
-        completed = Example(with_edges(known.graph, network.edges), family, known.mask())
-        fit = minimise(UnrelaxedProgram([completed], l2, diagonal), rtol, budget, factor)
-        flat = bool(rounds) and gap_is_met(fit.upper, rounds[-1].upper, rtol)
-        rounds.append(fit)
-        factor, before = fit.factor, network
-        network = family(distance_matrix(graph.features, factor), **rules)
-        same = network.edges.tolist() == before.edges.tolist()
-        if same or flat or budget.is_spent() or len(rounds) == max_rounds:
-            settled = (same or flat) and fit.certified and network.optimal
-            return TransductiveFit(network, tuple(rounds), settled)
+    try:
+        factor = solve(problem, rtol, **time_left(budget)).factor
+        network, family = prior.shortest(graph.features, factor, **rules)
+        while True:
+            completed = Example(graph.with_edges(network.edges), family, known.mask())
+            fit = minimise(UnrelaxedProgram([completed], l2, diagonal), rtol, budget, factor)
+            if fit.stopped == "interrupted":
+                raise Interrupted(fit)
+            factor, before = fit.factor, network
+            network, _ = Prior(family).shortest(graph.features, factor, **rules)
+            flat = bool(rounds) and gap_is_met(fit.upper, rounds[-1].upper, rtol, 0.0)
+            rounds.append(fit)
+            same = network.edges.tolist() == before.edges.tolist()
+            if same or flat or budget.is_spent() or len(rounds) == max_rounds:
+                settled = (same or flat) and fit.certified and network.optimal
+                return TransductiveFit(network, tuple(rounds), settled)
+    except KeyboardInterrupt:
+        result = TransductiveFit(network, tuple(rounds), False) if rounds else None
+        raise Interrupted(result) from None
