@@ -1,4 +1,4 @@
-"""Structured networks beyond the names in `graphmetric`: other structures, algorithms and results."""
+"""Structured networks beyond the names in `gm`: other structures, algorithms and results."""
 
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.costs import ProductCosts

@@ -2,42 +2,46 @@
 
 import numpy as np
 import pytest
-from graphmetric.inference.search import Search
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array
 
+import graphmetric as gm
+from graphmetric.inference import warm_start
 from graphmetric.inference.augmenting import Matcher
-from graphmetric.inference.b_matching import b_matching
-from graphmetric.inference.costs import as_costs
-from graphmetric.inference.degree_program import degree_program
-from graphmetric.inference.degrees import Degrees
-from graphmetric.inference.pricing import _nested_sums
+from graphmetric.inference.grid import Grid
+from graphmetric.inference.matching_bound import BlossomMultipliers
+from graphmetric.inference.network import Stopped
 from tests.inference.instances import awkward_costs, clustered, squared_distances, symmetric
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["clusters", "ties", "signed", "near ties"]))
-def test_the_blossoms_prove_the_optimum_without_the_cut_search(seed, kind):
+def test_any_start_ends_in_a_proof(seed, kind):
     rng = np.random.default_rng(seed)
     costs, planted = awkward_costs(rng, 40, kind), symmetric(rng.random((40, 40)) < 0.1)
     forced = np.argwhere(planted)[:3]
     with pytest.MonkeyPatch.context() as patch:
-        patch.delattr(Search, "_branch")
-        network = b_matching(costs, planted.sum(axis=1), forced_in=forced)
+        patch.setattr(warm_start, "SWEEPS", int(rng.integers(1, 4)))
+        network = gm.b_matching(costs, planted.sum(axis=1), forced_in=forced)
     assert network.optimal
     assert (network.degrees == planted.sum(axis=1)).all()
     assert network.adjacency()[tuple(forced.T)].all()
 
 
-@pytest.mark.parametrize("b", [1, 2, 3, 9])
-def test_deeply_nested_blossoms_agree_with_the_cut_search(b, monkeypatch):
-    costs = squared_distances(np.random.default_rng(b).random((300, 2)))
-    by_cuts = b_matching(costs, max_degree=b, n_edges=150 * b)
-    monkeypatch.delattr(Search, "_branch")
-    network = b_matching(costs, b)
-    assert by_cuts.optimal
+@pytest.mark.parametrize(
+    ("low", "high", "n_edges"), [(1, 1, None), (3, 3, None), (1, 49, None), (0, 3, 74), (1, 9, 40)]
+)
+def test_nested_blossoms_and_limits_agree_with_an_integer_program(low, high, n_edges):
+    costs = squared_distances(np.random.default_rng(high).random((50, 2)))
+    i, j = np.triu_indices(50, 1)
+    rows = [LinearConstraint(csr_array(np.eye(50)[i].T + np.eye(50)[j].T), low, high)]
+    rows += [LinearConstraint(np.ones(len(i)), n_edges, n_edges)] if n_edges else []
+    options = {"integrality": 1, "bounds": (0, 1), "options": {"mip_rel_gap": 0}}
+    least = milp(1e3 * costs[i, j], constraints=rows, **options).fun / 1e3
+    network = gm.b_matching(costs, min_degree=low, max_degree=high, n_edges=n_edges)
     assert network.optimal
-    assert (network.edges == by_cuts.edges).all()
+    assert network.cost == pytest.approx(least, rel=1e-7)
 
 
 def wrong_costs(matcher):
@@ -49,43 +53,47 @@ def wrong_degrees(matcher):
 
 
 def wrong_blossoms(matcher):
-    def blossoms():
-        for blossom in Matcher.blossoms(matcher):
-            blossom.nodes, blossom.dual = blossom.nodes[1:], 100 * blossom.dual
-            yield blossom
+    def unwind():
+        order, blossoms = Matcher.unwind(matcher)
+        for blossom in blossoms:
+            blossom.size, blossom.dual = blossom.size - 1, 100 * blossom.dual
+        return order, blossoms
 
-    matcher.blossoms = blossoms
+    matcher.unwind = unwind
 
 
-@pytest.mark.parametrize("spoil", [wrong_costs, wrong_degrees, wrong_blossoms])
+def no_way_on(matcher):
+    matcher.halves = [[] for _ in matcher.halves]
+
+
+@pytest.mark.parametrize("spoil", [wrong_costs, wrong_degrees, wrong_blossoms, no_way_on])
 def test_a_faulty_matcher_is_not_believed(spoil, monkeypatch, few_candidates):
     costs = clustered(np.random.default_rng(0), 40, n_clusters=6)
-    best, build = b_matching(costs, 3), Matcher.__init__
+    best, build = gm.b_matching(costs, 3), Matcher.__init__
 
     def spoiled(matcher, *arguments):
         build(matcher, *arguments)
         spoil(matcher)
 
     monkeypatch.setattr(Matcher, "__init__", spoiled)
-    network = b_matching(costs, 3)
-    assert network.optimal
-    assert (network.edges == best.edges).all()
+    network = gm.b_matching(costs, 3)
+    assert network.stopped == "solver failure"
+    assert network.lower <= best.cost <= network.cost
+    assert (network.degrees == 3).all()
 
 
-@given(st.lists(st.sets(st.integers(0, 5), min_size=1), min_size=1, max_size=8))
-def test_nested_and_crossing_sets_are_each_counted_once(sets):
-    members = np.array([[node in nodes for node in range(6)] for nodes in sets], dtype=float)
-    weights = 2.0 ** np.arange(len(sets))
-    sums, innermost, crossing = _nested_sums(csr_array(members), weights)
-    assert (sums[innermost] == (members.T * weights * ~crossing) @ members).all()
-    assert not crossing.all()
-
-
-def test_distant_clusters_start_with_their_cheapest_allowed_link():
-    costs = as_costs(squared_distances(np.r_[0:15, 100:115]), forced_out=[(14, 15)])
-    ones = np.ones(30, np.int64)
-    listed = degree_program(costs, Degrees(ones, ones)).listed
-    assert listed[13, 15]
-    assert listed[14, 16]
-    assert not listed[14, 15]
-    assert not listed[0, 29]
+@given(
+    st.lists(st.sets(st.integers(0, 9), min_size=2, max_size=2), max_size=6),
+    st.permutations(range(9)),
+)
+def test_ranges_give_the_rebates_of_their_sets_or_are_refused(limits, order):
+    ranges = np.array([sorted(pair) for pair in limits], dtype=np.int64).reshape(-1, 2)
+    sets, places = [set(order[start:stop]) for start, stop in ranges], np.argsort(order)
+    z, pairs = 2 ** np.arange(len(sets)).astype(object), np.argwhere(~np.eye(9, dtype=bool))
+    arguments = Grid(0), np.zeros(9, object), places, ranges, z, np.full(len(sets), -1)
+    if any(a & b and a - b and b - a for a in sets for b in sets):
+        with pytest.raises(Stopped):
+            BlossomMultipliers(*arguments)
+        return
+    expected = [2 * sum(z[[{*pair} <= nodes for nodes in sets]]) for pair in pairs.tolist()]
+    assert BlossomMultipliers(*arguments).rebates(pairs).tolist() == expected

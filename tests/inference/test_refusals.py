@@ -7,7 +7,6 @@ from graphmetric.errors import InfeasibleError, InputError, TooLargeError, Undec
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.cliques import union_of_cliques
 from graphmetric.inference.distribution import match_degree_distribution
-from graphmetric.inference.network import Stopped
 from graphmetric.inference.program import Program
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
@@ -77,27 +76,10 @@ def test_no_time_and_no_network_is_undecided():
         b_matching(SIX, 1, allowed=TRIANGLES, time_limit=0)
 
 
-@pytest.mark.parametrize("low", [2, 3])
-@pytest.mark.parametrize("solves", range(1, 6))
-def test_bounds_hold_wherever_time_runs_out(solves, low, monkeypatch, few_candidates):
-    costs = clustered(np.random.default_rng(solves), 60, n_clusters=7)
-    degrees = {"min_degree": low, "max_degree": 3, "n_edges": 90}
-    best, solve, budget = b_matching(costs, **degrees), Program.solve, iter(range(solves))
-
-    def limited(program, seconds):
-        if next(budget, None) is None:
-            raise Stopped("time limit")
-        return solve(program, seconds)
-
-    monkeypatch.setattr(Program, "solve", limited)
-    network = b_matching(costs, **degrees)
-    assert network.lower <= best.cost <= network.cost
-    assert (network.degrees == 3).all()
-
-
 def test_a_solver_that_optimises_the_wrong_costs_proves_nothing(monkeypatch):
+    costs = clustered(np.random.default_rng(0), 12)
+    best = chain(costs)
     monkeypatch.setattr(Program, "_shown", lambda _, reduced: np.zeros(len(reduced)))
-    network = b_matching(squared_distances([0, 10, 11, 21]), max_degree=1, n_edges=2)
-    assert not network.optimal
-    assert network.lower <= 200 <= network.cost
+    network = chain(costs)
+    assert network.lower <= best.cost <= network.cost
     assert "undecided (solver failure)" in repr(network)

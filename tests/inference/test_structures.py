@@ -164,7 +164,8 @@ def test_with_no_time_every_structure_gives_a_network_and_bounds_that_hold(name)
     best, hurried = structure(costs), structure(costs, time_limit=0)
     assert best.optimal
     assert hurried.lower <= best.cost <= hurried.cost
-    assert hurried.optimal == (name in ("tree", "forest"))
+    if name != "b-matching":  # whose warm start can be a proof already
+        assert hurried.optimal == (name in ("tree", "forest"))
     found = nx.from_numpy_array(hurried.adjacency())
     key = KEYS.get(name, lambda graph: dict(graph.degree))
     assert key(found) == key(shape)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from graphmetric.cli.main import main
+from graphmetric.inference.matching_search import MatchingSearch
 
 FILES = {
     "nodes.csv": "id,x,noise\n007,0,5\n1e3,1,-9\nZoë,10,-8\nNA,11,6\n=A1,20,4\nb c,21,-7\n",
@@ -57,9 +58,27 @@ def test_augment_is_scored_only_on_the_pairs_that_it_decided(network):
 
 
 def test_known_non_edges_stay_out(network):
-    report = network("augment nodes.csv part.csv -b 1 --non-edges last.csv --json")
+    report = network("augment nodes.csv part.csv -b 1 --non-edges last.csv --json", 3)
     assert report["added"] == []
     assert "Degree below b at 2 of 6 nodes" in report["notes"][-1]
+
+
+def test_an_optimum_of_zero_is_said_first_and_is_not_certified(network):
+    words = "augment nodes.csv part.csv -b 1 --non-edges last.csv"
+    _, err = network(words, 3)
+    assert err.startswith("Not certified. The max-margin optimum is Q = 0, as far as rtol 1e-06")
+    report = network(f"{words} --json", 3)
+    assert (report["certified"], report["zero_optimum"], report["fit"]) == (False, True, None)
+
+
+def test_ctrl_c_still_prints_the_network_so_far(network, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MatchingSearch, "_augment", interrupt)
+    out, err = network("initialise nodes.csv -b 1 --use-metric metric.csv", 130)
+    assert len(out.splitlines()) == 4
+    assert "undecided (interrupted)" in err
 
 
 def test_an_edge_at_an_unknown_pair_is_not_read(network):
@@ -115,7 +134,7 @@ def test_degrees_follow_their_ids_unless_they_are_a_distribution(network):
         ("augment nodes.csv true.csv --non-edges last.csv", "'=A1' and 'b c' as a non-edge"),
         ("initialise nodes.csv --degrees nodes.csv", "one of numbers named 'degree'"),
         ("initialise nodes.csv --degrees degrees.csv -b 1", "not both"),
-        ("initialise nodes.csv --n-edges 2", "needs a b-matching with --b"),
+        ("initialise nodes.csv --n-edges 2", "needs a b-matching with b"),
         ("initialise nodes.csv --sizes x", "whole numbers such as 3,3,4"),
         ("augment nodes.csv true.csv -o true.csv", "would overwrite the input"),
     ],

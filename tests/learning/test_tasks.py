@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import graphmetric as gm
@@ -10,6 +11,7 @@ from graphmetric.inference.evaluation import recall
 from graphmetric.inference.structures import structure_of
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
+from graphmetric.learning import training
 from graphmetric.learning.cutting import StructuredFit
 from graphmetric.learning.selection import choose_b
 from graphmetric.learning.tasks import augment, filter_network, initialise
@@ -163,6 +165,9 @@ def test_a_closed_form_stands_in_when_the_optimum_is_the_zero_metric(planted):
     graph = planted(40, 3)
     prediction = initialise(graph, b=3, train=with_false_edges(graph, 60))
     assert prediction.fit is None
+    assert prediction.zero_optimum
+    assert not prediction.certified
+    assert repr(prediction).startswith("Not certified. The max-margin optimum is Q = 0")
     assert "closed-form estimate stands in" in prediction.notes[0]
     assert recall(graph, prediction) > 2 * recall(graph, initialise(graph, b=3))
 
@@ -182,6 +187,49 @@ def test_validation_takes_a_small_penalty_when_the_signal_is_faint(planted):
     assert recall(new, prediction) > recall(new, initialise(new, train=old, l2=100))
 
 
+def test_labels_beat_positions(planted):
+    old, new, names = planted(20), planted(20, seed=1), list("abcd")
+    nodes = pd.DataFrame(new.features, columns=names, index=[f"n{row}" for row in range(20)])
+    train = gm.Graph(pd.DataFrame(old.features, columns=names)[names[::-1]], old.edges)
+    plain = initialise(new, train=old)
+    assert initialise(nodes, train=train).edges.tolist() == plain.edges.tolist()
+    metric = pd.DataFrame(plain.metric, index=names, columns=names).iloc[::-1, [1, 0, 3, 2]]
+    b = pd.Series([1, 3] + [2] * 18, index=nodes.index)
+    by_label = initialise(nodes, b=b[::-1], metric=metric)
+    assert by_label.edges.tolist() == initialise(new, b=[*b], metric=plain.metric).edges.tolist()
+
+
+def test_a_matrix_by_position_is_a_factor_only_where_it_can_be_no_metric():
+    features, factor = np.array([[0.0, 0], [1, 2]]), np.array([[2.0, 1], [0, 1]])
+    metric = factor.T @ factor
+    assert gm.distance_matrix(features, factor)[0, 1] == 20
+    assert gm.distance_matrix(features, factor=factor)[0, 1] == 20
+    assert gm.distance_matrix(features, metric=metric)[0, 1] == pytest.approx(20)
+    assert gm.distance_matrix(features, np.eye(2))[0, 1] == 5
+    with pytest.raises(gm.InputError, match="pass either metric= or factor="):
+        gm.distance_matrix(features, metric)
+
+
+def interrupted_solve(*arguments, **options):
+    raise gm.Interrupted(gm.solve(*arguments, **options | {"time_limit": 0}))
+
+
+def test_ctrl_c_in_the_fit_leaves_a_prediction_that_is_not_certified(planted, monkeypatch):
+    monkeypatch.setattr(training, "solve", interrupted_solve)
+    with pytest.raises(gm.Interrupted) as stop:
+        augment(planted(20), b=3)
+    assert (stop.value.result.network.degrees == 3).all()
+    assert not stop.value.result.certified
+
+
+@pytest.mark.parametrize("options", [{}, {"b": 3, "l2": "auto"}])
+def test_ctrl_c_in_validation_leaves_no_prediction(planted, monkeypatch, options):
+    monkeypatch.setattr(training, "solve", interrupted_solve)
+    with pytest.raises(gm.Interrupted) as stop:
+        augment(planted(20), **options)
+    assert stop.value.result is None
+
+
 PAIRED = gm.Graph(LINE, [(0, 1), (2, 3)])
 
 
@@ -193,7 +241,7 @@ PAIRED = gm.Graph(LINE, [(0, 1), (2, 3)])
         (lambda: initialise(LINE, b=6), "only 5 others"),
         (lambda: initialise(LINE, "tree", b=2), "b does not apply to the structure 'tree'"),
         (lambda: initialise(LINE, "star"), "must be one of b-matching"),
-        (lambda: initialise(LINE, b=1, l3=1), "unknown option 'l3'"),
+        (lambda: initialise(LINE, "tree", n_edges=2), "needs a b-matching with b"),
         (lambda: initialise(LINE, b=1, metric=[[-1]]), "not positive semidefinite"),
         (lambda: initialise(LINE, b=1, metric=[[1]], train=PAIRED), "not both"),
         (lambda: initialise(np.eye(4), b=1, train=PAIRED), "differ in their number of features"),
@@ -202,7 +250,7 @@ PAIRED = gm.Graph(LINE, [(0, 1), (2, 3)])
         (lambda: augment(PAIRED, b=1, observed=[(4, 5)]), "no observed edge"),
         (lambda: augment(PAIRED, b=1, transductive=True), "needs the observed pairs"),
         (lambda: filter_network(gm.Graph(LINE, []), b=1), "no edges to filter"),
-        (lambda: initialise(np.zeros((20_001, 1)), b=1), "past the limit of 20,000"),
+        (lambda: initialise(np.zeros((100_001, 1)), b=1), "past the limit of 100,000"),
     ],
 )
 def test_bad_input_is_named(call, words):

@@ -18,7 +18,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Ints
+from graphmetric.arrays import Ints
 from graphmetric.inference.grid import Exact
 
 
@@ -67,8 +67,8 @@ class Matcher:
         tops: For each label, its outermost part.
     """
 
-    def __init__(self, ends: Ints, reduced: Exact, taken: Bools, degrees: Ints) -> None:
-        n = len(degrees)
+    def __init__(self, ends: Ints, reduced: Exact, degrees: Ints) -> None:
+        n, taken = len(degrees), reduced < 0
         self.missing = (degrees - np.bincount(ends[taken].ravel(), minlength=n)).tolist()
         self.taken, self.slacks = [*taken.tolist(), False, True], np.abs(reduced).tolist()
         self.labels, self.depths = list(range(n)), [0] * n
@@ -83,6 +83,13 @@ class Matcher:
         self.absorbing = -1
         self.tree: list[Part] = []
         self.events: list[tuple[int, int, int, Part | None]] = []
+        # Ties need no search. Those to the outside come last in the list, and are tried first.
+        for edge in np.flatnonzero(reduced == 0)[::-1].tolist():
+            i, j = self.node_at[2 * edge : 2 * edge + 2]
+            if self.missing[i] > 0 and self.missing[j] > 0:
+                self.taken[edge] = True
+                self.missing[i] -= 1
+                self.missing[j] -= 1
 
     def augment_from(self, root: int) -> bool:
         """Bring the root one edge nearer to its degree. False means that the graph cannot.

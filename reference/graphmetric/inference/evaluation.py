@@ -77,10 +77,11 @@ def structure_roc(
         lacking = "a non-edge" if len(true) else "a true edge"
         raise InputError(f"the ROC curve is undefined: no scored pair is {lacking}")
     # Pairs between the same two true edges can be counted together, which leaves few to sort.
-    levels = np.unique(lengths[true])
-    places = levels.searchsorted(lengths) + levels.searchsorted(lengths, "right")
-    places[predicted] -= 2 * len(levels) + 1
-    kinds = 2 * (places - places.min())
+    first = np.unique(lengths[true[contains(predicted, true)]])
+    later = np.unique(lengths[true[~contains(predicted, true)]])
+    places = 2 * len(first) + _places(later, lengths)
+    places[predicted] = _places(first, lengths[predicted])
+    kinds = 2 * places
     kinds[true] += 1
     counts = np.bincount(kinds)
     kinds = np.flatnonzero(counts)
@@ -88,6 +89,11 @@ def structure_roc(
         kinds % 2, -(kinds // 2), sample_weight=counts[kinds], drop_intermediate=False
     )
     return RocCurve(frozen(false), frozen(hits), float(auc(false, hits)))
+
+
+def _places(levels: Floats, lengths: Floats) -> Ints:
+    """0 below the first level, 1 at it, 2 up to the second, and so on."""
+    return levels.searchsorted(lengths) + levels.searchsorted(lengths, "right")
 
 
 def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[Ints, Ints]:

@@ -50,7 +50,7 @@ class BlossomMultipliers:
         self.places, self.ranges, self.bases = places, ranges, bases
         self.depths = _sums_over(ranges, z, len(y))[places]
         self.prices = y + self.depths
-        # The blossoms that hold two nodes weigh as much as those over the lightest gap between them.
+        # The blossoms that hold two nodes are those over the lightest gap between them.
         gaps = _sums_over(ranges - (0, 1), z, len(y))
         levels, ranks = np.unique(gaps, return_inverse=True)
         self._rebates, self._float_rebates = 2 * levels, grid.floats_below(2 * levels)

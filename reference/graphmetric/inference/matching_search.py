@@ -133,14 +133,7 @@ def _matcher(graph: DegreeGraph, costs: Exact, y: Exact) -> Matcher:
     single, degrees = graph.capacities == 1, graph.degrees.copy()
     np.subtract.at(degrees, graph.ends[~single].ravel(), graph.capacities[~single].repeat(2))
     ends = graph.ends[single]
-    reduced = costs[single] - y[ends].sum(axis=1)
-    taken = reduced < 0
-    # Where unused degree is free, a node takes as much of it as it lacks.
-    missing = degrees - np.bincount(ends[taken].ravel(), minlength=len(degrees))
-    free = np.flatnonzero((reduced == 0) & (ends[:, 1] == len(degrees) - 1))
-    nodes = ends[free, 0]
-    taken[free] = np.arange(len(free)) - np.searchsorted(nodes, nodes) < missing[nodes]
-    return Matcher(ends, reduced, taken, degrees)
+    return Matcher(ends, costs[single] - y[ends].sum(axis=1), degrees)
 
 
 def _read_off(

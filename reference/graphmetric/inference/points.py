@@ -20,6 +20,9 @@ SEMIDEFINITE_TOLERANCE = 1e-6
 TREE_DIMENSIONS = 8
 """Up to here a k-d tree finds nearest neighbours sooner than a pass over all pairs does."""
 
+SHAKE = 1e-14
+"""Of a coordinate: enough to change its last digits, and too little to change a neighbourhood."""
+
 
 class PointCosts(ScannedCosts):
     """The squared distances of all pairs of points, as costs that need no (n, n) array.
@@ -55,7 +58,10 @@ class PointCosts(ScannedCosts):
     def _nearest(self, rows: Ints, nodes: Ints, count: int) -> Ints:
         if not self.allows_all or self.points.shape[1] > TREE_DIMENSIONS:
             return super()._nearest(rows, nodes, count)
-        _, nearest = KDTree(self.points[nodes]).query(self.points[rows], range(1, count + 1))
+        # A slight shake parts equal points, or they would all get the same few neighbours.
+        shake = np.random.default_rng(0).standard_normal(self.points.shape)
+        points = self.points + shake * (SHAKE * np.abs(self.points) + UNDERFLOW**0.5)
+        _, nearest = KDTree(points[nodes]).query(points[rows], range(1, count + 1))
         return nodes[nearest]
 
 

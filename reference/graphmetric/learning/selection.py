@@ -22,7 +22,7 @@ N_FOLDS = 3
 """Each takes a fit, and a prediction for every candidate."""
 
 ENOUGH_EDGES = 1000
-"""Once this many edges have been held back, a score is good to 0.015, and other folds are skipped."""
+"""With this many edges held back a score is good to 0.015, so other folds are skipped."""
 
 COARSE_CANDIDATES = 8
 """Values of b from half to twice the guess, which puts them about 20% apart."""
@@ -30,8 +30,11 @@ COARSE_CANDIDATES = 8
 L2_GRID = (100.0, 1.0, 1e-2, 1e-4)
 """The largest comes first, and so wins a tie."""
 
-VALIDATION_RTOL = 1e-2
-"""A fit that only ranks candidates needs the metric's shape, and not its digits."""
+B_RTOL = 1e-2
+"""A fit that only ranks values of b needs the metric's shape, and not its digits."""
+
+L2_RTOL = 1e-4
+"""Tighter, since the optimum at a large l2 is barely below the objective at Q = 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,7 @@ def validate_b(
 
     scores: dict[int, float] = {}
     try:
-        folds = list(_folds(known, _quick(training), n_folds))
+        folds = list(_folds(known, _quick(training, B_RTOL), n_folds))
         n_hidden = sum(len(fold.hidden_edges) for fold in folds)
         while waiting:
             for b in sorted(waiting):
@@ -166,7 +169,7 @@ def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Traini
     """The options with a number in place of l2="auto", if there is anything to learn.
 
     A fit sees the observed pairs among all but some held-back nodes. The observed pairs that touch
-    those are then matched afresh, with their true degrees, and the l2 that recovers most edges wins.
+    those are then matched afresh, with their true degrees, and the l2 that recovers most wins.
     """
     is_auto = isinstance(training.l2, str) and training.l2 == "auto"
     if not is_auto or training.metric is not None:
@@ -182,13 +185,13 @@ def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Traini
         for place, l2 in enumerate(L2_GRID):
             training.report(f"validating l2 = {l2:g}, fold {part + 1} of {N_FOLDS}")
             with result_so_far(lambda _: None):
-                factor = replace(_quick(training), l2=l2).learn_from(seen).factor
+                factor = replace(_quick(training, L2_RTOL), l2=l2).learn_from(seen).factor
                 hits[place] += sum(_recovered(one, held, factor, training) for one, held in split)
     return replace(training, l2=L2_GRID[int(hits.argmax())])
 
 
-def _quick(training: Training) -> Training:
-    return replace(training, rtol=max(training.rtol, VALIDATION_RTOL), exact=False)
+def _quick(training: Training, rtol: float) -> Training:
+    return replace(training, rtol=max(training.rtol, rtol), exact=False)
 
 
 def _without(known: Observation, held: Bools) -> Observation:

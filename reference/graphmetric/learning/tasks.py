@@ -1,7 +1,7 @@
 """The slides' three tasks: initialise a network, augment a partial one, filter a noisy one.
 
 Each gets a metric, and then finds the shortest network of a structure under it. Ctrl-C raises
-`Interrupted`, whose `result` is a quick prediction from the metric so far, or None if there is none.
+`Interrupted`, whose `result` is a quick prediction from the metric so far, or else None.
 """
 
 from collections.abc import Callable, Hashable
