@@ -32,7 +32,9 @@ def measure(run: ExperimentRun, n: int, l2: float, draws: int) -> None:
 def one_draw(n: int, l2: float, seed: list[int]) -> Row:
     rng = np.random.default_rng(seed)
     points = np.sqrt(n) * rng.random((n, 2))  # one node per unit of area
-    graph = gm.Graph(points, gm.b_matching(gm.distance_matrix(points, factor=HIDDEN_FACTOR), 1).edges)
+    graph = gm.Graph(
+        points, gm.b_matching(gm.distance_matrix(points, factor=HIDDEN_FACTOR), 1).edges
+    )
     observed, held_out = comparison.split_pairs_in_half(graph, rng)
     solution = solve(gm.max_margin_matching(graph, l2, observed=observed))
     match = comparison.completion(graph, observed, b=1)

@@ -10,7 +10,7 @@ import graphmetric as gm
 from graphmetric.budget import Budget
 from tests.inference.instances import clustered
 
-COSTS = clustered(np.random.default_rng(0), 40, n_clusters=7)
+COSTS = clustered(np.random.default_rng(0), 40, n_clusters=9)
 SEARCHES = {
     "degrees": (partial(gm.b_matching, b=3), 60),
     "limits": (partial(gm.b_matching, min_degree=1, max_degree=3, n_edges=45), 45),
@@ -37,12 +37,15 @@ def test_bounds_hold_wherever_time_runs_out(search, looks, monkeypatch, few_cand
     assert len(network.edges) == n_edges
 
 
-@pytest.mark.parametrize("looks", [0, 2, 5])
-def test_ctrl_c_is_raised_with_the_result_so_far(search, looks, monkeypatch, few_candidates):
-    (structure, n_edges, least), calls = search, count()
+@pytest.mark.parametrize("share", [0, 0.4, 0.8])
+def test_ctrl_c_is_raised_with_the_result_so_far(search, share, monkeypatch, few_candidates):
+    (structure, n_edges, least), looks = search, []
+    monkeypatch.setattr(Budget, "is_spent", looks.append)
+    structure(COSTS)
+    calls = count()
 
     def is_spent(_):
-        if next(calls) == looks:
+        if next(calls) == int(share * (len(looks) - 1)):
             raise KeyboardInterrupt
         return False
 

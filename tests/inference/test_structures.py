@@ -143,7 +143,7 @@ def test_cliques_of_one_size_find_the_clusters():
     assert (network.adjacency() | np.eye(24, dtype=bool) == (groups[:, None] == groups)).all()
 
 
-@pytest.mark.parametrize("name", STRUCTURES[1:])
+@pytest.mark.parametrize("name", list(STRUCTURES)[1:])
 def test_a_network_has_a_structure_just_when_networkx_says_so(name):
     for shape, _ in graphs(5):
         read = partial(structure_of, name, list(shape.edges), 5)

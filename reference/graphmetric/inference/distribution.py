@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.errors import InfeasibleError, InputError, UndecidedError
+from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.blossoms import blossom_cuts
 from graphmetric.inference.costs import MatrixCosts
@@ -56,13 +56,20 @@ def match_degree_distribution(
             return None
         tried.add(sequence.tobytes())
         try:
-            exact = attainable(checked, Degrees(sequence, sequence))
-            return MatchingSearch(checked, exact, budget).network().edges
-        except (InfeasibleError, UndecidedError):
+            matching = MatchingSearch(
+                checked, attainable(checked, Degrees(sequence, sequence)), budget
+            )
+        except InfeasibleError:
             return None
+        try:
+            matching.run()
+        finally:  # on Ctrl-C too
+            search.offer(matching.best[1])
+        return matching.best[1]
 
     name = "network with these degrees"
-    return CutSearch(choice.program, name, budget, cuts=choice.cuts, guess=guess).network()
+    search = CutSearch(choice.program, name, budget, cuts=choice.cuts, guess=guess)
+    return search.network()
 
 
 @dataclass(frozen=True, eq=False)

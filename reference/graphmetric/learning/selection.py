@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, as_count, as_generator, frozen
+from graphmetric.budget import progress_line
 from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
@@ -60,6 +61,7 @@ class _Fold:
     hidden: Ints | None
 
 
+@progress_line("Choosing b")
 def choose_b(
     graph: Graph,
     observed: Any = None,
@@ -89,8 +91,8 @@ def choose_b(
         n_folds: The number of parts. They are held back in turn until 1,000 edges have been.
     """
     known = observe(graph, observed)
-    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
-        return validate_b(known, with_l2(training, graph, known), candidates, n_folds)
+    training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)
+    return validate_b(known, with_l2(training, graph, known), candidates, n_folds)
 
 
 def validate_b(
@@ -114,15 +116,17 @@ def validate_b(
 
     scores: dict[int, float] = {}
     try:
-        folds = list(_folds(known, _quick(training, B_RTOL), n_folds))
-        n_hidden = sum(len(fold.hidden_edges) for fold in folds)
-        while waiting:
-            for b in sorted(waiting):
-                training.report(f"validating b = {b}")
-                scores[b] = _f1(folds, b, training)
-            best, tried = _best_b(scores, guess, n_hidden).b, sorted(scores)
-            beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
-            waiting = {(best + b) // 2 for b in beside if candidates is None} - {*tried}
+        with progress_line("Choosing b") as report:
+            report("learning a metric without the pairs held back")
+            folds = list(_folds(known, _quick(training, B_RTOL), n_folds))
+            n_hidden = sum(len(fold.hidden_edges) for fold in folds)
+            while waiting:
+                for b in sorted(waiting):
+                    report(f"trying {b}")
+                    scores[b] = _f1(folds, b, training)
+                best, tried = _best_b(scores, guess, n_hidden).b, sorted(scores)
+                beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
+                waiting = {(best + b) // 2 for b in beside if candidates is None} - {*tried}
     except KeyboardInterrupt:
         raise Interrupted(_best_b(scores, guess, n_hidden) if scores else None) from None
     return _best_b(scores, guess, n_hidden)
@@ -144,7 +148,6 @@ def _folds(known: Observation, training: Training, n_folds: int) -> Iterator[_Fo
     for part in range(n_folds):
         if (linked & (parts < part)).sum() >= ENOUGH_EDGES:
             return
-        training.report(f"validating b, fit {part + 1}")
         held = parts == part
         seen = Observation(
             graph.with_edges(pairs[linked & ~held]), pairs[~held] if listed else None
@@ -183,10 +186,11 @@ def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Traini
         if not (seen := [one for one in seen if one.graph.n_edges]):
             raise InputError("too few edges are observed to choose l2: give a number")
         for place, l2 in enumerate(L2_GRID):
-            training.report(f"validating l2 = {l2:g}, fold {part + 1} of {N_FOLDS}")
-            with result_so_far(lambda _: None):
-                factor = replace(_quick(training, L2_RTOL), l2=l2).learn_from(seen).factor
-                hits[place] += sum(_recovered(one, held, factor, training) for one, held in split)
+            with progress_line("Choosing l2") as report, result_so_far(lambda _: None):
+                report(f"trying {l2:g} on fold {part + 1} of {N_FOLDS}")
+                learned = replace(_quick(training, L2_RTOL), l2=l2).learn_from(seen)
+                if learned.warning is None:  # what stands in for Q = 0 says nothing about l2
+                    hits[place] += sum(_recovered(*one, learned.factor, training) for one in split)
     return replace(training, l2=L2_GRID[int(hits.argmax())])
 
 

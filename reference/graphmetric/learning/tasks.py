@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
+from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InputError, UndecidedError, result_so_far
@@ -105,6 +106,7 @@ class Prediction:
         return "\n".join([f"{self.network}: {change}", *fit, *self.notes])
 
 
+@progress_line("Initialising")
 def initialise(
     nodes: Any,
     structure: str | Structure = "b-matching",
@@ -153,12 +155,13 @@ def initialise(
     """
     graph = observe(nodes.with_edges([]) if isinstance(nodes, Graph) else Graph(nodes, [])).graph
     prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
-    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
-        prior = prior.sized_like(training.networks, graph.n_nodes)
-        training = with_l2(training, graph, None)
-        return _predict(graph, prior, training, partial(training.learn, graph, None, structure))
+    training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)
+    prior = prior.sized_like(training.networks, graph.n_nodes)
+    training = with_l2(training, graph, None)
+    return _predict(graph, prior, training, partial(training.learn, graph, None, structure))
 
 
+@progress_line("Augmenting")
 def augment(
     graph: Graph,
     structure: str | Structure = "b-matching",
@@ -196,21 +199,22 @@ def augment(
     if transductive and observed is None:
         raise InputError("the transductive form needs the observed pairs, with some non-edges")
     prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
-    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
-        selection, training = None, with_l2(training, graph, known)
-        if prior.lacks_size and structure == "b-matching":
-            with result_so_far(lambda _: None):
-                selection = validate_b(known, training)
-            prior = replace(prior, size=selection.b)
-        prior = prior.sized_like(training.networks, graph.n_nodes)
-        learn = (
-            partial(training.learn_transductively, known, prior)
-            if transductive
-            else partial(training.learn, known.graph, known, structure)
-        )
-        return _predict(known.graph, prior, training, learn, selection, **known.rules)
+    training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)
+    selection, training = None, with_l2(training, graph, known)
+    if prior.lacks_size and structure == "b-matching":
+        with result_so_far(lambda _: None):
+            selection = validate_b(known, training)
+        prior = replace(prior, size=selection.b)
+    prior = prior.sized_like(training.networks, graph.n_nodes)
+    learn = (
+        partial(training.learn_transductively, known, prior)
+        if transductive
+        else partial(training.learn, known.graph, known, structure)
+    )
+    return _predict(known.graph, prior, training, learn, selection, **known.rules)
 
 
+@progress_line("Filtering")
 def filter_network(
     graph: Graph,
     structure: str | Structure = "b-matching",
@@ -242,13 +246,13 @@ def filter_network(
     if observe(graph).graph.n_edges == 0:
         raise InputError("the network has no edges to filter")
     prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
-    with Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed) as training:
-        prior = prior.sized_like(training.networks, graph.n_nodes)
-        if train is None and metric is None:
-            training = replace(training, train=_first_pass(graph, prior, training))
-        training = with_l2(training, graph, None)
-        learn = partial(training.learn, graph, None, structure)
-        return _predict(graph, prior, training, learn, allowed=graph.edges)
+    training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)
+    prior = prior.sized_like(training.networks, graph.n_nodes)
+    if train is None and metric is None:
+        training = replace(training, train=_first_pass(graph, prior, training))
+    training = with_l2(training, graph, None)
+    learn = partial(training.learn, graph, None, structure)
+    return _predict(graph, prior, training, learn, allowed=graph.edges)
 
 
 def _first_pass(graph: Graph, prior: Prior, training: Training) -> Graph:
@@ -298,8 +302,9 @@ def _predict(
         except UndecidedError:
             return None
 
-    training.report("learning the metric")
-    with result_so_far(hurried):
-        learned = learn()
-    training.report("finding the shortest network")
-    return under(learned, training.limit)
+    with progress_line("Predicting") as report:
+        report("learning the metric")
+        with result_so_far(hurried):
+            learned = learn()
+        report("finding the shortest network")
+        return under(learned, training.limit)

@@ -1,18 +1,16 @@
 """Where a task gets its metric: from the user, or from one of the max-margin programs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Floats, as_metric, as_number
-from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph, same_columns
 from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError, Interrupted, result_so_far
 from graphmetric.formulations.matching import max_margin_matching
-from graphmetric.inference.network import budget_of
 from graphmetric.inference.points import factor_of
 from graphmetric.inference.structures import structure_of
 from graphmetric.learning.contrast import contrast_factor
@@ -51,10 +49,7 @@ class LearnedMetric:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The options that every task takes, as `initialise` describes them.
-
-    Used as a context, it clears the task's line of progress at the end.
-    """
+    """The options that every task takes, as `initialise` describes them."""
 
     train: Any
     metric: Any
@@ -65,19 +60,10 @@ class Training:
     rtol: float
     time_limit: float | None
     seed: Any
-    progress: Budget = field(default_factory=lambda: budget_of(None))
 
-    def __enter__(self) -> "Training":
+    def __post_init__(self) -> None:
         if self.metric is not None and self.train is not None:
             raise InputError("give a metric or networks to train on, not both")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.progress.close()
-
-    def report(self, step: str) -> None:
-        self.progress.status = step
-        self.progress.is_spent()
 
     @property
     def networks(self) -> list[Graph]:

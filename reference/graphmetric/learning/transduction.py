@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmetric.arrays import Floats, as_count
+from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.errors import Interrupted
 from graphmetric.formulations.matching import max_margin_matching
@@ -77,6 +78,7 @@ class TransductiveFit:
         return self.message
 
 
+@progress_line("Learning transductively")
 def transductive(
     graph: Graph,
     observed: Any,
