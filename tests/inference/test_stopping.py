@@ -40,7 +40,7 @@ def test_bounds_hold_wherever_time_runs_out(search, looks, monkeypatch, few_cand
 @pytest.mark.parametrize("share", [0, 0.4, 0.8])
 def test_ctrl_c_is_raised_with_the_result_so_far(search, share, monkeypatch, few_candidates):
     (structure, n_edges, least), looks = search, []
-    monkeypatch.setattr(Budget, "is_spent", looks.append)
+    monkeypatch.setattr(Budget, "is_spent", lambda budget: looks.append(budget))
     structure(COSTS)
     calls = count()
 

@@ -11,7 +11,7 @@ from graphmetric.inference.evaluation import recall
 from graphmetric.inference.structures import structure_of
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
-from graphmetric.learning import training
+from graphmetric.learning import selection, training
 from graphmetric.learning.cutting import StructuredFit
 from graphmetric.learning.selection import choose_b
 from graphmetric.learning.tasks import augment, filter_network, initialise
@@ -117,15 +117,15 @@ def test_a_hub_keeps_its_known_edges():
 @pytest.mark.parametrize("b", [2, 5])
 def test_validation_finds_b(planted, split, b):
     graph = planted(40, b)
-    selection = choose_b(graph, split(graph, 0.7)[0])
-    assert selection.b == b
-    assert {b - 1, b + 1} <= set(selection.candidates)
+    chosen = choose_b(graph, split(graph, 0.7)[0])
+    assert chosen.b == b
+    assert {b - 1, b + 1} <= set(chosen.candidates)
 
 
 def test_validation_tries_only_the_candidates_given(planted, split):
     graph = planted(20, 3)
-    selection = choose_b(graph, split(graph)[0], candidates=[9, 3], metric=TRUE_METRIC)
-    assert (selection.b, selection.candidates.tolist()) == (3, [3, 9])
+    chosen = choose_b(graph, split(graph)[0], candidates=[9, 3], metric=TRUE_METRIC)
+    assert (chosen.b, chosen.candidates.tolist()) == (3, [3, 9])
 
 
 def with_false_edges(graph, count):
@@ -179,12 +179,12 @@ def test_a_metric_that_a_large_penalty_makes_short_is_kept(planted):
     assert prediction.fit.certified
 
 
-def test_validation_takes_a_small_penalty_when_the_signal_is_faint(planted):
-    mixing = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1]])
-    old, new = (gm.Graph(g.features @ mixing, g.edges) for g in (planted(30, 3), planted(40, 3, 1)))
-    prediction = initialise(new, train=old, l2="auto")
-    assert prediction.l2 <= 0.01
-    assert recall(new, prediction) > recall(new, initialise(new, train=old, l2=100))
+@pytest.mark.parametrize("seed", range(3))
+def test_validation_passes_over_a_penalty_that_leaves_no_metric(planted, monkeypatch, seed):
+    monkeypatch.setattr(selection, "L2_GRID", (1e15, 0.01))
+    prediction = initialise(planted(20, 3, 1), train=planted(30, 3), l2="auto", seed=seed)
+    assert prediction.l2 == 0.01
+    assert prediction.certified
 
 
 def test_labels_beat_positions(planted):

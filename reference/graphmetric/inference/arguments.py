@@ -132,7 +132,8 @@ def _listed_costs(ids: Sequence[Hashable], ends: Ints, values: Floats) -> Sparse
     is_first = np.diff(ranks, prepend=-1) != 0
     second = np.flatnonzero(~is_first)
     for place in second[_differ(values[second - 1], values[second])][:1]:
-        raise _asymmetry("costs", *ends[place - 1], values[place - 1], values[place])
+        i, j = ends[place - 1]
+        raise _asymmetry("costs", i, j, values[place - 1], values[place])
     costs = SparseCosts(len(ids), pairs_from_ranks(ranks[is_first]), values[is_first])
     costs.ids = ids
     return costs
