@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from graphmetric.data.ids import ID_NAME, ROW_NUMBERS_NAME, is_count
+from graphmetric.data.ids import ID_NAME, ROW_NUMBERS_NAME, is_count, is_fraction
 from graphmetric.errors import InputError
 from graphmetric.files.ids import TypedIds
 from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_number, is_word
@@ -16,9 +16,13 @@ END_NAMES = (
 )
 """These pick an edge's ends where the cells cannot: its own number or weight may be an id too."""
 
+YEAR = re.compile(r"(19|20)\d\d")
+NODE_WORD = re.compile(r"node|vertex|name|key", re.I)
+"""Only its word tells the header `node,0,1` from an isolated node with the features 0 and 1."""
 
-def has_node_header(table: Table, id_column: int | None) -> bool:
-    """Whether the first row of a node table names its columns."""
+
+def has_node_header(table: Table, id_column: int | None) -> bool | None:
+    """Whether the first row of a node table names its columns, or None if its cells cannot say."""
     first, body = table.cells[0], table.cells[1:SAMPLE_ROWS]
     name = "" if id_column is None else first[id_column]
     features = [column for column in range(table.width) if column != id_column]
@@ -27,7 +31,7 @@ def has_node_header(table: Table, id_column: int | None) -> bool:
     like_an_id = id_column is None or _shape(name) in _shapes(body[:, id_column])
     numbered_id = like_an_id and "9" in _shape(name)
 
-    if ID_NAME.fullmatch(name) or (name and ROW_NUMBERS_NAME.fullmatch(name)):
+    if name and any(one.fullmatch(name) for one in (ID_NAME, ROW_NUMBERS_NAME, NODE_WORD)):
         return True
     if n_words:
         # One word among numbers, after what could be an id, may be a slip in a row of data.
@@ -36,7 +40,8 @@ def has_node_header(table: Table, id_column: int | None) -> bool:
             return True
     elif over_numbers:
         # Columns are often named 0, 1, 2, ... or by year.
-        counting = _counts_up(over_numbers) and not numbered_id and id_column is not None
+        lone = len(features) == 1 and _stands_out(over_numbers[0], body[:, features[0]])
+        counting = (lone or _counts_up(over_numbers)) and not numbered_id and id_column is not None
         if not like_an_id and (counting or (is_word(name) and holds_numbers(body[:, id_column]))):
             return True
         if like_an_id and not counting and not _counts_up(first):
@@ -46,7 +51,7 @@ def has_node_header(table: Table, id_column: int | None) -> bool:
             return True
     elif like_an_id:
         return False
-    raise _unclear(table, "nodes")
+    return None
 
 
 def has_edge_header(table: Table, ends: Sequence[int], ids: TypedIds) -> bool:
@@ -56,7 +61,7 @@ def has_edge_header(table: Table, ends: Sequence[int], ids: TypedIds) -> bool:
     known, named = ids.find(pair) >= 0, named_ends(first) is not None
     others = (column for column in range(table.width) if column not in ends)
     if known.all() and named:
-        raise _unclear(table, "edges")
+        raise unclear(table, "edges")
     if named or (pair.tolist() == ["0", "1"] and not known.any()):  # pandas numbers its columns
         return True
     if known.all():
@@ -74,7 +79,7 @@ def has_edge_header(table: Table, ends: Sequence[int], ids: TypedIds) -> bool:
     shapes = _shapes(map(str, ids.labels[:SAMPLE_ROWS]))
     alike = [cell for cell in pair if _shape(cell) in shapes]
     if any("9" in _shape(cell) for cell in alike) or all(map(ids.near, pair)):
-        raise _unclear(table, "edges", ", and no node has those ids")
+        raise unclear(table, "edges", ", and no node has those ids")
     if alike:
         note("%s: read %s as a header", table.where(0), listed(first))
     return True
@@ -106,11 +111,19 @@ def _shapes(cells: Iterable[str]) -> set[str]:
     return set(map(_shape, cells))
 
 
+def _stands_out(cell: str, below: Iterable[str]) -> bool:
+    """Whether this is a 0 above fractions, or a year above other numbers."""
+    if cell == "0":
+        return all(map(is_fraction, below))
+    return bool(YEAR.fullmatch(cell)) and not any(map(YEAR.fullmatch, below))
+
+
 def _counts_up(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and is_count(cells) and list(cells) == sorted(cells, key=int)
 
 
-def _unclear(table: Table, kind: str, reason: str = "") -> InputError:
+def unclear(table: Table, kind: str, reason: str = "") -> InputError:
+    """The error for a first row that could be either."""
     return InputError(
         f"{table.where(0)}: {listed(table.cells[0])} could be a header or data{reason}; "
         f"pass --{kind}-header or --no-{kind}-header"

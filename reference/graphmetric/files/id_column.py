@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from graphmetric.data.ids import ID_NAME, MIN_COUNTED_ROWS, ROW_NUMBERS_NAME, is_count, is_fraction
 from graphmetric.data.table import PREVIEW_ROWS
 from graphmetric.errors import InputError
@@ -34,7 +36,8 @@ def find_id_column(
     if not others and not is_feature:
         return usual
 
-    if fitting := _fitting(table, [usual, *others], edges, encoding):
+    sample = first_edges(edges, encoding, len(table))
+    if fitting := [c for c in (usual, *others) if _holds_ends(cells[c], sample)]:
         likely = evident + counting if exported or usual in fitting else evident
         candidates = [c for c in fitting if c == usual or c in likely]
         if not candidates or (usual in evident and usual not in fitting):
@@ -71,20 +74,20 @@ def _only(table: Table, candidates: list[int]) -> int:
     return first
 
 
-def _fitting(table: Table, columns: list[int], edges: FilePath | None, encoding: str) -> list[int]:
-    """Those of these columns that hold two cells of each of the first edges."""
-    if edges is None or ending(edges) in binary.ENDINGS:
-        return []
-    listing = read_table(edges, encoding, max_rows=SAMPLE_ROWS)
-    sample = listing.cells if listing.names else listing.cells[1:]
-    if sample.size == 0 or listing.width >= max(3, len(table)):  # no edges, or a matrix
-        return []
+def first_edges(path: FilePath | None, encoding: str, n_nodes: int) -> Cells:
+    """The cells of some rows of a list of edges, below any header. Other files give none."""
+    if path is None or ending(path) in binary.ENDINGS:
+        return np.empty((0, 2), dtype=object)
+    table = read_table(path, encoding, max_rows=SAMPLE_ROWS)
+    rows = table.cells if table.names else table.cells[1:]
+    binary_cells = set(rows[:, 1:].flat) <= {"0", "1", "0.0", "1.0"}
+    is_matrix = table.width >= max(3, n_nodes - 1) and (table.width > 3 or binary_cells)
+    return rows[:0] if is_matrix else rows
 
-    def fits(ids: Cells) -> bool:
-        known = TypedIds(list(dict.fromkeys(ids))).find(sample.ravel()) >= 0
-        return bool((known.reshape(sample.shape).sum(axis=1) >= 2).all())
 
-    return [column for column in columns if fits(table.cells[:, column])]
+def _holds_ends(ids: Cells, edges: Cells) -> bool:
+    known = TypedIds(list(dict.fromkeys(ids))).find(edges.ravel()).reshape(edges.shape) >= 0
+    return len(edges) > 0 and bool((known.sum(axis=1) >= 2).all())
 
 
 def _are_measured(cells: Cells) -> bool:

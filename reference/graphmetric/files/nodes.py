@@ -15,8 +15,8 @@ from graphmetric.data.ids import MIN_COUNTED_ROWS, NodeIds, is_count, is_id_colu
 from graphmetric.data.table import NodeTable, column_places, default_names
 from graphmetric.errors import InputError
 from graphmetric.files import binary, graphml
-from graphmetric.files.headers import has_node_header
-from graphmetric.files.id_column import find_id_column
+from graphmetric.files.headers import has_node_header, unclear
+from graphmetric.files.id_column import find_id_column, first_edges
 from graphmetric.files.ids import TypedIds
 from graphmetric.files.numbers import holds_numbers, is_number, is_word, to_numbers
 from graphmetric.files.opening import FilePath, ending
@@ -49,7 +49,9 @@ def read_nodes(
         nodes = _array_nodes(path, options, columns)
     else:
         table = (
-            graphml.node_table(path) if ending(path) in graphml.ENDINGS else _table(path, options)
+            graphml.node_table(path)
+            if ending(path) in graphml.ENDINGS
+            else _table(path, options, edges)
         )
         if options.id_column is None:
             id_column = find_id_column(table, edges, options.encoding, columns or ())
@@ -80,14 +82,14 @@ def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) 
     return found
 
 
-def _table(path: FilePath, options: ReadOptions) -> Table:
+def _table(path: FilePath, options: ReadOptions, edges: FilePath | None) -> Table:
     table = read_table(path, options.encoding, hashtags=True)
     if table.width > 1:
         lone = np.flatnonzero((table.cells[:, 1:] == "").all(axis=1))
         comments = [row for row in lone if table.cells[row, 0].startswith(("#", "%"))]
         table = table.rows(np.delete(np.arange(len(table)), comments)) if comments else table
     lengths = table.lengths
-    if len(table) and table.names is None and _has_header(table, options):
+    if len(table) and table.names is None and _has_header(table, options, edges):
         table = table.with_header()
     if len(table) == 0:
         raise InputError(f"{path} holds no nodes")
@@ -106,14 +108,22 @@ def _table(path: FilePath, options: ReadOptions) -> Table:
     return table
 
 
-def _has_header(table: Table, options: ReadOptions) -> bool:
+def _has_header(table: Table, options: ReadOptions, edges: FilePath | None) -> bool:
     if options.nodes_header is not None:
         return options.nodes_header
-    if options.id_column == NO_IDS:
-        return has_node_header(table, None)
-    if options.id_column is None or options.id_column.isdecimal():
-        return has_node_header(table, table.column(options.id_column or "1"))
-    return True
+    if options.id_column not in (None, NO_IDS) and not str(options.id_column).isdecimal():
+        return True
+    column = None if options.id_column == NO_IDS else table.column(options.id_column or "1")
+    if (verdict := has_node_header(table, column)) is not None:
+        return verdict
+    linked = first_edges(edges, options.encoding, len(table))
+    if (
+        column is not None
+        and not any(map(is_word, table.cells[0, 1:]))
+        and table.cells[0, column] in linked
+    ):
+        return False
+    raise unclear(table, "nodes")
 
 
 def _ids(table: Table, column: int) -> pd.Index:
