@@ -29,6 +29,7 @@ nav:
       - certificates.md
       - verdicts.md
       - battery.md
+      - data.md
       - files.md
       - command-line.md
       - architecture.md

@@ -1,4 +1,5 @@
 from . import battery as battery
+from . import datasets as datasets
 from . import networks as networks
 from . import plots as plots
 from .data.graph import Graph as Graph

@@ -119,6 +119,7 @@ def test_what_fits_in_two_ways_or_in_none_is_refused(read, features, edges, mess
         (lambda: G(SORTED, ROWS), "could be row numbers or ids in the features' index"),
         (lambda: gm.pair_distances(SORTED, np.eye(4), ROWS), "could be row numbers or ids"),
         (lambda: G.from_networkx(NUMBERED_NETWORK, N.to_numpy()), "could follow that order"),
+        (lambda: G.from_networkx(nx.Graph((ROWS + 1).tolist()), NUMBERED), "could follow that"),
         (lambda: G.from_networkx(NETWORK, N.reset_index()), "are in the column 'id'"),
         (lambda: G.from_networkx(NETWORK.subgraph(N.index[1:]), N), "as isolated nodes, or take"),
         (lambda: G.from_networkx(nx.Graph([(0, 1, {"weight": -1})]), [[0], [1]]), "weight -1"),

@@ -12,7 +12,7 @@ import graphmetric as gm
 from graphmetric.data.folds import stratified_folds
 from graphmetric.data.pairs import all_pairs, pair_ranks
 from graphmetric.estimator import evaluation, splits
-from graphmetric.estimator.links import as_graph, bare_graph, edges_by_node
+from graphmetric.estimator.links import as_graph, bare_graph, edges_by_node, in_id_order
 from graphmetric.estimator.splits import HeldOutNodes, HiddenEdges, NodeKFold
 from graphmetric.estimator.validation import NodeFold, edge_folds
 
@@ -94,7 +94,7 @@ def test_a_fold_learns_nothing_from_its_held_out_nodes(data, request, quick):
 def test_the_reported_model_learns_nothing_from_its_test_nodes(
     people, quick, monkeypatch, tmp_path
 ):
-    nodes, graph = as_graph(*people)
+    nodes, graph = in_id_order(*as_graph(*people))
     folds, copies = np.arange(len(nodes)) % 5, []
     monkeypatch.setattr(evaluation, "stratified_folds", lambda *_: folds)
     monkeypatch.setattr(evaluation, "clone", lambda learner: learner)

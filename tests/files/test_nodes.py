@@ -84,6 +84,8 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, text):
         ("town,2019,2020\n" + ROWS, "could be a header or data; pass --nodes-header"),
         (ROWS.replace("1.5", "1.5x"), "line 1: 'a', '1.5x', '2' could be a header or data"),
         ("0,1,2\n1,5,5\n2,6,6\n", "could be a header or data"),
+        ("My table\n\nid 2019\na 1\nb 2\n", "line 3: 'id', '2019' looks like the header"),
+        ("runner,2019\na,1\nb,2\nc,3\n", "could be a header or data"),
         ("id,x\na,1\n", "at least two nodes; got 1"),
         ("id\na\nb\n", "no feature beside the ids"),
         ("id,x\n", "n.csv holds no nodes"),
@@ -112,6 +114,10 @@ def test_a_faulty_or_ambiguous_table_is_refused_with_its_cause(read, text, messa
 )
 def test_an_option_settles_what_the_file_does_not_say(read, text, options):
     assert read(text, **options).features.tolist() == FEATURES
+
+
+def test_a_first_row_that_the_edges_name_is_data(read):
+    assert read("a,0,1\nb,1,1\nc,1,0\n").ids == ("a", "b", "c")
 
 
 def test_tables_from_savetxt_need_no_ids(read, save):

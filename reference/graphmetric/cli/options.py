@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from graphmetric.formulations.problem import Problem
 
 RARELY = "(rarely needed)"
+"""Ends the title of a section of the help that is shown last."""
+
 PAIRS_PER_NODE = 10
-"""The default size of a sample."""
+"""The default sample is in proportion to n, which keeps the rate of learning from all pairs."""
 
 # Each design's own options, and below them each formulation's.
 DESIGNS = {
@@ -106,7 +108,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     add("--edge-cost", type=float, metavar="X", help="multiplies the weight of an edge")
     add("--non-edge-cost", type=float, metavar="X", help="multiplies the weight of a non-edge")
 
-    add = parser.add_argument_group("incomplete ERM").add_argument
+    add = rarer_flags(parser, "incomplete ERM")
     designs = f"{', '.join(DESIGNS)} (default: the first)"
     add("--sampling", choices=DESIGNS, metavar="DESIGN", help=designs)
     add("--n-pairs", type=float, metavar="B", help=f"to draw (default: {PAIRS_PER_NODE} a node)")
@@ -117,7 +119,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="of the draw (default: 0)")
     add("--pairs", type=InputPath, metavar="FILE", help="use these pairs, and draw none")
 
-    add = parser.add_argument_group("matching").add_argument
+    add = rarer_flags(parser, "matching")
     add("--observed", type=InputPath, metavar="FILE", help="the only pairs whose labels are known")
     add(
         "--network",

@@ -66,7 +66,7 @@ def load_olivetti() -> tuple[Floats, Ints]:
     """
     from scipy.io import loadmat
 
-    faces = loadmat(fetch("olivetti/olivettifaces.mat"))["faces"]
+    faces = loadmat(fetch("olivetti/olivettifaces.mat"), spmatrix=False)["faces"]
     return faces.T.reshape(400, 64, 64).transpose(0, 2, 1) / 242, np.arange(400) // 10
 
 
@@ -100,7 +100,7 @@ def load_wikipedia(category: str) -> Graph:
 
     if category not in WIKIPEDIA:
         raise InputError(f"the Wikipedia categories are {', '.join(WIKIPEDIA)}; got {category!r}")
-    saved = loadmat(fetch(f"wikipedia/{category}.mat"))
+    saved = loadmat(fetch(f"wikipedia/{category}.mat"), spmatrix=False)
     return Graph(saved["X"], saved["A"], ids=[name.item() for name in saved["names"].ravel()])
 
 

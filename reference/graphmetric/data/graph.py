@@ -12,7 +12,14 @@ from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges
 from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
-from graphmetric.data.table import NodeTable, default_names, is_frame, node_attributes, node_table
+from graphmetric.data.table import (
+    NodeTable,
+    default_names,
+    is_frame,
+    is_networkx,
+    node_attributes,
+    node_table,
+)
 from graphmetric.display import html_table
 from graphmetric.errors import InputError
 
@@ -89,6 +96,8 @@ class Graph:
                 DataFrame indexed by the nodes, or an (n, q) array in the order of `network.nodes`.
                 The default is every attribute.
         """
+        if not is_networkx(network):
+            raise InputError(f"expected a networkx graph; got {type(network).__name__}")
         ids, edges = networkx_edges(network)
         keys = [features] if isinstance(features, str) else features
         if isinstance(keys, list | tuple) and all(isinstance(key, str) for key in keys):
@@ -181,8 +190,8 @@ class Graph:
         return self
 
     def subgraph(self, nodes: Any) -> "Graph":
-        """The graph on these node indices, renumbered in the order given."""
-        nodes = np.asarray(nodes)
+        """The graph on these row numbers or this mask, renumbered in the order given."""
+        nodes = np.arange(self.n_nodes)[list(nodes)]
         position = np.full(self.n_nodes, -1)
         position[nodes] = np.arange(len(nodes))
         edges = position[self.edges]

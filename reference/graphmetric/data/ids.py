@@ -107,13 +107,14 @@ class NodeIds:
 
         With `or_in_order`, a table that has no ids of its own follows the order of the labels.
         """
-        wanted, in_order = as_index(labels), np.arange(len(self))
+        wanted = as_index(labels)
         rows, by_label = self.find(wanted), not self.are_absent
         if (rows < 0).any() and not self.are_numbers and wanted.dtype.kind in "iu":
             rows, by_label = NodeIds(range(len(self))).find(wanted), False
         fits, complete = bool((rows >= 0).all()), len(wanted) == len(self)
         self._check_columns(wanted, rows if fits else None, name)
-        if fits and complete and not by_label and not np.array_equal(rows, in_order):
+        in_order_fits = complete and (not by_label if fits else or_in_order and self.are_rows)
+        if in_order_fits and is_shuffled_count(wanted):
             raise InputError(
                 f"{name} has its nodes in the order {_at(wanted, 0)}, {_at(wanted, 1)}, ..., and "
                 "the features' rows could follow that order or the nodes' numbers: pass the "
@@ -124,7 +125,7 @@ class NodeIds:
         if or_in_order and self.are_rows:
             if not complete:
                 raise InputError(f"{name} has {len(wanted)} nodes, the features {len(self)} rows")
-            return in_order
+            return np.arange(len(self))
         unknown = _at(wanted, int(np.argmax(self.find(wanted) < 0)))
         raise InputError(f"{name} has node {unknown}, {self._not_an_id()}")
 

@@ -26,7 +26,10 @@ from graphmetric.errors import TooLargeError
 from graphmetric.limits import MAX_FEATURE_ENTRIES
 
 EDGE_SHARE = 0.2
+"""The paper's: by default τ links this share of the pairs, before noise."""
+
 QUANTILE_PAIRS = 1_000_000
+"""Past this, τ comes from a sample of this size, which misses the share by about 0.0004."""
 
 
 @dataclass(frozen=True, eq=False)

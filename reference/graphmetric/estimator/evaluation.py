@@ -12,7 +12,7 @@ from graphmetric.data.folds import stratified_folds
 from graphmetric.errors import InputError
 from graphmetric.estimator.embedding import NothingToLearnError
 from graphmetric.estimator.learner import SCORED_PAIRS, GraphMetricLearner
-from graphmetric.estimator.links import adjacency, as_graph
+from graphmetric.estimator.links import adjacency, as_graph, in_id_order
 from graphmetric.estimator.paths import resource_allocation
 from graphmetric.estimator.splits import (
     N_EDGE_FOLDS,
@@ -103,7 +103,7 @@ def held_out_report(
         edges: As for `fit`.
         seed: Chooses the held-out nodes.
     """
-    nodes, graph = as_graph(features, edges)
+    nodes, graph = in_id_order(*as_graph(features, edges))
     rng = as_generator(seed)
     held = stratified_folds(graph.degrees, N_NODE_FOLDS, rng) == 0
     if (split := HeldOutNodes.of(graph, held, SCORED_PAIRS, rng)) is None:
@@ -135,7 +135,7 @@ def missing_links_report(
         edges: As for `fit`.
         seed: Chooses the hidden edges.
     """
-    nodes, graph = as_graph(features, edges)
+    nodes, graph = in_id_order(*as_graph(features, edges))
     rng = as_generator(seed)
     hidden = stratified_folds(np.zeros(graph.n_edges), N_EDGE_FOLDS, rng) == 0
     if (split := HiddenEdges.of(graph, hidden, SCORED_PAIRS // 2, rng)) is None:

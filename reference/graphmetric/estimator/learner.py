@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
-from graphmetric.estimator.links import as_graph, as_row_pairs
+from graphmetric.estimator.links import as_graph, as_row_pairs, in_id_order
 from graphmetric.estimator.model import LinkModel, fit_model
 from graphmetric.estimator.nodes import as_nodes
 from graphmetric.estimator.prediction import LinkPredictions
@@ -104,7 +104,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         nodes, graph = as_graph(features, edges, nodes)
         with one_blas_thread():
             model, solution, trials = fit_model(
-                nodes, graph, options, as_generator(self.random_state)
+                *in_id_order(nodes, graph), options, as_generator(self.random_state)
             )
         self.solution_, self.node_ids_ = solution, nodes.ids
         self.trials_ = pd.DataFrame(
@@ -123,7 +123,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         The arguments are those of `fit`.
         """
         features, edges = _either(X, features, "X or features"), _either(y, edges, "y or edges")
-        nodes, graph = as_graph(features, edges, self._read(features))
+        nodes, graph = in_id_order(*as_graph(features, edges, self._read(features)))
         test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
         if not test.has_both_classes:
             raise InputError("the AUC needs at least one edge and one non-edge")

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.data.graph import Graph
-from graphmetric.data.ids import NodeIds
+from graphmetric.data.ids import NodeIds, whole_number
 from graphmetric.data.links import edge_rows, pair_rows
 from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.data.table import is_frame, is_networkx, node_table
@@ -66,6 +66,16 @@ def as_graph(features: Any, edges: Any, nodes: Nodes | None = None) -> tuple[Nod
     if nodes.lookup.are_absent and (ids := _ids_before_pipeline(len(nodes))) is not None:
         _require_same_reading(edges, ids, nodes.lookup)
     return nodes, as_links(edges, nodes)
+
+
+def in_id_order(nodes: Nodes, graph: Graph) -> tuple[Nodes, Graph]:
+    """The same graph with its rows sorted by id, so that their order changes no random draw."""
+    if nodes.lookup.are_rows:
+        return nodes, graph
+    wholes = ((whole_number(label), str(label)) for label in nodes.lookup.labels)
+    keys = [(whole is None, whole or 0, text) for whole, text in wholes]
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    return nodes.take(order), bare_graph(np.argsort(order)[graph.edges], len(nodes))
 
 
 def as_links(edges: Any, nodes: Nodes) -> Graph:

@@ -199,6 +199,8 @@ def _array_pairs(array: Any, path: FilePath, ids: TypedIds, options: ReadOptions
     pairs = array.T if array.size and array.shape[1] != 2 else array
     if options.first_row is not None and pairs.dtype.kind in "iuf":
         ids = TypedIds(pd.RangeIndex(len(ids)) + options.first_row, "ids")
+    elif ids.are_absent and pairs.dtype.kind in "iuf" and pairs.size and pairs.max() == len(ids):
+        raise InputError(f"{path} names node {len(ids)}; to count from 1, pass --first-row 1")
     return pair_rows(pairs, ids, str(path))
 
 

@@ -11,7 +11,14 @@ import pandas as pd
 
 from graphmetric.arrays import Floats
 from graphmetric.data.floats import dense
-from graphmetric.data.ids import MIN_COUNTED_ROWS, NodeIds, is_count, is_id_column, require_distinct
+from graphmetric.data.ids import (
+    ID_NAME,
+    MIN_COUNTED_ROWS,
+    NodeIds,
+    is_count,
+    is_id_column,
+    require_distinct,
+)
 from graphmetric.data.table import NodeTable, column_places, default_names
 from graphmetric.errors import InputError
 from graphmetric.files import binary, graphml
@@ -130,6 +137,11 @@ def _ids(table: Table, column: int) -> pd.Index:
     ids = pd.Index(table.cells[:, column], dtype=object, name="id")
     if (ids == "").any():
         raise InputError(f"{table.where(int(np.argmax(ids == '')), column)}: the node has no id")
+    if ID_NAME.fullmatch(ids[0]) and not any(map(ID_NAME.fullmatch, ids[1:3])):
+        raise InputError(
+            f"{table.where(0)}: {listed(table.cells[0])} looks like the header; start any title "
+            "above it with '# ', or move the row down if it is a node"
+        )
     if ids.has_duplicates:
         row = int(np.argmax(ids.duplicated()))
         first = table.places[np.argmax(ids == ids[row])]
