@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 import graphmetric as gm
 from graphmetric.data.pairs import all_pairs
 from graphmetric.estimator import ranking
+from graphmetric.estimator.link_costs import LinkCosts
 from graphmetric.estimator.links import bare_graph
 from graphmetric.estimator.logistic import fit_logistic
 from graphmetric.estimator.memory import Memory
@@ -112,6 +113,16 @@ def test_the_network_is_the_best_with_its_degrees(documents_model, documents):
     assert -network.cost == pytest.approx(best)
 
 
+@given(st.integers(0, 10_000), st.integers(2, 20))
+def test_the_costs_of_a_network_are_the_scores_in_tiles_and_in_pairs(seed, n):
+    score, profiles = random_model(np.random.default_rng(seed), n)
+    costs, pairs = LinkCosts(score, profiles, 0.5), all_pairs(n)
+    np.testing.assert_allclose(costs.of(pairs), 0.5 - score.log_odds(profiles, pairs), atol=1e-9)
+    tile = costs._tile(np.arange(n), np.arange(n))
+    for entries in tile[tuple(pairs.T)], tile.T[tuple(pairs.T)]:
+        assert (abs(entries - costs.of(pairs)) <= costs.errors[pairs].sum(axis=1)).all()
+
+
 def test_degrees_go_by_id_and_known_edges_stay(people_model, people):
     frame, degrees = people[0].iloc[:4], {"c#1": 1, "NA": 1, "7": 2, "007": 2}
     network = people_model.predict_network(frame, degrees, known_edges=[("NA", "007")])
@@ -122,7 +133,7 @@ def test_degrees_go_by_id_and_known_edges_stay(people_model, people):
 
 def test_a_network_too_large_is_refused_at_once(fitted):
     with pytest.raises(gm.TooLargeError, match="top k instead"):
-        fitted.predict_network(np.ones((100_000, 3)), 2)
+        fitted.predict_network(np.ones((100_001, 3)), 2)
 
 
 def test_ids_tell_twins_apart_and_otherwise_they_share_a_mean():

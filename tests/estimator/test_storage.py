@@ -31,6 +31,27 @@ def test_a_model_of_version_1_still_predicts_what_it_did(people):
     np.testing.assert_allclose(scores, [-26.1456945, -1.20522048], rtol=1e-6)
 
 
+def test_a_model_of_version_1_saved_again_ranks_as_before_whatever_edges_it_is_given(
+    people, tmp_path
+):
+    old = gm.GraphMetricLearner.load(HERE / "model-version-1.npz")
+    old.save(tmp_path / "new.npz")
+    best = gm.GraphMetricLearner.load(tmp_path / "new.npz").top_k(people[0], known_edges=people[1])
+    pairs = best[["source", "target"]].to_numpy()
+    np.testing.assert_allclose(best["score"], old.decision_function(people[0], pairs), atol=1e-9)
+
+
+def test_a_model_of_version_2_still_predicts_what_it_did(people):
+    """The file was saved from the `people_model` fixture. A pair of each kind, and an edge."""
+    new = pd.DataFrame({"age": [33.0, 40], "team": "red", "$noise$": [np.nan, 0.5]}, ["x", "y"])
+    scores = gm.GraphMetricLearner.load(HERE / "model-version-2.npz").decision_function(
+        pd.concat([people[0], new]), [("x", "y"), ("Zoë", "x"), ("007", "7"), people[1][0]]
+    )
+    np.testing.assert_allclose(
+        scores, [5.21569299, -0.36702763, -35.81926938, 7.42933223], rtol=1e-6
+    )
+
+
 def changed(tmp_path, arrays=None, **entries):
     with np.load(HERE / "model-version-1.npz") as saved:
         parts = {**saved, **(arrays or {})}

@@ -54,6 +54,12 @@ class PathCount:
     def _right_transposed(self) -> Any:
         return self.right.T.tocsr()
 
+    @cached_property
+    def _row_work(self) -> Ints:
+        if self.middle is None:
+            return np.diff(self.left.indptr)
+        return self.left.astype(bool) @ np.diff(self.middle.indptr).astype(np.int64)
+
     def of_rows(self, rows: Ints) -> Any:
         """Some rows, as a sparse matrix."""
         counts = self._reached(rows) @ self._right_transposed
@@ -65,10 +71,11 @@ class PathCount:
         order = np.argsort(pairs[:, 0], kind="stable")
         first, second = pairs[order].T
         starts = np.diff(first, prepend=-1) != 0
-        reach = np.diff(self.left.indptr)
-        if self.middle is not None:
-            reach = self.left.astype(bool) @ np.diff(self.middle.indptr).astype(np.int64)
-        work = starts * reach[first] + np.diff(self.right.indptr)[second]
+        work = (
+            starts * self._row_work[first]
+            + self.right.indptr[second + 1]
+            - self.right.indptr[second]
+        )
         counts = np.zeros(len(pairs))
         for block in _blocks_of_work(work):
             sources, places = np.unique(first[block], return_inverse=True)
@@ -102,6 +109,7 @@ class Paths:
         self._memory, self._places, self._positions = memory, places, positions
         self._counts: dict[str, PathCount] = {}
         self.known: Bools = places >= 0
+        self.n_remembered = len(memory.keys)
 
     def count(self, name: str) -> PathCount:
         """One of `PATH_TERMS`."""
@@ -112,7 +120,7 @@ class Paths:
     @cached_property
     def _itself(self) -> Any:
         """For each known node, a 1 at its place in the graph."""
-        rows, shape = np.flatnonzero(self.known), (len(self.known), len(self._memory.keys))
+        rows, shape = np.flatnonzero(self.known), (len(self.known), self.n_remembered)
         return sparse.csr_array((np.ones(len(rows)), (rows, self._places[rows])), shape)
 
     @cached_property

@@ -1,7 +1,6 @@
 """What a fitted model can be asked: scores of pairs, each node's best partners, a whole network."""
 
 from collections.abc import Mapping
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.exceptions import NotFittedError as SklearnNotFittedError
 
-from graphmetric.arrays import Bools, Floats, Ints, as_count, row_blocks
+from graphmetric.arrays import Bools, Floats, Ints, as_count
 from graphmetric.data.pairs import check_listable
 from graphmetric.errors import GraphMetricError, InputError, TooLargeError
 from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows, bare_graph
@@ -109,29 +108,19 @@ class LinkPredictions:
         Returns:
             The result of `b_matching`, whose costs are minus the scores. Its edges are row numbers.
         """
-        from graphmetric.inference.arguments import MAX_MATRIX_NODES as MAX_NODES
+        from graphmetric.estimator.link_costs import LinkCosts
         from graphmetric.inference.b_matching import b_matching
+        from graphmetric.inference.costs import MAX_SCANNED_NODES
 
-        nodes = self._read(features)
-        if len(nodes) > MAX_NODES:
+        nodes, model = self._read(features), self.model_
+        if len(nodes) > MAX_SCANNED_NODES:
             raise TooLargeError(
-                f"a network with given degrees takes at most {MAX_NODES:,} nodes; "
+                f"a network with given degrees takes at most {MAX_SCANNED_NODES:,} nodes; "
                 f"got {len(nodes):,}: ask for each node's top k instead"
             )
-        wanted = _in_row_order(degrees, nodes)
-        forced = _rows(known_edges, nodes)
-        profiles, costs = self.model_.profiles(nodes, forced), np.empty((len(nodes),) * 2)
-        score, known = self.model_.score, profiles.paths.known
-        for first, second in product(np.unique(known), repeat=2):
-            proximity = score.proximity(profiles, int(first) + int(second))
-            (left, right), words = proximity.factors(), proximity.words
-            rows, columns = np.flatnonzero(known == first), np.flatnonzero(known == second)
-            for block in row_blocks(len(rows), len(nodes)):
-                some = rows[block]
-                rest = words[some] @ words.T + score.path_scores(profiles, some)
-                tile = left[some] @ right[columns].T + rest[:, columns].toarray()
-                costs[np.ix_(some, columns)] = self.model_.threshold - tile
-        return b_matching((costs + costs.T) / 2, wanted, forced_in=forced, time_limit=time_limit)
+        wanted, forced = _in_row_order(degrees, nodes), _rows(known_edges, nodes)
+        costs = LinkCosts(model.score, model.profiles(nodes, forced), model.threshold)
+        return b_matching(costs, wanted, forced_in=forced, time_limit=time_limit)
 
     def _fitted(self) -> LinkModel:
         if not hasattr(self, "model_"):

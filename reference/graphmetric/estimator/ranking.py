@@ -17,7 +17,7 @@ from graphmetric.estimator.terms import NodeProfiles
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.threads import map_blocks
 
-SOURCE_CELL, TARGET_CELL, TILE_COLUMNS = 256, 64, 512
+SOURCE_CELL, TARGET_CELL, TILE_COLUMNS = 256, 128, 512
 """A tile of 1 MB stays in the cache. Smaller cells have tighter bounds, but take more steps."""
 
 BOUND_AXES = 12
@@ -148,6 +148,6 @@ def _cells(points: Floats, size: int) -> Iterator[Ints]:
         if len(rows) <= size:
             yield rows
         else:
-            part, half = points[rows], len(rows) // 2
-            order = np.argpartition(part[:, np.ptp(part, axis=0).argmax()], half)
+            half, sample = len(rows) // 2, points[rows[:: 1 + len(rows) // size]]
+            order = np.argpartition(points[rows, np.ptp(sample, axis=0).argmax()], half)
             waiting += [rows[order[:half]], rows[order[half:]]]

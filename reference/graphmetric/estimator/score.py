@@ -39,9 +39,10 @@ class Proximity:
     thresholds: Floats
     words: Any
 
-    def factors(self) -> tuple[Floats, Floats]:
-        """A and B, for which the scores are A Bᵀ + W Wᵀ."""
-        own, ones = self.thresholds - squared_lengths(self.sources), np.ones(len(self.sources))
+    def factors(self, offset: float = 0.0) -> tuple[Floats, Floats]:
+        """A and B, for which the scores plus this offset are A Bᵀ + W Wᵀ."""
+        own = self.thresholds + offset / 2 - squared_lengths(self.sources)
+        ones = np.ones(len(own))
         left, right = [2 * self.sources, own, ones], [self.targets, ones, own]
         return np.column_stack(left), np.column_stack(right)
 
@@ -91,14 +92,19 @@ class ScoreWeights:
             words=np.sqrt(weight["cosine"]) * words,
         )
 
-    def path_scores(self, profiles: NodeProfiles, rows: Ints) -> Any:
-        """What the paths add to the scores from these nodes to all, as a sparse matrix."""
-        known = profiles.paths.known
-        total = sparse.csr_array((len(rows), len(known)))
+    def path_weights(self, profiles: NodeProfiles) -> dict[str, float]:
+        """The path terms that count in this table. Each is 0 for all but one kind of pair."""
+        known, weights = profiles.paths.known, {}
         occurs = {ONE_NEW: known.any() and not known.all(), BOTH_KNOWN: known.any()}
         for name in PATH_TERMS:
-            # Each of these terms is 0 for all but one kind of pair.
             kind = ONE_NEW if name in TERMS_OF_KIND[ONE_NEW] else BOTH_KNOWN
             if occurs[kind] and (weight := self.of_kind(kind)[name]):
-                total += weight * profiles.paths.count(name).of_rows(rows)
+                weights[name] = weight
+        return weights
+
+    def path_scores(self, profiles: NodeProfiles, rows: Ints) -> Any:
+        """What the paths add to the scores from these nodes to all, as a sparse matrix."""
+        total = sparse.csr_array((len(rows), len(profiles.paths.known)))
+        for name, weight in self.path_weights(profiles).items():
+            total += weight * profiles.paths.count(name).of_rows(rows)
         return total
