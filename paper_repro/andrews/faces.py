@@ -12,7 +12,7 @@ from scipy.linalg import eigh
 import graphmetric as gm
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.datasets import same_label_edges
-from graphmetric.inference.network import Network
+from graphmetric.networks import Network
 
 B = 9
 N_PEOPLE = 40

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import graphmetric as gm
-from graphmetric.data.datasets import load_olivetti
 from graphmetric.data.pairs import all_pairs
+from graphmetric.datasets import load_olivetti
 from paper_repro.andrews import comparison
 from paper_repro.andrews import faces as protocol
 from paper_repro.andrews.comparison import EUCLIDEAN_MATCHED, LEARNED_MATCHED

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import graphmetric as gm
-from graphmetric.data.datasets import load_facebook
+from graphmetric.datasets import load_facebook
 from paper_repro.andrews import comparison
 from paper_repro.drawing import draw_matrix, panels
 from paper_repro.findings import Finding, mean_and_spread

@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 import graphmetric as gm
-from graphmetric.data.datasets import load_cora
 from graphmetric.data.pairs import all_pairs
+from graphmetric.datasets import load_cora
 from paper_repro.drawing import band, panels
 from paper_repro.findings import Finding, mean_and_spread
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
