@@ -55,11 +55,7 @@ def read_nodes(
     if ending(path) in binary.ENDINGS:
         nodes = _array_nodes(path, options, columns)
     else:
-        table = (
-            graphml.node_table(path)
-            if ending(path) in graphml.ENDINGS
-            else _table(path, options, edges)
-        )
+        table = _table(path, options, edges)
         if options.id_column is None:
             id_column = find_id_column(table, edges, options.encoding, columns or ())
         else:
@@ -90,6 +86,8 @@ def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) 
 
 
 def _table(path: FilePath, options: ReadOptions, edges: FilePath | None) -> Table:
+    if ending(path) in graphml.ENDINGS:
+        return graphml.node_table(path)
     table = read_table(path, options.encoding, hashtags=True)
     if table.width > 1:
         lone = np.flatnonzero((table.cells[:, 1:] == "").all(axis=1))
@@ -123,12 +121,8 @@ def _has_header(table: Table, options: ReadOptions, edges: FilePath | None) -> b
     column = None if options.id_column == NO_IDS else table.column(options.id_column or "1")
     if (verdict := has_node_header(table, column)) is not None:
         return verdict
-    linked = first_edges(edges, options.encoding, len(table))
-    if (
-        column is not None
-        and not any(map(is_word, table.cells[0, 1:]))
-        and table.cells[0, column] in linked
-    ):
+    first, linked = table.cells[0], first_edges(edges, options.encoding, len(table))
+    if column is not None and first[column] in linked and not any(map(is_word, first[1:])):
         return False
     raise unclear(table, "nodes")
 
@@ -185,15 +179,11 @@ def _without_ids(table: Table, features: dict[str, int], id_column: int | None) 
     kept, long = dict(features), len(table) >= MIN_COUNTED_ROWS
     for name, column in features.items():
         cells, label = table.cells[:, column], f"{table.path}, {table.label(column)}"
+        is_copy = long and id_column is not None and all(map(eq, cells, table.cells[:, id_column]))
         if len(kept) > 1 and is_id_column(name, cells):
             note("%s: left out as ids or row numbers; to keep it, rename it", label)
             del kept[name]
-        elif (
-            len(kept) > 1
-            and long
-            and id_column is not None
-            and all(map(eq, cells, table.cells[:, id_column]))
-        ):
+        elif len(kept) > 1 and is_copy:
             note("%s: left out as a copy of the ids; to keep it, pass --id-column", label)
             del kept[name]
         elif long and is_count(cells):
