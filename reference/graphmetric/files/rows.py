@@ -35,12 +35,12 @@ def split_rows(
     An open quotation mark is an error in the file `path`. With no path, the text is only a sample.
     """
     lines: list[str] = []  # of the row that is being read
-    start, ended = 0, False
+    start, ended, has_comments = 0, False, "#" in text or "%" in text
 
     def uncommented() -> Iterator[str]:
         nonlocal start, ended
         for number, line in enumerate(io.StringIO(text), 1):
-            if not lines and comment.match(line):
+            if has_comments and not lines and comment.match(line):
                 comments.append(line)
                 continue
             start = start if lines else number

@@ -148,7 +148,8 @@ def _laid_out(path: FilePath, rows: Iterable[text_rows.Row]) -> Table:
     used = np.flatnonzero(np.bincount(column[body]))
     _check_size(path, len(kept) * len(used))
     table = np.full((len(kept), len(used)), "", dtype=object)
-    table[np.searchsorted(kept, row[body]), np.searchsorted(used, column[body])] = flat[body]
+    new_row = np.repeat(np.arange(-first, len(kept)), np.diff(last, prepend=-1))
+    table[new_row[body], np.searchsorted(used, column[body])] = flat[body]
     lengths = np.searchsorted(used, lengths[kept])
     return Table(path, table, np.array(places, np.int64)[kept], lengths=lengths, titles=titles)
 
