@@ -163,6 +163,16 @@ def test_a_missing_value_code_in_one_cell():
     assert gm.check(solution.problem, solution.metric, bounds=solution)
 
 
+def test_a_long_edge_changes_no_verdict_on_a_matching():
+    # It is its far end's shortest pair by much, so it costs nothing, and Q = ¼ stays optimal.
+    graph = gm.Graph([[0], [1], [3], [4], [1e6], [2e6]], [(0, 1), (2, 3), (4, 5)])
+    problem, optimum = gm.max_margin_matching(graph), 0.005 / 16
+    theta = np.array([1.25, 0, 0, 1.25, 0, 5e11])
+    solution = naive.made_up(problem, [[0.5]], thresholds=theta, lower=optimum, upper=optimum)
+    statuses = [gm.check(problem, [[Q]], bounds=solution).status for Q in (0.25, 0.5)]
+    assert statuses == ["optimal", "suboptimal"]
+
+
 @pytest.mark.parametrize("value", [-np.finfo(float).max, np.finfo(float).max, 1e200])
 @pytest.mark.parametrize("options", [{}, {"diagonal": True}, {"l2": 0.01}])
 def test_a_huge_constant_column_changes_nothing(value, options):

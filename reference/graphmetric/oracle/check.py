@@ -9,12 +9,12 @@ from typing import Any
 
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
-from graphmetric.formulations.objective import Objective, enclose
+from graphmetric.formulations.objective import Objective, SplitMetric, enclose
 from graphmetric.formulations.problem import Problem
 from graphmetric.limits import RTOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, as_candidate
-from graphmetric.oracle.known_bounds import as_bounds
+from graphmetric.oracle.known_bounds import Optimum, as_optimum
 from graphmetric.oracle.tolerance import CHECK_RTOL, Tolerance
 from graphmetric.results import round_down, round_up
 
@@ -116,7 +116,7 @@ def check(
         rtol,
         None if atol is None else as_number(atol, "atol"),
         max(rtol, LEAST_PSD_TOLERANCE) if psd_tol is None else as_number(psd_tol, "psd_tol"),
-        None if bounds is None else as_bounds(bounds, problem),
+        None if bounds is None else as_optimum(bounds, problem),
         time_limit,
     )
     array = as_candidate(problem, factor if metric is None else metric, metric is None)
@@ -177,36 +177,36 @@ class _Judge:
     rtol: float
     given_atol: float | None
     psd_tol: float
-    given_bounds: tuple[float, float] | None
+    given_optimum: Optimum | None
     time_limit: float | None
 
     @cached_property
-    def bounds(self) -> tuple[float, float]:
-        if self.given_bounds is not None:
-            return self.given_bounds
+    def optimum(self) -> Optimum:
+        if self.given_optimum is not None:
+            return self.given_optimum
         from graphmetric.solvers.solve import solve
 
         rtol = min(RTOL, max(self.rtol / SOLVING_HEADROOM, LEAST_SOLVING_RTOL))
         solution = solve(self.problem, rtol, time_limit=self.time_limit)
-        return solution.lower, solution.upper
+        return as_optimum(solution, self.problem)
 
     @cached_property
     def tolerance(self) -> Tolerance:
         """The tolerance that is sure to apply: that of an optimum of 0 needs a proof of 0."""
-        return Tolerance.at(self.bounds[1], self.problem, self.rtol, self.given_atol)
+        return Tolerance.at(self.optimum.upper, self.problem, self.rtol, self.given_atol)
 
     def judge(self, candidate: Candidate) -> tuple[Verdict, Objective | None]:
         """The verdict, and the candidate's objective if it was evaluated."""
-        lower, upper = self.given_bounds or (None, None)
+        lower, upper, _ = self.given_optimum or (None, None, None)
         unevaluated = partial(Verdict, lower=lower, upper=upper, rtol=self.rtol)
         if fault := candidate.fault(self.psd_tol):
             return unevaluated(status="infeasible", reason=fault), None
         if candidate.is_huge:
             reason = "it is too large to evaluate in floats"
             return unevaluated(status="undecided", reason=reason), None
-        lower, upper = self.bounds
+        lower, upper, _ = self.optimum
         try:
-            own = enclose(self.problem, candidate.split)
+            own = self._objective(candidate.split)
             status, reason = self._decide(candidate, own)
         except GraphMetricError as error:  # the inner linear program of a matching
             reason = str(error)
@@ -224,9 +224,21 @@ class _Judge:
         )
         return verdict, own
 
+    def _objective(self, split: SplitMetric) -> Objective:
+        """The objective, with a second try at a matching's upper bound.
+
+        The inner program's θ leaves pairs on the hinge's kink, where a far node's rounding counts
+        in full. The θ of a solution may leave them clear of it.
+        """
+        found, (lower, _, theta) = enclose(self.problem, split), self.optimum
+        if theta is None or self.tolerance.accepts(found, lower):
+            return found
+        loss = min(found.loss, enclose(self.problem, split, theta).loss, key=lambda one: one.high)
+        return replace(found, loss=loss._replace(low=found.loss.low))
+
     def _decide(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
         """The status, and the words that follow the objective and the optimum."""
-        lower, upper = self.bounds
+        lower, upper, _ = self.optimum
         if self.tolerance.rejects(own, upper):
             return self._too_high(candidate, own)
         if not self.tolerance.accepts(own, lower):
@@ -234,7 +246,7 @@ class _Judge:
         return self._low_enough(candidate, own)
 
     def _too_high(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
-        (lower, upper), tolerance = self.bounds, self.tolerance
+        (lower, upper, _), tolerance = self.optimum, self.tolerance
         if not Tolerance.at(lower, self.problem, self.rtol, self.given_atol).rejects(own, upper):
             return "undecided", (
                 f": past {tolerance}, but it could pass if the optimum is 0, "
@@ -255,15 +267,17 @@ class _Judge:
 
     def _low_enough(self, candidate: Candidate, own: Objective) -> tuple[str, str]:
         """A low objective counts only if an exactly feasible matrix next to it has one too."""
-        lower, tolerance = self.bounds[0], self.tolerance
+        lower, tolerance = self.optimum.lower, self.tolerance
         floor = lower - tolerance.around(lower)
         for split in candidate.neighbours():
             near = own if split is candidate.split else enclose(self.problem, split, own.thresholds)
             if own.rival is not None and not tolerance.accepts(near, lower):
-                near = enclose(self.problem, split)
+                near = self._objective(split)
             if near.high < floor:
                 return "undecided", f": lower by more than {tolerance}; {self._why_below()}"
-            if tolerance.accepts(near, lower) and own.low >= floor:
+            # A feasible matrix can be below the optimum only through dropped columns.
+            is_above = own.low >= floor or (near is own and not len(self.problem.dropped_columns))
+            if tolerance.accepts(near, lower) and is_above:
                 return "optimal", f", within {tolerance}"
         if own.high < floor and (fault := candidate.indefiniteness(0)):
             return "infeasible", f": it scores below the optimum, past {tolerance}, because {fault}"
@@ -292,8 +306,8 @@ class _Judge:
             return []
         found = list(slips.misreadings(candidate, passes))
         if verdict.status == "suboptimal":
-            accepts = partial(self.tolerance.accepts, lower=self.bounds[0])
-            target = self.bounds[0] + self.tolerance.around(self.bounds[0])
+            accepts = partial(self.tolerance.accepts, lower=self.optimum.lower)
+            target = self.optimum.lower + self.tolerance.around(self.optimum.lower)
             with suppress(GraphMetricError):  # a hint is not worth an error
                 found += slips.wrong_scale(self.problem, candidate.split, target, accepts)
         return found

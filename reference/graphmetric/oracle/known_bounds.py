@@ -2,12 +2,20 @@
 
 import math
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
-from graphmetric.arrays import as_number
+from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
 from graphmetric.verifier.statement import difference, fingerprint, state
+
+
+class Optimum(NamedTuple):
+    """What is known of an optimum: bounds, and a matching's θ if a solution came with them."""
+
+    lower: float
+    upper: float
+    thresholds: Floats | None = None
 
 
 class BoundsOf(tuple[float, float]):
@@ -23,21 +31,22 @@ def tie(problem: Problem, lower: float, upper: float) -> BoundsOf:
     return bounds
 
 
-def as_bounds(bounds: Any, problem: Problem) -> tuple[float, float]:
-    """(lower, upper) from anything that `check` takes. Only a bare pair is taken on trust."""
+def as_optimum(bounds: Any, problem: Problem) -> Optimum:
+    """From anything that `check` takes as bounds. Only a bare pair is taken on trust."""
     if isinstance(bounds, str | os.PathLike):
         from graphmetric.verifier import verify
 
         proof = verify(bounds, problem)
-        return proof.lower, proof.upper
+        return Optimum(proof.lower, proof.upper)
     if isinstance(theirs := getattr(bounds, "problem", None), Problem):
         if theirs is not problem:
             _require_same(fingerprint(state(theirs)), problem)
     elif hasattr(bounds, "fingerprint"):
         _require_same(bounds.fingerprint, problem)
     else:
-        return _as_pair(bounds)
-    return _as_pair(bounds if isinstance(bounds, BoundsOf) else (bounds.lower, bounds.upper))
+        return Optimum(*_as_pair(bounds))
+    pair = bounds if isinstance(bounds, BoundsOf) else (bounds.lower, bounds.upper)
+    return Optimum(*_as_pair(pair), getattr(bounds, "thresholds", None))
 
 
 def _require_same(theirs: dict[str, Any], problem: Problem) -> None:
