@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 import graphmetric as gm
@@ -42,13 +43,28 @@ def test_the_path_terms_are_the_products_that_they_claim_to_be(seed, n, block):
         "known edge": links,
     }
     order, positions = rng.permutation(n), np.zeros((n, 1))
-    table = paths.Paths(Memory.of(np.zeros((n, 2), int), positions, graph), order, positions)
+    words = sparse.csr_array((n, 0))
+    memory = Memory.of(np.zeros((n, 2), int), positions, words, graph)
+    table = paths.Paths(memory, order, positions, words)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paths, "BLOCK_WORK", block)
         for name, product in expected.items():
             roots = np.sqrt(product[np.ix_(order, order)])
             np.testing.assert_allclose(table.count(name).of_pairs(pairs), roots.ravel())
             np.testing.assert_allclose(table.count(name).of_rows(np.arange(n)).toarray(), roots)
+
+
+def test_a_new_node_borrows_the_links_of_its_lookalikes():
+    """Node 4 is new. It lies beside node 0, and has the word of node 2."""
+    positions = np.array([[0.0], [10], [10], [10], [0]])
+    words = sparse.csr_array(np.eye(4)[[0, 1, 2, 3, 2]])
+    memory = Memory.of(
+        np.zeros((4, 2), int), positions[:4], words[:4], bare_graph([(0, 1), (2, 3)], 4)
+    )
+    table = paths.Paths(memory, np.array([0, 1, 2, 3, -1]), positions, words)
+    pairs = np.array([(4, 0), (4, 1), (2, 4), (3, 4)])
+    for name, partner in zip(paths.NEW_NODE_PATHS, (1, 3, 2), strict=True):
+        np.testing.assert_allclose(table.count(name).of_pairs(pairs), np.eye(4)[partner])
 
 
 def test_the_baseline_is_the_index_of_networkx():

@@ -35,14 +35,15 @@ def random_model(rng, n):
     """Any weights, on a table of known and new nodes with small whole numbers, so with ties."""
     n_known, shape = rng.integers(3, 20), (len(KINDS), len(TERMS))
     graph = bare_graph(rng.integers(n_known, size=(n_known, 2)), n_known)
-    memory = Memory.of(np.zeros((n_known, 2), int), rng.standard_normal((n_known, 2)), graph)
+    own_words, words = (sparse.csr_array(rng.random((size, 3)).round()) for size in (n_known, n))
+    memory = Memory.of(np.zeros((n_known, 2), int), rng.random((n_known, 2)), own_words, graph)
     places = rng.permutation(max(n, n_known) + rng.integers(5))[:n]
     points = {name: rng.integers(-4, 5, (n, 2)).astype(float) for name in DISTANCE_TERMS}
     profiles = NodeProfiles(
         points,
-        sparse.csr_array(rng.integers(2, size=(n, 3)).astype(float)),
+        words,
         {name: rng.integers(-1, 2, n).astype(float) for name in NODE_TERMS},
-        Paths(memory, np.where(places < n_known, places, -1), points["learned distance"]),
+        Paths(memory, np.where(places < n_known, places, -1), points["learned distance"], words),
     )
     weights = rng.integers(-2, 3, shape) * rng.integers(2, size=shape)
     weights = np.where(np.isin(TERMS, NON_NEGATIVE), abs(weights), weights)
@@ -138,7 +139,7 @@ def test_a_network_too_large_is_refused_at_once(fitted):
 
 def test_ids_tell_twins_apart_and_otherwise_they_share_a_mean():
     keys, values = np.array([[1, 10], [1, 11], [2, 12]]), np.array([[2.0], [4.0], [8.0]])
-    memory = replace(Memory.empty(1), keys=keys, values=values)
+    memory = replace(Memory.empty(1, 0), keys=keys, values=values)
     asked = np.array([[1, 11], [1, 99], [2, 99], [3, 99]])
     assert memory.recall(asked, np.full((4, 1), -1.0)).ravel().tolist() == [4, 3, 8, -1]
     assert memory.identify(asked).tolist() == [1, -1, 2, -1]

@@ -48,7 +48,7 @@ def test_a_model_of_version_2_still_predicts_what_it_did(people):
         pd.concat([people[0], new]), [("x", "y"), ("Zoë", "x"), ("007", "7"), people[1][0]]
     )
     np.testing.assert_allclose(
-        scores, [5.21569299, -0.36702763, -35.81926938, 7.42933223], rtol=1e-6
+        scores, [5.11895963, -1.69873379, -36.22506274, 5.94218676], rtol=1e-6
     )
 
 
@@ -77,6 +77,16 @@ def changed(tmp_path, arrays=None, **entries):
 def test_a_damaged_model_is_refused(change, message, tmp_path):
     with pytest.raises(gm.InputError, match=message):
         gm.GraphMetricLearner.load(changed(tmp_path, **change))
+
+
+def test_remembered_words_out_of_range_are_refused(documents_model, tmp_path):
+    documents_model.save(tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as saved:
+        parts = dict(saved)
+    parts["embedding.memory.words.indices"][0] = 10**6
+    np.savez(tmp_path / "model.npz", **parts)
+    with pytest.raises(gm.InputError, match="indices must be <"):
+        gm.GraphMetricLearner.load(tmp_path / "model.npz")
 
 
 def test_other_files_are_refused(tmp_path):

@@ -77,7 +77,9 @@ class Embedding:
             wanted: The rows to describe. The default is all.
         """
         positions = self.positions(rows)
-        memory = self.memory if edges is None else self.memory.with_edges(keys, positions, edges)
+        memory = self.memory
+        if edges is not None:
+            memory = memory.with_edges(keys, positions, rows.sparse, edges)
         places = memory.identify(keys)
         if wanted is not None:
             rows, keys = rows.take(wanted), keys[wanted]
@@ -97,7 +99,7 @@ class Embedding:
                 "known": known,
                 "squared degree": degree**2,
             },
-            paths=Paths(memory, places, positions),
+            paths=Paths(memory, places, positions, rows.sparse),
         )
 
 
@@ -132,9 +134,9 @@ class MetricTrainer:
         solution = solve_program(coordinates, self.graph, self.pairs, settings, self.options)
         factor = principal_factor(solution)
         if remember:
-            memory = Memory.of(self.keys, coordinates @ factor.T, self.graph)
+            memory = Memory.of(self.keys, coordinates @ factor.T, self.rows.sparse, self.graph)
         else:
-            memory = Memory.empty(len(factor))
+            memory = Memory.empty(len(factor), self.rows.sparse.shape[1])
         return Embedding(self.encoding, projection, factor, *self._hub_model, memory), solution
 
     @cached_property

@@ -42,32 +42,56 @@ def fingerprints(rows: EncodedNodes, ids: pd.Index) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
+class SparseRows:
+    """A CSR matrix as plain arrays, which a model file can hold."""
+
+    data: Floats
+    indices: Ints
+    indptr: Ints
+    width: int
+
+    @classmethod
+    def of(cls, matrix: Any) -> "SparseRows":
+        return cls(matrix.data, matrix.indices, matrix.indptr, int(matrix.shape[1]))
+
+    @property
+    def matrix(self) -> Any:
+        shape = len(self.indptr) - 1, self.width
+        return sparse.csr_array((self.data, self.indices, self.indptr), shape)
+
+
+@dataclass(frozen=True, eq=False)
 class Memory:
     """The known nodes, and the edges among them.
 
     Attributes:
         keys: The nodes' fingerprints.
         values: For each, the mean position of itself and its neighbours, its log-degree, and 1.
-        positions: Their own positions. A model of version 1 has neither these nor edges.
+        positions: Their own positions. A model of version 1 has no positions, words or edges.
+        words: Their sparse block.
         edges: As rows of `keys`.
     """
 
     keys: Ints
     values: Floats
     positions: Floats
+    words: SparseRows
     edges: Ints
 
     @classmethod
-    def of(cls, keys: Ints, positions: Floats, graph: Graph) -> "Memory":
+    def of(cls, keys: Ints, positions: Floats, words: Any, graph: Graph) -> "Memory":
         means = (positions + adjacency(graph) @ positions) / (graph.degrees[:, None] + 1)
         values = np.column_stack([means, log_degrees(graph), np.ones(len(keys))])
-        return cls(keys, values, positions, graph.edges)
+        return cls(keys, values, positions, SparseRows.of(words), graph.edges)
 
     @classmethod
-    def empty(cls, rank: int) -> "Memory":
-        """No nodes, for positions with so many coordinates."""
-        no_pairs = np.empty((0, 2), dtype=np.int64)
-        return cls(no_pairs, np.empty((0, rank + 2)), np.empty((0, rank)), no_pairs)
+    def empty(cls, rank: int, n_words: int) -> "Memory":
+        """No nodes, for positions and a sparse block of these widths."""
+        no_pairs, no_words = (
+            np.empty((0, 2), np.int64),
+            SparseRows.of(sparse.csr_array((0, n_words))),
+        )
+        return cls(no_pairs, np.empty((0, rank + 2)), np.empty((0, rank)), no_words, no_pairs)
 
     @cached_property
     def links(self) -> Any:
@@ -79,7 +103,7 @@ class Memory:
         by_features, by_id = map(_sole_matches, self.keys.T, keys.T)
         return np.where(by_id >= 0, by_id, by_features)
 
-    def with_edges(self, keys: Ints, positions: Floats, edges: Ints) -> "Memory":
+    def with_edges(self, keys: Ints, positions: Floats, words: Any, edges: Ints) -> "Memory":
         """This graph, and also some edges among the nodes of a table.
 
         A new node becomes known through an edge. If nothing is remembered, a node without edges
@@ -92,6 +116,7 @@ class Memory:
         return Memory.of(
             np.vstack([self.keys, keys[added]]),
             np.vstack([self.positions, positions[added]]),
+            sparse.vstack([self.words.matrix, words[added]], "csr"),
             bare_graph(np.vstack([self.edges, places[edges]]), len(self.keys) + len(added)),
         )
 

@@ -3,13 +3,17 @@
 With A the adjacency matrix and D the diagonal matrix of the degrees, each is the square root of an
 entry of a sparse product. The root makes a further path count for less than the first.
 
-| Term                | Product           | Reads as                                              |
-|---------------------|-------------------|-------------------------------------------------------|
-| resource allocation | A D⁻¹ A           | common neighbours, of which a hub counts for little   |
-| neighbour overlap   | D^-½ A A D^-½     | the share of their neighbours that two nodes both have |
-| paths of three      | A D⁻¹ A D⁻¹ A     | links between their neighbours                        |
-| linked lookalikes   | W A               | links to the nodes nearest a new one, with weights W  |
-| known edge          | A                 | the pair is an edge already                           |
+    resource allocation    A D⁻¹ A          common neighbours, of which a hub counts for little
+    neighbour overlap      D^-½ A A D^-½    the share of their neighbours that two nodes both have
+    paths of three         A D⁻¹ A D⁻¹ A    links between their neighbours
+    known edge             A                the pair is an edge already
+
+A new node has no neighbours, so it borrows from its lookalikes: the known nodes nearest to it, with
+weights W under the metric and V by the cosine of their words.
+
+    links of lookalikes        W A
+    links of word lookalikes   V A
+    word lookalike             V
 """
 
 from dataclasses import dataclass
@@ -19,21 +23,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
 from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.estimator.logistic import ROUNDING
 from graphmetric.estimator.memory import Memory
 
-PATH_TERMS = (
-    "resource allocation",
-    "neighbour overlap",
-    "paths of three",
-    "linked lookalikes",
-    "known edge",
-)
+KNOWN_NODE_PATHS = ("resource allocation", "neighbour overlap", "paths of three")
+NEW_NODE_PATHS = ("links of lookalikes", "links of word lookalikes", "word lookalike")
+PATH_TERMS = (*KNOWN_NODE_PATHS, "known edge", *NEW_NODE_PATHS)
 
-N_LOOKALIKES = 30
-"""Their weights fall to 0 at the last one. On the public graphs 15 did a little worse."""
+N_LOOKALIKES = 50
+"""Their weights fall to 0 at the last one. On the public graphs, fewer predict a little worse."""
+
+SEARCH_MEGABYTES = 64
+"""For the distances of one block of new nodes. scikit-learn would take a gigabyte."""
 
 MAX_DEGREE = 2_000
 """Paths through a larger hub are not counted: they say almost nothing, and number its degree²."""
@@ -103,10 +108,11 @@ class Paths:
         memory: That graph.
         places: For each node of the table, its number in that graph, or −1 if it is new.
         positions: The table's positions under the metric.
+        words: Its sparse block.
     """
 
-    def __init__(self, memory: Memory, places: Ints, positions: Floats) -> None:
-        self._memory, self._places, self._positions = memory, places, positions
+    def __init__(self, memory: Memory, places: Ints, positions: Floats, words: Any) -> None:
+        self._memory, self._places, self._positions, self._words = memory, places, positions, words
         self._counts: dict[str, PathCount] = {}
         self.known: Bools = places >= 0
         self.n_remembered = len(memory.keys)
@@ -140,23 +146,39 @@ class Paths:
                 return units @ _diagonal(passable), units
             case "paths of three":
                 return neighbours @ inverse_degrees, neighbours @ inverse_degrees, links
-            case "linked lookalikes":
-                alike = self._lookalikes()  # either node of a pair may be the new one
-                return sparse.hstack([alike, neighbours]), sparse.hstack([neighbours, alike])
-            case _:
+            case "known edge":
                 return neighbours, itself
+            case "links of lookalikes":
+                alike = self._lookalikes(self._memory.positions, self._positions, "euclidean")
+                return _either_way(alike, neighbours)
+            case "links of word lookalikes":
+                return _either_way(self._word_lookalikes, neighbours)
+            case _:
+                return _either_way(self._word_lookalikes, itself)
 
-    def _lookalikes(self) -> Any:
-        """W: for each new node, weights on the known nodes that are nearest under the metric."""
-        new, known = np.flatnonzero(~self.known), self._memory.positions
-        search = NearestNeighbors(n_neighbors=min(N_LOOKALIKES + 1, len(known))).fit(known)
-        distances, nearest = search.kneighbors(self._positions[new])
+    @cached_property
+    def _word_lookalikes(self) -> Any:
+        return self._lookalikes(self._memory.words.matrix, self._words, "cosine")
+
+    def _lookalikes(self, known: Any, table: Any, metric: str) -> Any:
+        """For each new node of the table, weights on the known nodes that are nearest to it."""
+        new, shape = np.flatnonzero(~self.known), (len(self.known), self.n_remembered)
+        if not (len(new) and known.size):
+            return sparse.csr_array(shape)
+        count = min(N_LOOKALIKES + 1, self.n_remembered)
+        with config_context(working_memory=SEARCH_MEGABYTES):
+            search = NearestNeighbors(n_neighbors=count, metric=metric).fit(known)
+            distances, nearest = search.kneighbors(table[new])
+        squares = distances**2 if metric == "euclidean" else distances  # 1 − cosine is a square too
         # The weights are continuous in the distances, so neither ties nor rounding move a score.
-        squares, rounding = distances**2, 1e-9 * np.mean(known**2) + np.finfo(float).tiny
-        weights = np.maximum(1 - (squares + 2 * rounding) / (squares[:, -1:] + rounding), 0) ** 2
-        weights /= weights.sum(axis=1, keepdims=True) + 1e-6
-        places = np.repeat(new, nearest.shape[1]), nearest.ravel()
-        return sparse.csr_array((weights.ravel(), places), (len(self.known), len(known)))
+        weights = np.maximum(1 - (squares + 2 * ROUNDING) / (squares[:, -1:] + ROUNDING), 0) ** 2
+        weights /= weights.sum(axis=1, keepdims=True) + ROUNDING
+        return sparse.csr_array((weights.ravel(), (np.repeat(new, count), nearest.ravel())), shape)
+
+
+def _either_way(new: Any, known: Any) -> tuple[Any, Any]:
+    """The factors of new · knownᵀ + known · newᵀ, as either node of a pair may be the new one."""
+    return sparse.hstack([new, known]), sparse.hstack([known, new])
 
 
 def _compact(matrix: Any) -> Any:

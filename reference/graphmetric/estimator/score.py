@@ -8,14 +8,13 @@ from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import progress_line
-from graphmetric.estimator.paths import PATH_TERMS
+from graphmetric.estimator.paths import NEW_NODE_PATHS, PATH_TERMS
 from graphmetric.estimator.terms import (
     BOTH_KNOWN,
     DISTANCE_TERMS,
     NODE_TERMS,
     ONE_NEW,
     TERMS,
-    TERMS_OF_KIND,
     NodeProfiles,
     squared_lengths,
 )
@@ -97,7 +96,7 @@ class ScoreWeights:
         known, weights = profiles.paths.known, {}
         occurs = {ONE_NEW: known.any() and not known.all(), BOTH_KNOWN: known.any()}
         for name in PATH_TERMS:
-            kind = ONE_NEW if name in TERMS_OF_KIND[ONE_NEW] else BOTH_KNOWN
+            kind = ONE_NEW if name in NEW_NODE_PATHS else BOTH_KNOWN
             if occurs[kind] and (weight := self.of_kind(kind)[name]):
                 weights[name] = weight
         return weights

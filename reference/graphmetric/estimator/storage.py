@@ -74,12 +74,13 @@ def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
     if weights.shape != (10,):
         raise ValueError("its parts do not fit together")
     n_dense = len(_built(Ints, values, "embedding.encoding.dense_columns"))
-    nothing = Memory.empty(len(_built(Floats, values, "embedding.factor")))
-    return values | {
+    n_words = len(_built(Ints, values, "embedding.encoding.sparse_columns"))
+    nothing = Memory.empty(len(_built(Floats, values, "embedding.factor")), n_words)
+    return {
+        **dict(_flattened(nothing, "embedding.memory")),
+        **values,
         "settings.logged": [],
         "embedding.encoding.dense_log_unit": np.zeros(n_dense),
-        "embedding.memory.positions": nothing.positions,
-        "embedding.memory.edges": nothing.edges,
         "score.weights": np.tile(np.pad(weights, (0, len(TERMS) - 10)), (len(KINDS), 1)),
         "score.offsets": np.full(len(KINDS), values.get("blend.offset", np.nan)),
     }
@@ -123,6 +124,8 @@ def _check_parts_fit(model: LinkModel) -> None:
     dense, sparse = len(encoding.dense_columns), len(encoding.sparse_columns)
     axes, topics = np.shape(projection.dense_basis)[-1:], np.shape(projection.sparse_basis)[-1:]
     rank, known = len(embedding.factor), len(memory.keys)
+    placed = known if len(memory.edges) else 0
+    memory.words.matrix.check_format()
     shapes = [
         (columns.fill, (numbers,)),
         (columns.code_values, columns.code_columns.shape),
@@ -137,7 +140,8 @@ def _check_parts_fit(model: LinkModel) -> None:
         (embedding.hub_weights, (dense + sparse + bool(sparse),)),
         (memory.keys, (known, 2)),
         (memory.values, (known, rank + 2)),
-        (memory.positions, (known if len(memory.edges) else 0, rank)),
+        (memory.positions, (placed, rank)),
+        (memory.words.matrix, (placed, sparse)),
         (memory.edges, (len(memory.edges), 2)),
         (model.score.weights, (len(KINDS), len(TERMS))),
         (model.score.offsets, (len(KINDS),)),

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
-from graphmetric.estimator.paths import PATH_TERMS, Paths
+from graphmetric.estimator.paths import KNOWN_NODE_PATHS, NEW_NODE_PATHS, PATH_TERMS, Paths
 from graphmetric.numerics.distances import squared_distances
 
 DISTANCE_TERMS = ("learned distance", "neighbourhood distance", "euclidean distance")
@@ -38,10 +38,11 @@ NON_NEGATIVE = (*DISTANCE_TERMS, "cosine", *PATH_TERMS)
 """Being closer never counts against a pair."""
 
 _DEGREES = ("degree", "known", "squared degree", "degree product")
+_WORDS = ("cosine", "links of word lookalikes", "word lookalike")
 SWITCHED_BY = {
     "hubs": (*NODE_TERMS, "degree product"),
     "memory": ("neighbourhood distance", "neighbourhood length", *_DEGREES, *PATH_TERMS),
-    "euclidean": ("euclidean distance", "euclidean length", "cosine"),
+    "euclidean": ("euclidean distance", "euclidean length", *_WORDS),
 }
 """The terms that each of the learner's switches turns off."""
 
@@ -51,15 +52,8 @@ BOTH_NEW, ONE_NEW, BOTH_KNOWN = KINDS = range(3)
 _COMMON = (*DISTANCE_TERMS, "cosine", *NODE_TERMS[:-1])
 TERMS_OF_KIND = {
     BOTH_NEW: _COMMON,
-    ONE_NEW: (*_COMMON, "linked lookalikes"),
-    BOTH_KNOWN: (
-        *_COMMON,
-        "squared degree",
-        "degree product",
-        "resource allocation",
-        "neighbour overlap",
-        "paths of three",
-    ),
+    ONE_NEW: (*_COMMON, *NEW_NODE_PATHS),
+    BOTH_KNOWN: (*_COMMON, "squared degree", "degree product", *KNOWN_NODE_PATHS),
 }
 """The terms whose weights are fitted for each kind of pair."""
 

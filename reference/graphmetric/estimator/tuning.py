@@ -55,16 +55,20 @@ def tune(nodes: Nodes, folds: list[NodeFold], options: LearnerOptions) -> list[T
                 trials[settings] = _tried(folds, settings, options)
         return trials[settings].loss
 
-    best, first = options.start, folds[0].trainer
-    loss(best)
-    best = _choose_logarithms(loss, best, first.encoding.skewed_columns(first.rows))
-    if first.rows.dense.shape[1] > 1 and not options.diagonal:
-        best = _descend(loss, best, "whiten", (False, True))
-    if options.l2 is None:
-        best = _descend(loss, best, "l2", PENALTIES)
+    def best_penalty(settings: Settings) -> Settings:
+        if first.rows.dense.shape[1] > 1 and not options.diagonal:
+            settings = _descend(loss, settings, "whiten", (False, True))
+        return _descend(loss, settings, "l2", PENALTIES) if options.l2 is None else settings
+
+    first = folds[0].trainer
+    loss(options.start)
+    best = best_penalty(options.start)
     coded = replace(best, codes=True)
     if possible_codes(nodes) and loss(coded) < WORTH_RECODING * loss(best):
         best = coded
+    best = _choose_logarithms(loss, best, first.encoding.skewed_columns(first.rows))
+    if best.logged:
+        best = best_penalty(best)
     if options.margin is None:
         best = _descend(loss, best, "margin", MARGINS)
     return sorted(trials.values(), key=lambda trial: trial.settings == best)

@@ -28,6 +28,9 @@ MIN_EDGES = 15
 ENOUGH_NODES, ENOUGH_EDGES = 500, 2000
 """No further fold is used once this many are held out: over a hundred edges for each weight."""
 
+MAX_HELD_NODES = 3000
+"""In one fold. Each is compared with all the training nodes, to find its lookalikes."""
+
 NODE_FOLD_PAIRS = 200_000
 """Of each class. The threshold depends on the rare non-edges that score high."""
 
@@ -84,7 +87,10 @@ def node_folds(
         return
     folds, held_nodes, held_edges = stratified_folds(graph.degrees, N_NODE_FOLDS, rng), 0, 0
     for number in range(N_NODE_FOLDS):
-        if (split := HeldOutNodes.of(graph, folds == number, NODE_FOLD_PAIRS, rng)) is None:
+        held = folds == number
+        if (spare := held.sum() - MAX_HELD_NODES) > 0:
+            held[rng.choice(np.flatnonzero(held), spare, replace=False)] = False
+        if (split := HeldOutNodes.of(graph, held, NODE_FOLD_PAIRS, rng)) is None:
             continue
         try:
             yield NodeFold(nodes, split, options, draw_seed(rng))

@@ -22,7 +22,7 @@ from graphmetric.estimator.terms import (
 )
 from graphmetric.estimator.validation import ScoredFold
 
-NON_EDGES_PER_EDGE = {BOTH_NEW: 1, ONE_NEW: 10, BOTH_KNOWN: 10**12}
+NON_EDGES_PER_EDGE = {BOTH_NEW: 1, ONE_NEW: 20, BOTH_KNOWN: 10**12}
 """At most how much the non-edges weigh in the regression, against the edges.
 
 Balanced classes give the best AUC, and the true odds the best top of the ranking. The less is known
