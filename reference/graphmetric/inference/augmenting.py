@@ -1,18 +1,19 @@
 """Edmonds's primal-dual method, for given degrees on a sparse graph, in integers.
 
 Any multipliers will do as a start: an edge is taken if its reduced cost is negative, and its slack
-is the size of that cost. An alternating tree then grows from a node with the wrong degree, along
-edges without slack, while the multipliers in the tree move at unit speed. It ends at another such
-node, and the edges on the way are flipped. An odd cycle in the tree shrinks to a blossom, whose
-multiplier is that of an inequality in `blossoms`. Its teeth are the taken edges that leave it,
-except that one edge, its base, counts the other way.
+is the size of that cost. An alternating tree then grows from each node with the wrong degree, along
+edges without slack, while the multipliers in the trees move at unit speed. When two trees meet, the
+edges between their roots are flipped and both are taken down. An odd cycle in a tree shrinks to a
+blossom, whose multiplier is that of an inequality in `blossoms`. Its teeth are the taken edges that
+leave it, except that one edge, its base, counts the other way.
 
 Edge e has the halves 2e and 2e + 1, one at each end. Nothing here is trusted: `matching_bound`
 checks the multipliers.
 """
 
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
@@ -20,6 +21,9 @@ import numpy as np
 
 from graphmetric.arrays import Ints
 from graphmetric.inference.grid import Exact
+
+EVENTS_PER_YIELD = 64
+"""Most events are so quick that a look at the clock after each would show."""
 
 
 @dataclass(eq=False, slots=True)
@@ -33,8 +37,9 @@ class Part:
         links: For each child, the half by which the cycle leaves it.
         inner_base: The base that the edges inside still fit. They are flipped only on expanding.
         depth: The sum of the multipliers of the blossoms in it with its label, itself included.
-        entry: The half by which the tree reached it.
-        speed: Of its multiplier: 1 or −1 in the tree, and 0 outside.
+        root: Of its tree.
+        entry: The half by which that tree reached it.
+        speed: Of its multiplier: 1 or −1 in a tree, and else 0.
         since: The time up to which `dual` and the slacks are booked.
     """
 
@@ -46,6 +51,7 @@ class Part:
     inner_base: int = -1
     dual: int = 0
     depth: int = 0
+    root: int = -1
     entry: int = -1
     speed: int = 0
     since: int = 0
@@ -55,7 +61,7 @@ class Matcher:
     """The edges taken so far, and the multipliers for which they are the cheapest.
 
     The last node is the outside. It absorbs any path, and so keeps its multiplier, unless it is
-    the root itself.
+    a root itself. Costs and multipliers must be even, so that trees meet at whole times.
 
     Attributes:
         missing: The edges that each node lacks. A surplus is negative.
@@ -65,6 +71,9 @@ class Matcher:
         labels: For each node, the label of the outermost part around it.
         members: For each label, the nodes of its outermost part. Those of any blossom are in a row.
         tops: For each label, its outermost part.
+        trees: For each root, the parts that are or were in its tree.
+        events: A heap of the times at which an edge may run out of slack or a blossom must expand.
+        queued: For each edge, the time of its first event.
     """
 
     def __init__(self, ends: Ints, reduced: Exact, degrees: Ints) -> None:
@@ -80,8 +89,8 @@ class Matcher:
         self.leaves = [Part(node) for node in range(n)]
         self.tops, self.members = self.leaves.copy(), [[node] for node in range(n)]
         self.now, self.tickets = 0, itertools.count()
-        self.absorbing = -1
-        self.tree: list[Part] = []
+        self.trees: dict[int, list[Part]] = {}
+        self.queued: list[float] = [math.inf] * len(ends)
         self.events: list[tuple[int, int, int, Part | None]] = []
         # Ties need no search. Those to the outside come last in the list, and are tried first.
         for edge in np.flatnonzero(reduced == 0)[::-1].tolist():
@@ -91,29 +100,35 @@ class Matcher:
                 self.missing[i] -= 1
                 self.missing[j] -= 1
 
-    def augment_from(self, root: int) -> bool:
-        """Bring the root one edge nearer to its degree. False means that the graph cannot.
+    def grow(self, roots: list[int]) -> Iterator[int]:
+        """Put the degrees of these nodes right, and yield now and then how many trees are left.
 
-        The speeds in the tree are then a ray of multipliers along which the bound grows for ever.
+        If some are left at the end, the graph cannot, and their speeds are a ray of multipliers
+        along which the bound grows for ever.
         """
-        outside = len(self.leaves) - 1
-        self.now, self.tree, self.events = 0, [], []
-        self.absorbing = -1 if root == outside else outside
-        self._enter(self.leaves[root], self.stubs + 2 * (self.missing[root] > 0))
-        change = -1 if self.missing[root] > 0 else 1
-        self.missing[root] += change
-        while self.events:
+        for root in roots:
+            self._plant(root)
+        for count in itertools.count():
+            if not (self.trees and self.events):
+                return
+            if count % EVENTS_PER_YIELD == 0:
+                yield len(self.trees)
             self.now, _, half, blossom = heappop(self.events)
             if blossom is not None:
-                if blossom.speed < 0:
+                if blossom.speed < 0 and blossom.since + blossom.dual == self.now:
                     self._expand(blossom)
-            elif (due := self._due(half)) == self.now:
-                if self._cross(half):
-                    return True
-            elif due is not None:
-                heappush(self.events, (due, next(self.tickets), half, None))
-        self.missing[root] -= change
-        return False
+            elif self.queued[half >> 1] == self.now:
+                self.queued[half >> 1] = math.inf
+                if self._due(half) == self.now:
+                    self._cross(half)
+                else:
+                    self._queue([half])
+
+    def halt(self) -> None:
+        """Book the multipliers of any trees that are left."""
+        for tree in self.trees.values():
+            for part in tree:
+                self._stop(part)
 
     def unwind(self) -> tuple[list[int], list[Part]]:
         """Open every blossom, which puts `taken` right, and ends the search.
@@ -148,32 +163,44 @@ class Matcher:
         slack = self.slacks[half >> 1] - self.depths[i] - near.depth - self.depths[j] - far.depth
         return (slack + here * near.since + there * far.since) // (here + there)
 
-    def _watch(self, nodes: list[int]) -> None:
-        """Schedule the edges by which these nodes leave their outermost part."""
-        labels, node_at, halves = self.labels, self.node_at, self.halves
-        label = labels[nodes[0]]
-        for half in [h for node in nodes for h in halves[node] if labels[node_at[h ^ 1]] != label]:
-            if (due := self._due(half)) is not None:
+    def _queue(self, halves: list[int]) -> None:
+        queued = self.queued
+        for half in halves:
+            if (due := self._due(half)) is not None and due < queued[half >> 1]:
+                queued[half >> 1] = due
                 heappush(self.events, (due, next(self.tickets), half, None))
 
-    def _start(self, part: Part, entry: int) -> None:
-        """Put the part in the tree, at the speed that keeps its entry without slack."""
-        part.entry, part.speed, part.since = entry, -self._sign(part, entry), self.now
-        self.tree.append(part)
+    def _watch(self, nodes: list[int]) -> None:
+        """Queue the edges by which these nodes leave their outermost parts."""
+        labels, node_at, halves = self.labels, self.node_at, self.halves
+        self._queue([h for i in nodes for h in halves[i] if labels[node_at[h ^ 1]] != labels[i]])
 
-    def _enter(self, part: Part, entry: int) -> None:
-        self._start(part, entry)
+    def _plant(self, root: int) -> None:
+        """Start a tree at a node whose degree is wrong. A stub stands in for one edge of that."""
+        if missing := self.missing[root]:
+            self.missing[root] -= 1 if missing > 0 else -1
+            self.trees[root] = []
+            self._enter(self.leaves[root], self.stubs + 2 * (missing > 0), root)
+
+    def _start(self, part: Part, entry: int, root: int) -> None:
+        """Put the part in a tree, at the speed that keeps its entry without slack."""
+        part.root, part.entry, part.since = root, entry, self.now
+        part.speed = -self._sign(part, entry)
+        self.trees[root].append(part)
+
+    def _enter(self, part: Part, entry: int, root: int) -> None:
+        self._start(part, entry, root)
         self._schedule(part)
 
     def _schedule(self, part: Part) -> None:
         if part.children and part.speed < 0:  # only its base loses slack
             heappush(self.events, (self.now + part.dual, next(self.tickets), -1, part))
-            heappush(self.events, (self.now, next(self.tickets), part.base, None))
+            self._queue([part.base])
         else:
             self._watch(self.members[part.label])
 
     def _stop(self, part: Part) -> None:
-        """Book the change in the part's multiplier, and take it out of the tree."""
+        """Book the change in the part's multiplier, and take it out of its tree."""
         change, part.speed = part.speed * (self.now - part.since), 0
         part.dual += change
         if part.children:
@@ -185,45 +212,60 @@ class Matcher:
             for half in self.halves[part.label]:
                 slacks[half >> 1] += change if taken[half >> 1] else -change
 
-    def _cross(self, half: int) -> bool:
-        """Follow an edge without slack, and say whether that completed an augmenting path."""
+    def _cross(self, half: int) -> None:
+        """Follow an edge that has run out of slack."""
         if not self._top(half).speed:
             half ^= 1
         near, far, node = self._top(half), self._top(half ^ 1), self.node_at[half ^ 1]
-        if far.speed:
-            return self._end_within(self._shrink(half))
-        gain = -1 if self.taken[half >> 1] else 1
-        if self.missing[node] * gain > 0 or node == self.absorbing:
-            self.missing[node] -= gain
-            self._augment(near, half)
-            return True
-        self._enter(far, half ^ 1)
-        return False
+        if far.speed and far.root == near.root:
+            self._end_within(self._shrink(half))
+        elif far.speed:
+            self._augment([half, half ^ 1])
+        elif node == len(self.leaves) - 1:
+            self.missing[node] += 1 if self.taken[half >> 1] else -1
+            self._augment([half])
+        else:
+            self._enter(far, half ^ 1, near.root)
 
-    def _end_within(self, blossom: Part) -> bool:
-        """End the path at a node of a new blossom whose degree is wrong, either way, if one is."""
-        node = next((part.label for part in blossom.children if self.missing[part.label]), None)
-        if node is None:
-            return False
-        is_short = self.missing[node] > 0
-        self.missing[node] -= 1 if is_short else -1
-        stub = self.stubs + 1 + 2 * (not is_short)  # as it is once the path is flipped
-        self.node_at[stub] = node
-        self._augment(blossom, stub)
-        self._split(blossom)  # a stub cannot stay a base
-        return True
+    def _end_within(self, blossom: Part) -> None:
+        """If a new blossom holds a root that is two edges off its degree, put both right."""
+        root = blossom.root
+        if self.missing[root] and self.leaves[root] in blossom.children:
+            is_short = self.missing[root] > 0
+            self.missing[root] -= 1 if is_short else -1
+            stub = self.stubs + 1 + 2 * (not is_short)  # as it is once the path is flipped
+            self.node_at[stub] = root
+            self._augment([stub])
 
-    def _augment(self, part: Part, half: int) -> None:
-        """Flip the edges from the root to this half, by which the path leaves the part."""
-        for member in self.tree:
-            self._stop(member)
-        while True:
+    def _augment(self, halves: list[int]) -> None:
+        """Flip an edge, and the paths from these halves of it to their roots."""
+        lasts = [self._top(half) for half in halves]
+        parts = [part for last in lasts for part in self.trees.pop(last.root) if part.speed]
+        # Other trees have not queued the edges to which these parts were giving slack.
+        freed = self._giving_slack(parts) if self.trees else []
+        for part in parts:
+            self._stop(part)
+        for part, half in zip(lasts, halves, strict=True):
             _reroute(part, half, part.entry)
-            if half < self.stubs:
+            while part.entry < self.stubs:
+                half, part = part.entry ^ 1, self._above(part)
+                _reroute(part, half, part.entry)
                 self.taken[half >> 1] ^= True
-            if part.entry >= self.stubs:
-                return
-            half, part = part.entry ^ 1, self._above(part)
+        if halves[0] < self.stubs:
+            self.taken[halves[0] >> 1] ^= True
+        else:
+            self._split(lasts[0])  # a stub cannot stay a base
+            freed += [node for part in lasts[0].children for node in self.members[part.label]]
+        if self.trees:
+            self._watch(freed)
+            self._queue([part.base for part in parts if 0 <= part.base < self.stubs])
+        for root in [last.root for last in lasts]:
+            self._plant(root)
+
+    def _giving_slack(self, parts: list[Part]) -> list[int]:
+        """The nodes of all the parts but the rising blossoms, which give slack only to a base."""
+        others = (part for part in parts if not part.children or part.speed < 0)
+        return [node for part in others for node in self.members[part.label]]
 
     def _above(self, part: Part) -> Part:
         """The part's parent in the tree. The root is its own."""
@@ -242,13 +284,11 @@ class Matcher:
         down, up = down[: down.index(fork)][::-1], up[: up.index(fork)]
         children = [fork, *down, *up]
         links = [*(part.entry ^ 1 for part in down), half, *(part.entry for part in up)]
-        unwatched = [part for part in children if not part.children or part.speed < 0]
-        nodes = [node for part in unwatched for node in self.members[part.label]]
+        unwatched = self._giving_slack(children)
         for child in children:
             self._stop(child)
-        self._start(blossom := self._merge(children, links, fork.entry), fork.entry)
-        if nodes:
-            self._watch(nodes)
+        self._start(blossom := self._merge(children, links, fork.entry), fork.entry, fork.root)
+        self._watch(unwatched)
         return blossom
 
     def _merge(self, children: Sequence[Part], links: Sequence[int], base: int) -> Part:
@@ -315,10 +355,11 @@ class Matcher:
         self._split(blossom)
         route = self._route(blossom, blossom.entry, is_flipped=False)
         if len(route) > len(blossom.children):  # the cycle would close again at once
-            self._enter(self._merge(blossom.children, blossom.links, blossom.entry), blossom.entry)
+            again = self._merge(blossom.children, blossom.links, blossom.entry)
+            self._enter(again, blossom.entry, blossom.root)
             return
         for child, entry, _ in route:
-            self._start(child, entry)
+            self._start(child, entry, blossom.root)
         for child in blossom.children:
             self._schedule(child)
 

@@ -21,6 +21,10 @@ from graphmetric.inference.network import NetworkSearch, Stopped
 from graphmetric.inference.pricing import price
 from graphmetric.inference.warm_start import rough_multipliers
 
+SAMPLE_RATIO = 4
+SAMPLE_NEIGHBOURS = 6
+"""With these, the samples together add about one candidate for each node."""
+
 GRID_BITS = 8
 """Edmonds's method halves costs once, and a finer grid keeps the warm start clear of ties."""
 
@@ -41,6 +45,11 @@ class MatchingSearch(NetworkSearch):
     def search(self) -> None:
         counts = np.where(self.rest.high > 0, self.degrees.candidates, 0)
         self._add(self.costs.cheapest(counts))
+        # Neighbours within ever smaller samples link the clusters, of which an odd one needs that.
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(counts))
+        while len(sample := sample[: len(sample) // SAMPLE_RATIO]) > SAMPLE_RATIO:
+            neighbours = SAMPLE_NEIGHBOURS * np.bincount(sample, minlength=len(counts))
+            self._add(self.costs.cheapest(neighbours))
         # A network among the candidates saves the rounds that it would take pricing to find one.
         self._guess(self.costs.of(self.pairs))
         while not self.is_proved:
@@ -72,7 +81,7 @@ class MatchingSearch(NetworkSearch):
             [grid.exact(values), [0] * (len(graph.ends) - len(pairs))], dtype=object
         )
         rough, level = rough_multipliers(pairs, values, self.rest)
-        y = grid.exact(np.append(rough, level))
+        y = grid.exact(np.append(rough, level)) // 2 * 2
         y[-1] *= -1
         matcher = _matcher(graph, edge_costs, y)
         is_ray = not self._augment(matcher, graph)
@@ -101,15 +110,16 @@ class MatchingSearch(NetworkSearch):
 
     def _augment(self, matcher: Matcher, graph: DegreeGraph) -> bool:
         """Put every degree right while there is time. False if the candidates cannot."""
-        missing = matcher.missing
-        roots = np.flatnonzero(missing[:-1]).tolist() + [len(missing) - 1] * graph.counts_edges
-        for done, root in enumerate(roots):
-            while missing[root]:
-                self.budget.status = f"b-matching, {len(roots) - done:,} nodes to go"
+        nodes = list(range(len(graph.degrees)))
+        # The outside goes last and alone, since its tree can hold nearly every node.
+        for roots in [nodes[:-1], nodes[-1:]][: 1 + graph.counts_edges]:
+            for n_trees in matcher.grow(roots):
+                self.budget.status = f"b-matching, {n_trees:,} nodes to go"
                 if self.budget.is_spent():
+                    matcher.halt()
                     return True
-                if not matcher.augment_from(root):
-                    return False
+            if matcher.trees:
+                return False
         return True
 
 
