@@ -13,7 +13,7 @@ checks the multipliers.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
@@ -37,7 +37,7 @@ class Part:
         links: For each child, the half by which the cycle leaves it.
         inner_base: The base that the edges inside still fit. They are flipped only on expanding.
         depth: The sum of the multipliers of the blossoms in it with its label, itself included.
-        root: Of its tree.
+        tree: The key of its tree.
         entry: The half by which that tree reached it.
         speed: Of its multiplier: 1 or −1 in a tree, and else 0.
         since: The time up to which `dual` and the slacks are booked.
@@ -51,7 +51,7 @@ class Part:
     inner_base: int = -1
     dual: int = 0
     depth: int = 0
-    root: int = -1
+    tree: int = -1
     entry: int = -1
     speed: int = 0
     since: int = 0
@@ -60,8 +60,8 @@ class Part:
 class Matcher:
     """The edges taken so far, and the multipliers for which they are the cheapest.
 
-    The last node is the outside. It absorbs any path, and so keeps its multiplier, unless it is
-    a root itself. Costs and multipliers must be even, so that trees meet at whole times.
+    The last node is the outside, which is in no tree and absorbs any path that reaches it. Costs and
+    multipliers must be even, so that trees meet at whole times.
 
     Attributes:
         missing: The edges that each node lacks. A surplus is negative.
@@ -71,7 +71,7 @@ class Matcher:
         labels: For each node, the label of the outermost part around it.
         members: For each label, the nodes of its outermost part. Those of any blossom are in a row.
         tops: For each label, its outermost part.
-        trees: For each root, the parts that are or were in its tree.
+        trees: The parts that are or were in each tree, by its root, or by its edge from the outside.
         events: A heap of the times at which an edge may run out of slack or a blossom must expand.
         queued: For each edge, the time of its first event.
     """
@@ -88,6 +88,7 @@ class Matcher:
         self.halves = [order[start:stop] for start, stop in itertools.pairwise([0, *stops])]
         self.leaves = [Part(node) for node in range(n)]
         self.tops, self.members = self.leaves.copy(), [[node] for node in range(n)]
+        self.outside = self.leaves[-1]
         self.now, self.tickets = 0, itertools.count()
         self.trees: dict[int, list[Part]] = {}
         self.queued: list[float] = [math.inf] * len(ends)
@@ -100,19 +101,34 @@ class Matcher:
                 self.missing[i] -= 1
                 self.missing[j] -= 1
 
-    def grow(self, roots: list[int]) -> Iterator[int]:
-        """Put the degrees of these nodes right, and yield now and then how many trees are left.
+    @property
+    def is_stuck(self) -> bool:
+        """Whether `run` found that the graph has no such degrees.
 
-        If some are left at the end, the graph cannot, and their speeds are a ray of multipliers
-        along which the bound grows for ever.
+        The speeds are then a ray of multipliers, along which the bound grows for ever.
         """
-        for root in roots:
+        return bool(self.trees or self.outside.speed)
+
+    def run(self, *, fix_outside: bool) -> Iterator[int]:
+        """Put the degrees right, and yield now and then how many are still to do."""
+        node = self.outside.label
+        for root in range(node):
             self._plant(root)
+        yield from self._grow(lambda: len(self.trees))
+        if fix_outside and self.missing[node] and not self.trees:
+            # Now its multiplier moves, and a tree grows from each of its edges that loses all slack.
+            self.outside.speed, self.outside.since = 1 if self.missing[node] > 0 else -1, self.now
+            self._watch([node])
+            yield from self._grow(lambda: abs(self.missing[node]))
+            if not self.missing[node]:
+                self.halt()
+
+    def _grow(self, to_do: Callable[[], int]) -> Iterator[int]:
         for count in itertools.count():
-            if not (self.trees and self.events):
+            if not (to_do() and self.events):
                 return
             if count % EVENTS_PER_YIELD == 0:
-                yield len(self.trees)
+                yield to_do()
             self.now, _, half, blossom = heappop(self.events)
             if blossom is not None:
                 if blossom.speed < 0 and blossom.since + blossom.dual == self.now:
@@ -126,9 +142,9 @@ class Matcher:
 
     def halt(self) -> None:
         """Book the multipliers of any trees that are left."""
-        for tree in self.trees.values():
-            for part in tree:
-                self._stop(part)
+        for part in itertools.chain([self.outside], *self.trees.values()):
+            self._stop(part)
+        self.trees.clear()
 
     def unwind(self) -> tuple[list[int], list[Part]]:
         """Open every blossom, which puts `taken` right, and ends the search.
@@ -179,17 +195,16 @@ class Matcher:
         """Start a tree at a node whose degree is wrong. A stub stands in for one edge of that."""
         if missing := self.missing[root]:
             self.missing[root] -= 1 if missing > 0 else -1
-            self.trees[root] = []
             self._enter(self.leaves[root], self.stubs + 2 * (missing > 0), root)
 
-    def _start(self, part: Part, entry: int, root: int) -> None:
+    def _start(self, part: Part, entry: int, tree: int) -> None:
         """Put the part in a tree, at the speed that keeps its entry without slack."""
-        part.root, part.entry, part.since = root, entry, self.now
+        part.tree, part.entry, part.since = tree, entry, self.now
         part.speed = -self._sign(part, entry)
-        self.trees[root].append(part)
+        self.trees.setdefault(tree, []).append(part)
 
-    def _enter(self, part: Part, entry: int, root: int) -> None:
-        self._start(part, entry, root)
+    def _enter(self, part: Part, entry: int, tree: int) -> None:
+        self._start(part, entry, tree)
         self._schedule(part)
 
     def _schedule(self, part: Part) -> None:
@@ -214,23 +229,22 @@ class Matcher:
 
     def _cross(self, half: int) -> None:
         """Follow an edge that has run out of slack."""
-        if not self._top(half).speed:
+        if not self._top(half).speed or self._top(half ^ 1).speed and self._top(half) is self.outside:
             half ^= 1
-        near, far, node = self._top(half), self._top(half ^ 1), self.node_at[half ^ 1]
-        if far.speed and far.root == near.root:
-            self._end_within(self._shrink(half))
-        elif far.speed:
-            self._augment([half, half ^ 1])
-        elif node == len(self.leaves) - 1:
-            self.missing[node] += 1 if self.taken[half >> 1] else -1
+        near, far = self._top(half), self._top(half ^ 1)
+        if far is self.outside:
             self._augment([half])
+        elif not far.speed:
+            self._enter(far, half ^ 1, ~half if near is self.outside else near.tree)
+        elif far.tree == near.tree:
+            self._end_within(self._shrink(half))
         else:
-            self._enter(far, half ^ 1, near.root)
+            self._augment([half, half ^ 1])
 
     def _end_within(self, blossom: Part) -> None:
         """If a new blossom holds a root that is two edges off its degree, put both right."""
-        root = blossom.root
-        if self.missing[root] and self.leaves[root] in blossom.children:
+        root = blossom.tree
+        if root >= 0 and self.missing[root] and self.leaves[root] in blossom.children:
             is_short = self.missing[root] > 0
             self.missing[root] -= 1 if is_short else -1
             stub = self.stubs + 1 + 2 * (not is_short)  # as it is once the path is flipped
@@ -240,27 +254,37 @@ class Matcher:
     def _augment(self, halves: list[int]) -> None:
         """Flip an edge, and the paths from these halves of it to their roots."""
         lasts = [self._top(half) for half in halves]
-        parts = [part for last in lasts for part in self.trees.pop(last.root) if part.speed]
+        parts = [part for last in lasts for part in self.trees.pop(last.tree) if part.speed]
         # Other trees have not queued the edges to which these parts were giving slack.
-        freed = self._giving_slack(parts) if self.trees else []
+        freed = self._giving_slack(parts)
         for part in parts:
             self._stop(part)
+        self._flip(halves[0])
         for part, half in zip(lasts, halves, strict=True):
-            _reroute(part, half, part.entry)
-            while part.entry < self.stubs:
-                half, part = part.entry ^ 1, self._above(part)
+            while True:
                 _reroute(part, half, part.entry)
-                self.taken[half >> 1] ^= True
-        if halves[0] < self.stubs:
-            self.taken[halves[0] >> 1] ^= True
-        else:
+                self._flip(part.entry)
+                if (above := self._above(part)) is part:
+                    break
+                half, part = part.entry ^ 1, above
+        if halves[0] >= self.stubs:
             self._split(lasts[0])  # a stub cannot stay a base
             freed += [node for part in lasts[0].children for node in self.members[part.label]]
-        if self.trees:
-            self._watch(freed)
-            self._queue([part.base for part in parts if 0 <= part.base < self.stubs])
-        for root in [last.root for last in lasts]:
+        self._watch(freed)
+        self._queue([part.base for part in parts if 0 <= part.base < self.stubs])
+        for root in [last.tree for last in lasts if last.tree >= 0]:
             self._plant(root)
+
+    def _flip(self, half: int) -> None:
+        if half >= self.stubs:
+            return
+        edge, outside = half >> 1, self.outside
+        if self.node_at[half | 1] == outside.label:
+            gain = self._sign(outside, half)
+            self.missing[outside.label] -= gain
+            # What the outside has yet to book will be booked with the other sign.
+            self.slacks[edge] -= 2 * gain * outside.speed * (self.now - outside.since)
+        self.taken[edge] ^= True
 
     def _giving_slack(self, parts: list[Part]) -> list[int]:
         """The nodes of all the parts but the rising blossoms, which give slack only to a base."""
@@ -269,7 +293,8 @@ class Matcher:
 
     def _above(self, part: Part) -> Part:
         """The part's parent in the tree. The root is its own."""
-        return part if part.entry >= self.stubs else self._top(part.entry ^ 1)
+        above = part if part.entry >= self.stubs else self._top(part.entry ^ 1)
+        return part if above is self.outside else above
 
     def _shrink(self, half: int) -> Part:
         """Make a blossom of the cycle that the edge closes in the tree."""
@@ -287,7 +312,7 @@ class Matcher:
         unwatched = self._giving_slack(children)
         for child in children:
             self._stop(child)
-        self._start(blossom := self._merge(children, links, fork.entry), fork.entry, fork.root)
+        self._start(blossom := self._merge(children, links, fork.entry), fork.entry, fork.tree)
         self._watch(unwatched)
         return blossom
 
@@ -356,10 +381,10 @@ class Matcher:
         route = self._route(blossom, blossom.entry, is_flipped=False)
         if len(route) > len(blossom.children):  # the cycle would close again at once
             again = self._merge(blossom.children, blossom.links, blossom.entry)
-            self._enter(again, blossom.entry, blossom.root)
+            self._enter(again, blossom.entry, blossom.tree)
             return
         for child, entry, _ in route:
-            self._start(child, entry, blossom.root)
+            self._start(child, entry, blossom.tree)
         for child in blossom.children:
             self._schedule(child)
 

@@ -110,17 +110,12 @@ class MatchingSearch(NetworkSearch):
 
     def _augment(self, matcher: Matcher, graph: DegreeGraph) -> bool:
         """Put every degree right while there is time. False if the candidates cannot."""
-        nodes = list(range(len(graph.degrees)))
-        # The outside goes last and alone, since its tree can hold nearly every node.
-        for roots in [nodes[:-1], nodes[-1:]][: 1 + graph.counts_edges]:
-            for n_trees in matcher.grow(roots):
-                self.budget.status = f"b-matching, {n_trees:,} nodes to go"
-                if self.budget.is_spent():
-                    matcher.halt()
-                    return True
-            if matcher.trees:
-                return False
-        return True
+        for to_do in matcher.run(fix_outside=graph.counts_edges):
+            self.budget.status = f"b-matching, {to_do:,} degrees to put right"
+            if self.budget.is_spent():
+                matcher.halt()
+                break
+        return not matcher.is_stuck
 
 
 def _degree_graph(pairs: Ints, degrees: Degrees) -> DegreeGraph:
