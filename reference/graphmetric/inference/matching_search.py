@@ -25,8 +25,8 @@ SAMPLE_RATIO = 4
 SAMPLE_NEIGHBOURS = 6
 """With these, the samples together add about one candidate for each node."""
 
-GRID_BITS = 8
-"""Edmonds's method halves costs once, and a finer grid keeps the warm start clear of ties."""
+GRID_BITS = 2
+"""Multipliers are halves of costs, and Edmonds's method needs both to be even."""
 
 
 class MatchingSearch(NetworkSearch):

@@ -38,7 +38,19 @@ def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Flo
             floors = np.where(low > 0, least, -np.inf)
             targets = _finite(np.clip(level, np.where(low < high, floors, most), most))
             y = y / 2 + targets / 2
-    return np.where((targets == level) & (low < high), level, y), level
+        is_between, y = (targets == level) & (low < high), _snapped(np.append(y, level), costs)
+    level = 0.0 if degrees.n_edges is None else y[-1]
+    return np.where(is_between, level, y[:-1]), level
+
+
+def _snapped(y: Floats, costs: Floats) -> Floats:
+    """y on the half steps of the costs. Ties then stay ties, which Edmonds's method finds easy."""
+    values = np.unique(costs)
+    if len(values) < 2:
+        return y
+    start, step = values[0] / 2, np.diff(values).min() / 2
+    snapped = start + np.rint((y - start) / step) * step
+    return np.where(np.abs(snapped - y) <= step, snapped, y)
 
 
 def _neighbour_tables(pairs: Ints, costs: Floats, n_nodes: int) -> list[tuple[Ints, Ints, Floats]]:
