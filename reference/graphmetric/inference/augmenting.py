@@ -60,8 +60,8 @@ class Part:
 class Matcher:
     """The edges taken so far, and the multipliers for which they are the cheapest.
 
-    The last node is the outside, which is in no tree and absorbs any path that reaches it. Costs and
-    multipliers must be even, so that trees meet at whole times.
+    The last node is the outside, which is in no tree and absorbs any path that reaches it. Costs
+    and multipliers must be even, so that trees meet at whole times.
 
     Attributes:
         missing: The edges that each node lacks. A surplus is negative.
@@ -71,7 +71,7 @@ class Matcher:
         labels: For each node, the label of the outermost part around it.
         members: For each label, the nodes of its outermost part. Those of any blossom are in a row.
         tops: For each label, its outermost part.
-        trees: The parts that are or were in each tree, by its root, or by its edge from the outside.
+        trees: The parts that are or were in each tree, by its root or its edge from the outside.
         events: A heap of the times at which an edge may run out of slack or a blossom must expand.
         queued: For each edge, the time of its first event.
     """
@@ -116,7 +116,7 @@ class Matcher:
             self._plant(root)
         yield from self._grow(lambda: len(self.trees))
         if fix_outside and self.missing[node] and not self.trees:
-            # Now its multiplier moves, and a tree grows from each of its edges that loses all slack.
+            # Now its multiplier moves, and a tree grows from each edge that loses all slack.
             self.outside.speed, self.outside.since = 1 if self.missing[node] > 0 else -1, self.now
             self._watch([node])
             yield from self._grow(lambda: abs(self.missing[node]))
@@ -229,9 +229,9 @@ class Matcher:
 
     def _cross(self, half: int) -> None:
         """Follow an edge that has run out of slack."""
-        if not self._top(half).speed or self._top(half ^ 1).speed and self._top(half) is self.outside:
-            half ^= 1
         near, far = self._top(half), self._top(half ^ 1)
+        if not near.speed or (near is self.outside and far.speed):
+            half, near, far = half ^ 1, far, near
         if far is self.outside:
             self._augment([half])
         elif not far.speed:

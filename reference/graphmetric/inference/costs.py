@@ -93,6 +93,8 @@ class SparseCosts(GivenCosts):
     def cheapest(self, counts: Ints) -> Ints:
         among = (counts > 0)[self.pairs].all(axis=1)
         pairs = self.pairs[among]
+        if len(pairs) <= counts.sum():  # at most twice as many, and they save any further round
+            return pairs
         return pairs[least_at_each_node(pairs, self.values[among], counts)]
 
     def partners(self) -> Ints:

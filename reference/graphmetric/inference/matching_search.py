@@ -19,7 +19,7 @@ from graphmetric.inference.grid import Exact, Grid, exact_sum
 from graphmetric.inference.matching_bound import BlossomMultipliers, DegreeGraph
 from graphmetric.inference.network import NetworkSearch, Stopped
 from graphmetric.inference.pricing import price
-from graphmetric.inference.warm_start import rough_multipliers
+from graphmetric.inference.warm_start import nearest_pairs, rough_multipliers
 
 SAMPLE_RATIO = 4
 SAMPLE_NEIGHBOURS = 6
@@ -44,7 +44,7 @@ class MatchingSearch(NetworkSearch):
 
     def search(self) -> None:
         counts = np.where(self.rest.high > 0, self.degrees.candidates, 0)
-        self._add(self.costs.cheapest(counts))
+        self._add(nearest_pairs(self.costs, self.degrees))
         # Neighbours within ever smaller samples link the clusters, of which an odd one needs that.
         sample = np.random.default_rng(0).permutation(np.flatnonzero(counts))
         while len(sample := sample[: len(sample) // SAMPLE_RATIO]) > SAMPLE_RATIO:

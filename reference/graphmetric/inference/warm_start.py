@@ -6,10 +6,26 @@ Edmonds's method is right from any start. From this one, most nodes have their d
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees
 
 SWEEPS = 20
 """Later sweeps put right too few nodes to pay for their time."""
+
+
+def nearest_pairs(costs: Costs, degrees: Degrees) -> Ints:
+    """The pairs that a search starts with: the cheapest at the nodes that have room for more."""
+    has_room = degrees.less(costs.forced).high > 0
+    pairs = costs.cheapest(np.where(has_room, degrees.candidates, 0))
+    return pairs[~contains(pair_ranks(costs.forced), pair_ranks(pairs))]
+
+
+def rough_matching(costs: Costs, degrees: Degrees) -> Ints:
+    """Nearly the edges that the b-matching adds to the forced ones. A few degrees will be off."""
+    pairs = nearest_pairs(costs, degrees)
+    y, _ = rough_multipliers(pairs, values := costs.of(pairs), degrees.less(costs.forced))
+    return pairs[values < y[pairs].sum(axis=1)]
 
 
 def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Floats, float]:

@@ -1,6 +1,6 @@
 """Choosing b and l2 by validation. Both are estimates: nothing about them is proved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,18 +12,24 @@ from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InputError, Interrupted, result_so_far
+from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.b_matching import b_matching
-from graphmetric.inference.degrees import whole_numbers
+from graphmetric.inference.costs import Costs
+from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.points import PointCosts
+from graphmetric.inference.warm_start import rough_matching
 from graphmetric.learning.observation import Observation, observe
-from graphmetric.learning.prior import Prior
-from graphmetric.learning.training import Training
+from graphmetric.learning.training import LearnedMetric, Training
 
 N_FOLDS = 3
-"""Each takes a fit, and a prediction for every candidate."""
+"""Each takes a fit, and a rough completion for every candidate."""
 
 ENOUGH_EDGES = 1000
 """With this many edges held back a score is good to 0.015, so other folds are skipped."""
+
+EDGES_PER_ENTRY = 10
+"""With this many for each free entry of Q, a fit cannot favour single edges: none need be kept
+from it, and one fit serves every fold."""
 
 COARSE_CANDIDATES = 8
 """Values of b from half to twice the guess, which puts them about 20% apart."""
@@ -31,11 +37,8 @@ COARSE_CANDIDATES = 8
 L2_GRID = (100.0, 1.0, 1e-2, 1e-4)
 """The largest comes first, and so wins a tie."""
 
-B_RTOL = 1e-2
-"""A fit that only ranks values of b needs the metric's shape, and not its digits."""
-
-L2_RTOL = 1e-4
-"""Tighter, since the optimum at a large l2 is barely below the objective at Q = 0."""
+VALIDATION_RTOL = 1e-4
+"""No looser, since the optimum is often within 1% of the objective at Q = 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +56,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class _Fold:
-    """What a fit may see, the L that it learned, and the ranks of the pairs held back."""
+    """The costs and degrees under the labels that are seen, and the ranks of those held back."""
 
-    seen: Observation
-    factor: Floats
+    costs: Costs
+    degrees: Ints
     hidden_edges: Ints
     hidden: Ints | None
 
@@ -96,9 +99,16 @@ def choose_b(
 
 
 def validate_b(
-    known: Observation, training: Training, candidates: Any = None, n_folds: int = N_FOLDS
+    known: Observation,
+    training: Training,
+    candidates: Any = None,
+    n_folds: int = N_FOLDS,
+    learn: Callable[[], LearnedMetric] | None = None,
 ) -> Selection:
-    """`choose_b` on labels that are already cut down to the observed ones."""
+    """`choose_b` on labels that are already cut down to the observed ones.
+
+    `learn` gives the metric of all those labels, if the caller needs that anyway.
+    """
     graph, n_folds = known.graph, as_count(n_folds, "n_folds", low=2)
     if graph.n_edges < n_folds:
         raise InputError(f"{graph.n_edges} observed edges are too few to choose b: give b")
@@ -113,17 +123,22 @@ def validate_b(
         waiting = set(np.clip(np.rint(span), 1, graph.n_nodes - 1).astype(int).tolist())
     elif not (waiting := set(whole_numbers(candidates, "candidates", low=1).ravel().tolist())):
         raise InputError("candidates holds no value of b")
+    if max(waiting) >= graph.n_nodes:
+        raise InputError(f"b cannot be {max(waiting)}: there are only {graph.n_nodes} nodes")
 
     scores: dict[int, float] = {}
     try:
         with progress_line("Choosing b") as report:
-            report("learning a metric without the pairs held back")
-            folds = list(_folds(known, _quick(training, B_RTOL), n_folds))
+            report("learning the metric")
+            quick, shared = _quick(training), None
+            if graph.n_edges >= max(ENOUGH_EDGES, EDGES_PER_ENTRY * training.n_entries(graph)):
+                shared = learn() if learn else quick.learn(graph, known)
+            folds = list(_folds(known, quick, n_folds, shared))
             n_hidden = sum(len(fold.hidden_edges) for fold in folds)
             while waiting:
                 for b in sorted(waiting):
                     report(f"trying {b}")
-                    scores[b] = _f1(folds, b, training)
+                    scores[b] = _f1(folds, b)
                 best, tried = _best_b(scores, guess, n_hidden).b, sorted(scores)
                 beside = tried[max(tried.index(best) - 1, 0) : tried.index(best) + 2]
                 waiting = {(best + b) // 2 for b in beside if candidates is None} - {*tried}
@@ -139,7 +154,9 @@ def _best_b(scores: dict[int, float], guess: float, n_hidden: int) -> Selection:
     return Selection(best, frozen(np.array(tried)), frozen(np.array([scores[b] for b in tried])))
 
 
-def _folds(known: Observation, training: Training, n_folds: int) -> Iterator[_Fold]:
+def _folds(
+    known: Observation, training: Training, n_folds: int, shared: LearnedMetric | None
+) -> Iterator[_Fold]:
     """Edges and non-edges are each split evenly. With no list of observed pairs, only edges are."""
     graph, listed = known.graph, known.pairs is not None
     pairs = graph.edges if known.pairs is None else known.pairs
@@ -152,16 +169,17 @@ def _folds(known: Observation, training: Training, n_folds: int) -> Iterator[_Fo
         seen = Observation(
             graph.with_edges(pairs[linked & ~held]), pairs[~held] if listed else None
         )
-        ranks, factor = pair_ranks(pairs[held]), training.learn(graph, seen).factor
-        yield _Fold(seen, factor, ranks[linked[held]], ranks if listed else None)
+        factor = (shared or training.learn(graph, seen)).factor
+        costs = as_costs(PointCosts(graph.features, factor=factor), **seen.rules, allowed=None)
+        ranks = pair_ranks(pairs[held])
+        yield _Fold(costs, seen.graph.degrees, ranks[linked[held]], ranks if listed else None)
 
 
-def _f1(folds: list[_Fold], b: int, training: Training) -> float:
+def _f1(folds: list[_Fold], b: int) -> float:
     hits = total = 0
     for fold in folds:
-        graph, rules = fold.seen.graph, fold.seen.rules | training.limit
-        edges = Prior("b-matching", b).shortest(graph.features, fold.factor, **rules)[0].edges
-        added = pair_ranks(edges[~graph.linked(edges)])
+        degrees = np.maximum(fold.degrees, b)
+        added = pair_ranks(rough_matching(fold.costs, Degrees(degrees, degrees)))
         scored = added if fold.hidden is None else added[contains(fold.hidden, added)]
         hits += int(contains(fold.hidden_edges, scored).sum())
         total += len(scored) + len(fold.hidden_edges)
@@ -188,14 +206,14 @@ def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Traini
         for place, l2 in enumerate(L2_GRID):
             with progress_line("Choosing l2") as report, result_so_far(lambda _: None):
                 report(f"trying {l2:g} on fold {part + 1} of {N_FOLDS}")
-                learned = replace(_quick(training, L2_RTOL), l2=l2).learn_from(seen)
+                learned = replace(_quick(training), l2=l2).learn_from(seen)
                 if learned.warning is None:  # what stands in for Q = 0 says nothing about l2
                     hits[place] += sum(_recovered(*one, learned.factor, training) for one in split)
     return replace(training, l2=L2_GRID[int(hits.argmax())])
 
 
-def _quick(training: Training, rtol: float) -> Training:
-    return replace(training, rtol=max(training.rtol, rtol), exact=False)
+def _quick(training: Training) -> Training:
+    return replace(training, rtol=max(training.rtol, VALIDATION_RTOL), exact=False)
 
 
 def _without(known: Observation, held: Bools) -> Observation:

@@ -6,7 +6,7 @@ Each gets a metric, and then finds the shortest network of a structure under it.
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -201,16 +201,14 @@ def augment(
     prior = Prior.of(graph, structure, b, degrees, n_trees, sizes, n_edges)
     training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)
     selection, training = None, with_l2(training, graph, known)
+    learn: Callable[[], LearnedMetric] = cache(partial(training.learn, graph, known, structure))
     if prior.lacks_size and structure == "b-matching":
         with result_so_far(lambda _: None):
-            selection = validate_b(known, training)
+            selection = validate_b(known, training, learn=learn)
         prior = replace(prior, size=selection.b)
     prior = prior.sized_like(training.networks, graph.n_nodes)
-    learn = (
-        partial(training.learn_transductively, known, prior)
-        if transductive
-        else partial(training.learn, known.graph, known, structure)
-    )
+    if transductive:
+        learn = partial(training.learn_transductively, known, prior)
     return _predict(known.graph, prior, training, learn, selection, **known.rules)
 
 

@@ -75,6 +75,11 @@ class Training:
         limit = self.time_limit
         return {} if limit is None else {"time_limit": as_number(limit, "time_limit")}
 
+    def n_entries(self, graph: Graph) -> int:
+        """The free entries of Q."""
+        q = graph.n_features
+        return q if self.diagonal else q * (q + 1) // 2
+
     def observations(self, nodes: Graph, own: Observation | None) -> list[Observation]:
         """All that there is to learn from."""
         networks = same_columns([nodes, *self.networks])[1:]
@@ -142,9 +147,7 @@ class Training:
 
     def _is_quick(self, graphs: Sequence[Graph], structure: Any) -> bool:
         """Whether cutting planes apply to these networks, and will need few and cheap rounds."""
-        q = graphs[0].n_features
-        entries = q if self.diagonal else q * (q + 1) // 2
-        if structure not in QUICK_INFERENCE or entries > QUICK_ENTRIES:
+        if structure not in QUICK_INFERENCE or self.n_entries(graphs[0]) > QUICK_ENTRIES:
             return False
         try:
             for graph in graphs:
