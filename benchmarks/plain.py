@@ -49,7 +49,7 @@ def best_plain(graph: gm.Graph, lower: float, repeats: int = 1) -> tuple[str, fl
             metric, seconds = timed(run, repeats)
             if seconds >= least:
                 break
-            if gap_is_met(lower, problem.objective(metric), RTOL):
+            if gap_is_met(lower, problem.objective(metric), RTOL, problem.negligible_loss):
                 winner, least = solver, seconds
                 break
     return winner, least

@@ -14,8 +14,8 @@ from benchmarks.plain import best_plain
 from benchmarks.timing import print_table, timed, with_peak_memory
 from graphmetric import battery
 from graphmetric.arrays import Floats
-from graphmetric.solvers.matrix_free.smoothing import smooth
-from graphmetric.solvers.space.whitening import whiten
+from graphmetric.formulations.whitening import whiten
+from graphmetric.solvers.smoothing.objective import smooth
 from graphmetric.solvers.subgradient import stochastic_subgradient
 from graphmetric.threads import map_blocks, one_blas_thread
 

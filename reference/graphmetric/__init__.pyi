@@ -1,5 +1,6 @@
 from . import battery as battery
 from . import datasets as datasets
+from . import models as models
 from . import networks as networks
 from . import plots as plots
 from .data.graph import Graph as Graph
@@ -16,6 +17,8 @@ from .errors import GraphMetricError as GraphMetricError
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
 from .errors import Interrupted as Interrupted
+from .errors import ModelError as ModelError
+from .errors import PrecisionError as PrecisionError
 from .errors import TooLargeError as TooLargeError
 from .errors import UndecidedError as UndecidedError
 from .estimator.evaluation import HeldOutReport as HeldOutReport
@@ -28,9 +31,11 @@ from .files.graphs import read_graph as read_graph
 from .files.matrices import read_matrix as read_matrix
 from .files.matrices import write_matrix as write_matrix
 from .files.options import ReadOptions as ReadOptions
+from .formulations.erm import ErmProblem as ErmProblem
 from .formulations.erm import complete_erm as complete_erm
 from .formulations.erm import incomplete_erm as incomplete_erm
 from .formulations.matching import max_margin_matching as max_margin_matching
+from .formulations.pair_sets import ListedPairs as ListedPairs
 from .formulations.problem import Problem as Problem
 from .formulations.risk import pair_distances as pair_distances
 from .formulations.risk import predict_edges as predict_edges
@@ -54,8 +59,10 @@ from .oracle.check import check as check
 from .oracle.sdpa import metric_from_sdpa as metric_from_sdpa
 from .oracle.sdpa import read_sdpa_solution as read_sdpa_solution
 from .oracle.sdpa import write_sdpa as write_sdpa
+from .solvers.solution import Dual as Dual
 from .solvers.solution import Solution as Solution
 from .solvers.solve import solve as solve
+from .solvers.subgradient import stochastic_subgradient as stochastic_subgradient
 from .trials import run_trials as run_trials
 from .verifier import Verification as Verification
 from .verifier import verify as verify

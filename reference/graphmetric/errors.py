@@ -25,6 +25,14 @@ class UndecidedError(GraphMetricError):
     """The search ended with neither a network nor a proof that there is none."""
 
 
+class PrecisionError(GraphMetricError):
+    """The answer exists, but not in the form that was asked for: floats cannot hold it."""
+
+
+class ModelError(GraphMetricError):
+    """A cvxpy model is not the program that the bounds are proved for."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a search. `result` is the best answer so far, with bounds that hold."""
 

@@ -4,7 +4,7 @@ RTOL = 1e-8
 """The default relative gap of `solve`."""
 
 ATOL = 1e-12
-"""Added to every allowed gap, so that an optimum of 0 can be certified."""
+"""A loss below this, under weights that make a mean, is rounding. See `Problem.negligible_loss`."""
 
 RANK_TOLERANCE = 1e-9
 """A centred column is dropped if this close, for its length, to the span of those before it."""
@@ -25,10 +25,16 @@ MAX_MODEL_ENTRIES = 200_000_000
 FEATURE_RANGE = 1e50
 """A column's spread must lie between 1/this and this, or be 0: the penalty takes fourth powers."""
 
+L2_RANGE = 1e100
+"""l2 must lie between 1/this and this, or be 0, so that it can multiply those fourth powers."""
+
+MAX_MARGIN = 1e12
+"""Past this, the threshold of 1 would be lost in the margin's rounding."""
+
 BLOCK_ENTRIES = 1 << 17
 """Numbers in one block of a pass, chosen to stay in the cache."""
 
 
-def gap_is_met(lower: float, upper: float, rtol: float, atol: float = ATOL) -> bool:
-    """The one test of whether two bounds meet."""
-    return bool(upper - lower <= rtol * upper + atol < float("inf"))
+def gap_is_met(lower: float, upper: float, rtol: float, atol: float = 0.0) -> bool:
+    """The one test of whether two bounds meet, once `atol` is taken off the upper one."""
+    return bool(upper - atol - lower <= rtol * (upper - atol) < float("inf"))

@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+from graphmetric.arrays import Floats
+from graphmetric.errors import PrecisionError
 from graphmetric.limits import gap_is_met
+
+NO_METRIC = (
+    "M, rounded to floats, would miss the upper bound, because columns are nearly dependent or a "
+    "row lies far out: use the factor L, which attains it"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,7 +39,7 @@ class Bounds:
 
     @property
     def certified(self) -> bool:
-        """Whether upper − lower ≤ rtol · upper + atol."""
+        """Whether upper − atol − lower ≤ rtol · (upper − atol)."""
         return gap_is_met(self.lower, self.upper, self.rtol, self.atol)
 
     @property
@@ -44,12 +51,43 @@ class Bounds:
                 f"Undecided ({self.stopped}): {bounds}. These bounds hold but are wide: "
                 f"their relative gap is {self.gap:.1e}, and {self.rtol:g} was asked for."
             )
-        if gap_is_met(self.lower, self.upper, self.rtol, 0.0):
+        if gap_is_met(self.lower, self.upper, self.rtol):
             return f"Certified: {bounds}, within rtol {self.rtol:g}."
         return f"Certified: {bounds}, within rtol {self.rtol:g} and atol {round_up(self.atol, 2)}."
 
     def __repr__(self) -> str:
         return self.message
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Bounds):
+    """A learned metric, with bounds on the optimum of the program that it was learned by.
+
+    Attributes:
+        factor: L, of shape (q, q), in the user's units. `upper` is proved for exactly LᵀL.
+        has_metric: Whether LᵀL can be rounded to floats at a cost below the tolerance.
+        history: A row (iteration, lower, upper) for each step of a method that keeps one.
+    """
+
+    factor: Floats
+    has_metric: bool
+    history: Floats
+
+    @property
+    def metric(self) -> Floats:
+        """M = LᵀL, rounded to floats.
+
+        Raises:
+            PrecisionError: If that matrix would not attain `upper`. The factor always does.
+        """
+        if not self.has_metric:
+            raise PrecisionError(NO_METRIC)
+        return self.factor.T @ self.factor
+
+    @property
+    def iterations(self) -> int:
+        """The last iteration in `history`."""
+        return int(self.history[-1, 0]) if len(self.history) else 0
 
 
 def round_down(value: float, digits: int = 12) -> str:

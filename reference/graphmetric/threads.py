@@ -15,11 +15,19 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from graphmetric.budget import deadline_check
+
 S = TypeVar("S")
 T = TypeVar("T")
+
 LARGE_PRODUCT_FLOPS = 2e8
+"""A product of a few milliseconds repays the cost of waking a pool."""
+
 THREADED_ENTRIES = 4_000_000
+"""So does a pass over this many numbers."""
+
 BLOCKS_IN_FLIGHT = 64
+"""Enough to keep every thread busy, and few enough for their results to wait in memory."""
 
 _allowed: ContextVar[int] = ContextVar("allowed", default=0)
 
@@ -44,25 +52,39 @@ def one_blas_thread() -> Iterator[int]:
 
 
 def blas_threads_for(flops: float) -> AbstractContextManager[object]:
-    """Give BLAS its threads back, if this much work is worth them."""
+    """Give BLAS its threads back, if this much work is worth them and there is time for it."""
+    deadline_check()(flops)
     if flops < LARGE_PRODUCT_FLOPS or not _allowed.get():
         return nullcontext()
     return _pools().limit(limits=_allowed.get())
 
 
-def map_blocks(work: Callable[[S], T], blocks: Iterable[S], entries: int) -> Iterator[T]:
+def blocks_in_flight(width: int) -> int:
+    """How many blocks may wait if each yields a few matrices of this width: about 30 MB of them."""
+    return max(4, min(BLOCKS_IN_FLIGHT, 2**20 // max(width, 1) ** 2))
+
+
+def map_blocks(
+    work: Callable[[S], T], blocks: Iterable[S], entries: int, in_flight: int = BLOCKS_IN_FLIGHT
+) -> Iterator[T]:
     """`map`, in order, on several threads if the blocks hold enough numbers to be worth it."""
+    check_deadline = deadline_check()
+
+    def in_time(block: S) -> T:
+        check_deadline(0)
+        return work(block)
+
     if entries < THREADED_ENTRIES:
-        yield from map(work, blocks)
+        yield from map(in_time, blocks)
         return
     waiting, on_errors = iter(blocks), np.geterr()
-    while batch := list(islice(waiting, BLOCKS_IN_FLIGHT)):
+    while batch := list(islice(waiting, in_flight)):
         # Nothing is held across a yield, so a caller may stop at any point.
         with (
             one_blas_thread() as n_threads,
             ThreadPoolExecutor(n_threads, initializer=lambda: np.seterr(**on_errors)) as pool,
         ):
-            results = list(pool.map(work, batch))
+            results = list(pool.map(in_time, batch))
         yield from results
 
 

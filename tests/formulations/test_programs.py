@@ -127,7 +127,8 @@ def test_the_rank_rule_sees_the_difference_of_two_nearly_equal_columns():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: gm.complete_erm(LINE, margin=-1), "margin must be a finite number, at least 0"),
+        (lambda: gm.complete_erm(LINE, margin=-1), "margin must be a finite number, from 0"),
+        (lambda: gm.complete_erm(LINE, l2=1e300), "l2 must be 0, or from 1e-100 to 1e"),
         (lambda: gm.complete_erm(LINE, l2=np.nan), "l2 must be a finite number"),
         (lambda: gm.complete_erm(LINE, class_weight="even"), "class_weight must be None"),
         (lambda: gm.complete_erm(LINE, class_weight={1: 0}), "cost of class 1"),

@@ -10,7 +10,7 @@ import pytest
 import graphmetric as gm
 from graphmetric import battery
 from graphmetric.data.datasets import load_wine
-from graphmetric.solvers.matrix_free import newton
+from graphmetric.solvers.newton import system
 
 CASES = [
     json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()
@@ -55,7 +55,8 @@ def test_the_matrix_free_route_solves_the_battery(case):
 def test_conjugate_gradients_agree_with_the_working_set(build, diagonal, monkeypatch):
     problem = build(gm.synthetic_graph(60, 5, noise=0.05, seed=2), diagonal=diagonal)
     exact = gm.solve(problem)
-    monkeypatch.setattr(newton, "MAX_DIRECT_VARIABLES", 0)
+    monkeypatch.setattr(system, "MAX_VARIABLES", 0)
+    monkeypatch.setattr(system, "CHEAP_STEPS", 0)
     rough = gm.solve(problem, 1e-4, route="matrix-free")
     assert rough.certified
     assert rough.lower <= exact.upper <= rough.upper * (1 + 1e-8)
@@ -113,7 +114,7 @@ def test_nearly_dependent_columns_are_certified_through_the_factor():
     solution = gm.solve(gm.complete_erm(gm.Graph(np.column_stack([x, x + 1e-6 * y]), graph.edges)))
     assert solution.certified
     assert solution.upper == pytest.approx(gm.solve(gm.complete_erm(graph)).upper)
-    assert "The factor L attains it" in solution.notes[0]
+    assert "use the factor L" in solution.notes[0]
 
 
 def test_groups_that_are_separate_only_up_to_rounding_are_undecided():

@@ -11,9 +11,9 @@ from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import graphmetric as gm
 from graphmetric import budget, threads
-from graphmetric.solvers.matrix_free import coverage
-from graphmetric.solvers.matrix_free.smoothing import smooth
-from graphmetric.solvers.space.whitening import whiten
+from graphmetric.formulations.whitening import whiten
+from graphmetric.solvers.smoothing import coverage
+from graphmetric.solvers.smoothing.objective import smooth
 from graphmetric.solvers.subgradient import stochastic_subgradient
 
 GRAPH = gm.synthetic_graph(80, 4, noise=0.05, seed=0).explicit()
@@ -49,7 +49,8 @@ def test_a_failing_solver_is_survived(monkeypatch, optimum):
     assert_wide_but_true(gm.solve(PROBLEM, route="cvxpy"), optimum, "solver failure")
     rescued = gm.solve(PROBLEM)
     assert rescued.certified
-    assert rescued.solver.endswith("SCS, then interior point")
+    assert rescued.solver.endswith("SCS, then Clarabel, then interior point")
+    assert "SCS and Clarabel did not reach the gap" in str(rescued)
 
 
 def test_a_lying_solver_is_not_believed(monkeypatch, optimum):
@@ -60,10 +61,10 @@ def test_a_lying_solver_is_not_believed(monkeypatch, optimum):
         return answer | {"x": 1.3 * answer["x"], "y": 2 * answer["y"]}
 
     monkeypatch.setattr(SolvingChain, "solve_via_data", lie)
-    assert_wide_but_true(gm.solve(PROBLEM, route="cvxpy"), optimum, "no progress")
+    assert_wide_but_true(gm.solve(PROBLEM, route="cvxpy", solver="scs"), optimum, "no progress")
 
 
-def test_ctrl_c_returns_the_best_answer_so_far(monkeypatch, optimum):
+def test_ctrl_c_is_raised_with_the_best_answer_so_far(monkeypatch, optimum):
     honest, calls = coverage.smooth, itertools.count()
 
     def interrupted(*args):
@@ -72,7 +73,9 @@ def test_ctrl_c_returns_the_best_answer_so_far(monkeypatch, optimum):
         return honest(*args)
 
     monkeypatch.setattr(coverage, "smooth", interrupted)
-    solution = gm.solve(PROBLEM, route="matrix-free")
+    with pytest.raises(KeyboardInterrupt) as stop:
+        gm.solve(PROBLEM, route="matrix-free")
+    solution = stop.value.result
     assert_wide_but_true(solution, optimum, "interrupted")
     assert solution.lower > optimum / 2
 
@@ -98,7 +101,7 @@ def test_the_route_follows_the_size():
     assert "SCS" in gm.solve(PROBLEM).solver
     assert "Clarabel" in gm.solve(PROBLEM, solver="CLARABEL").solver
     assert gm.solve(wide).route == "interior-point"
-    assert gm.solve(wide, rtol=1e-2).route == "matrix-free"
+    assert gm.solve(PROBLEM, rtol=1e-2).route == "matrix-free"
 
 
 def test_all_pairs_are_solved_without_an_n_by_n_array():
@@ -147,5 +150,5 @@ def test_a_few_heavy_edges_are_not_lost_from_the_sampled_curvature():
     graph = gm.synthetic_graph(400, 3, tau=0.05, scramble=False, seed=0)
     space = whiten(gm.complete_erm(graph, class_weight="balanced"))
     state = smooth(space, space.problem.pairs, space.start(), 1e6, 0.0)
-    assert len(state.zone) < state.zone_size == space.problem.n_pairs
-    assert len(state.zone.edges) == len(space.problem.pairs.edges)
+    assert len(state.curved) < state.n_curved == space.problem.n_pairs
+    assert len(state.curved.edges) == len(space.problem.pairs.edges)

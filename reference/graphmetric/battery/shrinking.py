@@ -70,7 +70,9 @@ class Shrunk:
                 f"pairs = {task.pairs.tolist()}",
                 f"signs = {task.signs.astype(int).tolist()}",
                 f"weights = {task.weights.tolist()}",
-                f"an optimal M = {self.solution.metric.tolist()}",
+                f"an optimal M = {self.solution.metric.tolist()}"
+                if self.solution.has_metric
+                else f"an optimal factor L = {self.solution.factor.tolist()}",
             ]
         return "\n".join([*lines, self.outcome.message])
 
@@ -116,7 +118,7 @@ class _Shrinker:
     ) -> None:
         self.solver, self.name, self.rule = solver, name, rules.of(name)
         self.deadline, self.finished = time.monotonic() + seconds, True
-        self.solution = _solved(problem)
+        self.solution = solve(problem, progress=False)
         self.outcome = self.judge(self.solution)
         if self.outcome.accepted:
             raise NoFailureError(f"nothing to shrink: the solver passes the problem ({name})")
@@ -134,7 +136,7 @@ class _Shrinker:
         self.finished = self.finished and time.monotonic() < self.deadline
         if problem is None or not self.finished:
             return False
-        solution = _solved(problem)
+        solution = solve(problem, progress=False)
         # With wide bounds, "undecided" would be our failure and not the solver's.
         if (
             not solution.certified
@@ -153,10 +155,3 @@ class _Shrinker:
                 rest = np.delete(np.arange(size), slice(first, first + length))
                 if not self.keeps(restrict(self.problem, rest)):
                     first += length
-
-
-def _solved(problem: Problem) -> Solution:
-    solution = solve(problem, progress=False)
-    if solution.stopped == "interrupted":  # `solve` takes Ctrl-C as meant for itself alone
-        raise KeyboardInterrupt
-    return solution

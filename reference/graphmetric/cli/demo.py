@@ -36,8 +36,6 @@ def run(args: argparse.Namespace) -> int:
         gm.max_margin_matching(graph),
     ):
         solution = gm.solve(problem)
-        if solution.stopped == "interrupted":
-            raise KeyboardInterrupt
         scores = {"before": score_before(graph, solution), "after": score_after(graph, solution)}
         print(f"\n{report.describe_solution(solution, graph, scores)}", flush=True)
         panels.setdefault("Before: Euclidean", scores["before"])

@@ -9,7 +9,7 @@ import numpy as np
 from graphmetric.data.graph import Graph
 from graphmetric.formulations.problem import Problem
 from graphmetric.plots.scores import Reconstruction
-from graphmetric.solvers.solution import Solution
+from graphmetric.solvers.solution import NOTHING_LEARNED, Solution
 
 TITLES = {
     "complete": "Complete ERM",
@@ -31,7 +31,7 @@ def describe_solution(
     solution: Solution, graph: Graph, scores: Mapping[str, Reconstruction]
 ) -> str:
     """What was solved, what is proved, and how well the metric explains the graph."""
-    lines = [solution.message, *solution.notes]
+    lines = [*[NOTHING_LEARNED] * solution.is_trivial, solution.message, *solution.notes]
     lines += [
         f"{when.title() + ':':<8}{score} ({_metric_of(when)}; {score.rule})."
         for when, score in scores.items()
@@ -53,16 +53,17 @@ def as_json(
         "upper": solution.upper if math.isfinite(solution.upper) else None,
         "certified": solution.certified,
         "rtol": solution.rtol,
+        "atol": solution.atol,
         "stopped": solution.stopped,
         "route": solution.route,
         "solver": solution.solver,
-        "notes": list(solution.notes),
+        "notes": [NOTHING_LEARNED] * solution.is_trivial + list(solution.notes),
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
         "n_pairs": problem.n_pairs,
         "features": list(graph.feature_names),
         "dropped_columns": problem.dropped_columns.tolist(),
-        "metric": solution.metric.tolist(),
+        "metric": solution.metric.tolist() if solution.has_metric else None,
         "factor": solution.factor.tolist(),
         "thresholds": None if thresholds is None else thresholds.tolist(),
         "scores": {
@@ -85,7 +86,7 @@ def _metric_of(when: str) -> str:
 
 def _heaviest(solution: Solution, graph: Graph) -> str:
     """The largest shares of M_cc · variance_c, which does not depend on the units."""
-    weights = np.diag(solution.metric) * graph.features.var(axis=0)
+    weights = np.sum(solution.factor**2, axis=0) * graph.features.var(axis=0)
     if graph.n_features == 1 or not weights.any():
         return ""
     order = np.argsort(-weights, kind="stable")[:MOST_FEATURES]

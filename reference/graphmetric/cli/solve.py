@@ -10,10 +10,11 @@ from graphmetric.cli.options import (
     add_problem_arguments,
     build_problem,
     load_graph,
+    rarer_flags,
 )
 from graphmetric.cli.paths import MatrixPath, OutputPath
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
-from graphmetric.errors import InputError
+from graphmetric.errors import InputError, Interrupted
 from graphmetric.limits import RTOL
 
 if TYPE_CHECKING:
@@ -29,14 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", help="print one JSON object, and draw only if asked")
     add("--metric", type=MatrixPath, metavar="FILE", help="save M as .csv, .tsv, .json or .npy")
+    add("--factor", type=MatrixPath, metavar="FILE", help="save L, where M = L'L, in the same way")
     add("--certificate", type=OutputPath, metavar="FILE", help="save a proof for `verify`")
     add_picture_arguments(parser, PICTURE)
     add("--no-score", action="store_true", help="skip the errors before and after, and the picture")
     add_problem_arguments(parser)
 
-    add = parser.add_argument_group("the solver").add_argument
+    add = rarer_flags(parser, "the solver")
     add("--rtol", type=float, default=RTOL, metavar="X", help="relative gap (default: %(default)g)")
-    add("--solver", type=str.lower, metavar="NAME", help="scs (the default) or clarabel")
+    add("--solver", type=str.lower, metavar="NAME", help="scs or clarabel (default: both in turn)")
     add("--route", default="auto", help="auto (the default), cvxpy, interior-point or matrix-free")
     add("--time-limit", type=float, metavar="SECONDS", help="stop with the bounds so far")
     add("--max-iterations", type=int, metavar="N", help="the same, for each solver's iterations")
@@ -57,14 +59,17 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.cli import report
     from graphmetric.solvers.solve import solve
 
-    solution = solve(
-        problem,
-        args.rtol,
-        solver=args.solver,
-        route=args.route,
-        time_limit=args.time_limit,
-        max_iterations=args.max_iterations,
-    )
+    try:
+        solution = solve(
+            problem,
+            args.rtol,
+            solver=args.solver,
+            route=args.route,
+            time_limit=args.time_limit,
+            max_iterations=args.max_iterations,
+        )
+    except Interrupted as stop:
+        solution = stop.result
     scores: dict[str, Reconstruction] = {}
     saved: list[str] = []
     try:
@@ -90,16 +95,22 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved: list[str]) -> None:
-    if args.metric:
-        from graphmetric.files.matrices import write_matrix
+    from graphmetric.files.matrices import write_matrix
+    from graphmetric.results import NO_METRIC
 
-        write_matrix(solution.metric, args.metric, graph.feature_names)
-        saved.append(f"the metric in {args.metric}")
     if args.certificate:
         from graphmetric.oracle.certificate import write_certificate
 
         write_certificate(solution, args.certificate)
         saved.append(f"the certificate in {args.certificate}")
+    if args.factor:
+        write_matrix(solution.factor, args.factor, graph.feature_names)
+        saved.append(f"the factor in {args.factor}")
+    if args.metric and not solution.has_metric:
+        raise InputError(f"{args.metric} is not written. {NO_METRIC} (--factor FILE)")
+    if args.metric:
+        write_matrix(solution.metric, args.metric, graph.feature_names)
+        saved.append(f"the metric in {args.metric}")
 
 
 def _score(

@@ -101,12 +101,9 @@ def solve_program(
         l2=settings.l2,
         diagonal=options.diagonal,
     )
-    solution = solve(
+    return solve(
         problem, options.rtol, route="matrix-free", max_iterations=MAX_ITERATIONS, progress=False
     )
-    if solution.stopped == "interrupted":
-        raise KeyboardInterrupt
-    return solution
 
 
 def principal_factor(solution: Solution) -> Floats:

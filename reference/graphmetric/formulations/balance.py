@@ -15,6 +15,9 @@ from graphmetric.formulations.pair_sets import ListedPairs
 GRID = 2**49
 # SciPy's maximum_flow silently cuts capacities to int32, so the paths go a few digits at a time.
 CAPACITY = 2**30
+SMALL = 0.25
+"""Multipliers that are all below this are scaled up by a power of two, which is exact."""
+
 MAX_IMBALANCE = 2**12
 MAX_ROUNDS = 30
 
@@ -22,6 +25,9 @@ MAX_ROUNDS = 30
 def balance(pairs: ListedPairs, fractions: Floats, n_nodes: int) -> Floats:
     """Lower the α/w of these distinct pairs to balanced multiples of 2⁻⁵⁰."""
     fractions = np.clip(np.nan_to_num(fractions), 0, 1)
+    if 0 < (largest := fractions.max(initial=0)) < SMALL:  # the grid follows small multipliers down
+        unit = 2.0 ** np.frexp(largest)[1]
+        return unit * balance(pairs, fractions / unit, n_nodes)
     rough = np.bincount(pairs.nodes.ravel(), np.repeat(pairs.signs * fractions, 2), n_nodes)
     if np.abs(rough).max() > MAX_IMBALANCE:  # the integer sums would overflow
         return np.zeros(len(pairs))

@@ -1,13 +1,4 @@
-"""Graph reconstruction by empirical risk minimisation (Papa, Clémençon and Bellet, section 5).
-
-For a pair k = {i, j}, let D_k(M) = (x_i − x_j)ᵀ M (x_i − x_j), and s_k = +1 for an edge and −1
-otherwise. The rule predicts an edge where D ≤ 1, and M is chosen to
-
-    minimise over M ⪰ 0:   Σ_k w_k [margin + s_k (D_k(M) − 1)]₊  +  (l2/2) ‖M‖²_F
-
-Complete ERM sums over all n(n − 1)/2 pairs, and incomplete ERM over a sample of them. The defaults
-are the paper's program: the weights make a mean, and there is no margin and no penalty.
-"""
+"""The builders of complete and incomplete ERM. `models/erm.py` states the programs."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -24,7 +15,7 @@ from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, c
 from graphmetric.formulations.problem import Problem
 
 if TYPE_CHECKING:
-    from graphmetric.formulations.terms import Model, Terms
+    import cvxpy
 
 ClassWeight = str | Mapping[Any, float] | None
 
@@ -34,24 +25,26 @@ class ErmProblem(Problem):
 
     has_node_thresholds = False
 
-    def build_model(self, terms: "Terms") -> "Model":
-        import cvxpy as cp
+    def build_model(
+        self,
+        points: Floats,
+        pairs: ListedPairs,
+        weights: Floats,
+        basis: Floats | None,
+        margin: "cvxpy.Variable | None" = None,
+    ) -> "cvxpy.Problem":
+        from graphmetric import models  # importing cvxpy takes a second
 
-        from graphmetric.formulations.terms import Model
-
-        M = terms.metric_variable(self.diagonal)
-        D, s, w = terms.distances(M), terms.signs, terms.weights
-        loss = cp.Variable(len(s), "loss", nonneg=True)
-        hinges = loss >= self.margin + cp.multiply(s, D - 1)
-        objective = cp.Minimize(w @ loss + terms.penalty(M, self.l2))
-        return Model(cp.Problem(objective, [hinges]), M, hinges)
+        options = self.margin if margin is None else margin, float(basis is not None), self.diagonal
+        if isinstance(self.pairs, AllPairs) and len(pairs) == self.n_pairs:
+            adjacency = np.zeros((self.n_nodes,) * 2, dtype=bool)
+            adjacency[pairs.nodes[:, 1], pairs.nodes[:, 0]] = pairs.linked
+            return models.complete_erm(points, adjacency | adjacency.T, weights, *options, basis)
+        return models.incomplete_erm(points, pairs.nodes, pairs.signs, weights, *options, basis)
 
     @property
     def formulation(self) -> str:
         return "complete" if isinstance(self.pairs, AllPairs) else "incomplete"
-
-    def best_thresholds(self, metric: Floats) -> Floats:
-        return np.full(self.n_nodes, 0.5)
 
 
 def complete_erm(
@@ -122,4 +115,5 @@ def _erm(
         margin=margin,
         l2=l2,
         diagonal=diagonal,
+        feature_names=getattr(graph, "feature_names", ()),
     )

@@ -1,17 +1,4 @@
-"""Max-margin b-matching (Andrews and Jebara), with the matching relaxed to a linear program.
-
-Let y be the true network, P = {z in [0, 1]^pairs with the degrees of y}, and Δ the Hamming loss.
-The true network should be shorter than every rival z by the margin Δ(y, z):
-
-    minimise over Q ⪰ 0:   (l2/2) ‖Q‖²_F  +  (1/n) max over z in P of [(y − z)ᵀ D(Q) + Δ(y, z)]
-
-The dual of the inner maximum has one multiplier θ_i for each node's degree, which leaves
-
-    minimise over Q ⪰ 0 and θ:   (l2/2) ‖Q‖²_F  +  (1/n) Σ_k [1 + s_k (D_k(Q) − θ_i − θ_j)]₊
-
-That is ERM's hinge with a threshold for each node. The slides give no penalty, loss or scaling:
-those are our choices.
-"""
+"""The builder of max-margin b-matching. `models/matching.py` states the program."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -27,7 +14,7 @@ from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, c
 from graphmetric.formulations.problem import Problem
 
 if TYPE_CHECKING:
-    from graphmetric.formulations.terms import Model, Terms
+    import cvxpy
 
 
 class MatchingProblem(Problem):
@@ -35,27 +22,24 @@ class MatchingProblem(Problem):
 
     has_node_thresholds = True
 
-    def build_model(self, terms: "Terms") -> "Model":
-        import cvxpy as cp
+    def build_model(
+        self, points: Floats, pairs: ListedPairs, weights: Floats, basis: Floats | None
+    ) -> "cvxpy.Problem":
+        from graphmetric import models  # importing cvxpy takes a second
 
-        from graphmetric.formulations.terms import Model
-
-        Q = terms.metric_variable(self.diagonal)
-        theta = cp.Variable(terms.n_nodes, "theta")
-        D, s, w, (i, j) = terms.distances(Q), terms.signs, terms.weights, terms.nodes.T
-        loss = cp.Variable(len(s), "loss", nonneg=True)
-        hinges = loss >= 1 + cp.multiply(s, D - theta[i] - theta[j])
-        objective = cp.Minimize(terms.penalty(Q, self.l2) + w @ loss)
-        return Model(cp.Problem(objective, [hinges]), Q, hinges, theta)
+        return models.max_margin_matching(
+            points,
+            pairs.nodes,
+            pairs.signs,
+            weights,
+            float(basis is not None),
+            self.diagonal,
+            basis,
+        )
 
     @property
     def formulation(self) -> str:
         return "matching"
-
-    def best_thresholds(self, metric: Floats) -> Floats:
-        from graphmetric.formulations.rival import worst_rival
-
-        return worst_rival(self, metric).thresholds
 
 
 def max_margin_matching(
@@ -93,6 +77,9 @@ def max_margin_matching(
         margin=1.0,
         l2=l2,
         diagonal=diagonal,
+        feature_names=getattr(
+            graph[0] if isinstance(graph, Sequence) else graph, "feature_names", ()
+        ),
     )
 
 

@@ -14,9 +14,11 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
 from graphmetric.formulations.scan import Block, scan
-from graphmetric.numerics.distances import quadratic_forms
+from graphmetric.limits import RTOL
+from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.linalg import psd_factor
 from graphmetric.numerics.rounding import (
+    EPSILON,
     central_row,
     gram_norm_interval,
     project,
@@ -35,6 +37,10 @@ LEADING_BITS = 20
 
 FAR = 2.0**10
 """A pair this many of its lengths from the centre loses three digits if its ends are projected."""
+
+LUCK = 30
+"""Rounding usually costs this many times less than it could. A rounded M that beats more than that
+may be indefinite."""
 
 UNDERFLOW = 1e-300
 """More than a sum of squares can lose by underflow."""
@@ -142,6 +148,36 @@ def enclose(
             loss = _loss(mapped, rival.thresholds)._replace(low=_rival_gain(mapped, rival))
             return Objective(loss, penalty, rival.thresholds, rival)
         return Objective(_loss(mapped, theta), penalty, theta)
+
+
+def cost_of_rounding(
+    problem: "Problem", metric: SplitMetric, sizes: Floats, thresholds: Floats
+) -> float:
+    """How much of the loss may be due to rounding the entries of M, of these sizes, to floats."""
+
+    def cost(block: Block, errors: Floats) -> float:
+        deltas = np.abs(differences(problem.features, block.pairs.nodes))
+        shifts = EPSILON * quadratic_forms(deltas, sizes)
+        reached = np.clip(block.residuals + errors + shifts, 0, shifts)
+        return float(problem.weights(block.pairs) @ reached)
+
+    return sum(MappedNodes(problem, metric).scan(problem.pairs, thresholds, cost))
+
+
+def survives_rounding(
+    problem: "Problem", factor: Floats, thresholds: Floats, objective: float, rtol: float
+) -> bool:
+    """Whether LᵀL, rounded to floats, still has this objective within the tolerance."""
+    allowed = max(rtol, RTOL) * objective + problem.negligible_loss
+    metric, spreads = factor.T @ factor, problem.spreads
+    if EPSILON * (spreads @ np.abs(metric) @ spreads) * sum(problem.class_totals) <= allowed:
+        return True
+    cost = cost_of_rounding(problem, SplitMetric.of_factor(factor), np.abs(metric), thresholds)
+    if allowed < cost <= LUCK * allowed:
+        return (
+            enclose(problem, SplitMetric.of_matrix(metric), thresholds).high <= objective + allowed
+        )
+    return cost <= allowed
 
 
 class MappedNodes:

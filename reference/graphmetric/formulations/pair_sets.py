@@ -75,9 +75,7 @@ class ListedPairs:
 
     def blocks(self, width: int) -> "Iterator[ListedPairs]":
         """The pairs, a few at a time, for work that takes `width` numbers a pair."""
-        # Wide rows make a block few pairs, over which to spread the cost of its many small calls.
-        entries = BLOCK_ENTRIES * (2 if width >= 64 else 1)
-        return (self[rows] for rows in row_blocks(len(self), width, entries))
+        return (self[rows] for rows in row_blocks(len(self), 1, pairs_per_block(width)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +106,11 @@ class AllPairs:
 
 
 PairSet = ListedPairs | AllPairs
+
+
+def pairs_per_block(width: int) -> int:
+    """Enough to fill the cache, and to spread the cost of a block's calls and its q × q sums."""
+    return max(BLOCK_ENTRIES * (2 if width >= 64 else 1) // max(width, 1), width)
 
 
 def check_passable(n_nodes: int) -> None:

@@ -5,6 +5,7 @@
 ERM fixes every θ at ½. Max-margin b-matching has margin 1 and minimises over θ as well.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,18 +15,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
+from graphmetric.data.table import in_feature_order
 from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.objective import SplitMetric, enclose
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.rank import independent_columns
-from graphmetric.limits import ATOL, FEATURE_RANGE, MAX_FEATURES, MAX_MODEL_ENTRIES
-from graphmetric.numerics.distances import differences
+from graphmetric.limits import ATOL, FEATURE_RANGE, L2_RANGE, MAX_FEATURES, MAX_MARGIN
 
 if TYPE_CHECKING:
     import cvxpy
-
-    from graphmetric.formulations.terms import Model, Terms
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +39,7 @@ class Problem(ABC):
         margin: How far beyond the threshold a pair must be to cost nothing.
         l2: The weight of the Frobenius penalty.
         diagonal: Whether M must be diagonal.
+        feature_names: By these, a metric with labelled rows and columns is put in order.
     """
 
     has_node_thresholds: ClassVar[bool]
@@ -51,21 +51,24 @@ class Problem(ABC):
     margin: float
     l2: float
     diagonal: bool
+    feature_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.__dict__.update(
-            margin=as_number(self.margin, "margin"),
+            margin=as_number(self.margin, "margin", high=MAX_MARGIN),
             l2=as_number(self.l2, "l2"),
             diagonal=bool(self.diagonal),
         )
+        if self.l2 and not 1 / L2_RANGE <= self.l2 <= L2_RANGE:
+            raise InputError(
+                f"l2 must be 0, or from {1 / L2_RANGE:g} to {L2_RANGE:g}; got {self.l2:g}"
+            )
         if self.n_features > MAX_FEATURES:
             raise TooLargeError(
                 f"{self.n_features:,} feature columns are past the limit of {MAX_FEATURES:,}: "
                 "reduce the dimension first"
             )
-        with np.errstate(over="ignore"):
-            spreads = np.ptp(self.features, axis=0)
-        for column, spread in enumerate(spreads):
+        for column, spread in enumerate(self.spreads):
             if spread and not 1 / FEATURE_RANGE <= spread <= FEATURE_RANGE:
                 raise InputError(
                     f"feature column {column} spans {spread:.3g}, outside {1 / FEATURE_RANGE:g} "
@@ -78,12 +81,13 @@ class Problem(ABC):
         """ "complete", "incomplete" or "matching"."""
 
     @abstractmethod
-    def build_model(self, terms: "Terms") -> "Model":
-        """This formulation's cvxpy model over the given terms."""
+    def build_model(
+        self, points: Floats, pairs: ListedPairs, weights: Floats, basis: Floats | None
+    ) -> "cvxpy.Problem":
+        """This program's function in `graphmetric.models`, called on some or all of its pairs.
 
-    @abstractmethod
-    def best_thresholds(self, metric: Floats) -> Floats:
-        """The θ that this formulation pairs with M."""
+        The penalty is ½ ‖basis M basisᵀ‖²_F, or there is none.
+        """
 
     @property
     def n_nodes(self) -> int:
@@ -97,6 +101,12 @@ class Problem(ABC):
     def n_pairs(self) -> int:
         """The number of distinct pairs in the loss."""
         return len(self.pairs)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """Each column's range."""
+        with np.errstate(over="ignore"):
+            return frozen(np.ptp(self.features, axis=0))
 
     @cached_property
     def used_nodes(self) -> Ints:
@@ -117,6 +127,16 @@ class Problem(ABC):
         return np.setdiff1d(np.arange(self.n_features), self.kept_columns)
 
     @cached_property
+    def class_totals(self) -> tuple[float, float]:
+        """Σ w_k over the non-edges and over the edges, each right to a few roundings."""
+        pairs = self.pairs
+        if isinstance(pairs, AllPairs):
+            counts: list[float] = [self.n_pairs - len(pairs.edges), len(pairs.edges)]
+        else:
+            counts = [math.fsum(pairs.counts[side]) for side in (~pairs.linked, pairs.linked)]
+        return counts[0] * float(self.non_edge_weight), counts[1] * float(self.edge_weight)
+
+    @cached_property
     def negligible_loss(self) -> float:
         """A loss this small is rounding: 1e-12 under the paper's weights, and it follows them.
 
@@ -131,6 +151,11 @@ class Problem(ABC):
         classes = (self.edge_weight, n_edges), (self.non_edge_weight, self.n_pairs - n_edges)
         return ATOL * self.n_pairs * float(min(weight for weight, size in classes if size))
 
+    def forgiven_loss(self, objective: float, penalty: float) -> float:
+        """The absolute tolerance for an answer with this objective and at most this penalty."""
+        loss = math.nextafter(objective - penalty, 0) if penalty else objective
+        return min(loss, self.negligible_loss) if math.isfinite(loss) else 0.0
+
     def weights(self, pairs: ListedPairs) -> Floats:
         """w_k for some of the problem's pairs, rounded to floats."""
         by_class = np.where(pairs.linked, float(self.edge_weight), float(self.non_edge_weight))
@@ -138,28 +163,18 @@ class Problem(ABC):
 
     def objective(self, metric: Any) -> float:
         """The objective at anyone's (q, q) matrix, in floating point. Feasibility is not tested."""
-        return enclose(self, SplitMetric.of_matrix(as_metric(metric, self.n_features))).value
+        matrix = as_metric(in_feature_order(metric, self.feature_names), self.n_features)
+        return enclose(self, SplitMetric.of_matrix(matrix)).value
 
     def to_cvxpy(self) -> "cvxpy.Problem":
-        """The whole program in the user's units, for any solver.
+        """The whole program for any solver, on whitened features so that units do not matter.
 
-        Its variable "M" covers `kept_columns`, and is the vector of the diagonal when M is
-        diagonal. Matching has a second variable, "theta".
+        Its `var_dict["M"]` is M in the user's units, to read or to constrain. That covers
+        `kept_columns`, and is a vector when M is diagonal. Matching also has "theta".
         """
-        from graphmetric.formulations.terms import Terms
+        from graphmetric.formulations.whole_model import whole_model
 
-        # With only constant columns, one of them stands in: cvxpy has no empty variables.
-        columns = self.kept_columns if len(self.kept_columns) else [0]
-        entries = self.n_pairs * len(columns) ** (1 if self.diagonal else 2)
-        if entries > MAX_MODEL_ENTRIES:
-            raise TooLargeError(
-                f"the cvxpy model would hold {entries:,} coefficients, past the limit of "
-                f"{MAX_MODEL_ENTRIES:,}; solve() needs no such model"
-            )
-        pairs = self.pairs.listed()
-        deltas = differences(self.features[:, columns], pairs.nodes)
-        terms = Terms(pairs.nodes, deltas, pairs.signs, self.weights(pairs), self.n_nodes)
-        return self.build_model(terms).program
+        return whole_model(self)
 
     def __repr__(self) -> str:
         shape = "diagonal" if self.diagonal else "full"
@@ -179,3 +194,17 @@ class Problem(ABC):
             "M": "diagonal" if self.diagonal else "full",
         }
         return html_table(f"Problem: {self.formulation}", rows)
+
+
+def require_problem(problem: Any, caller: str) -> None:
+    """Refuse anything but one of the programs that the bounds and the verifier know."""
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"{caller} needs a problem, such as complete_erm(graph); got {problem!r:.60}"
+        )
+    if not type(problem).__module__.startswith(f"{__package__}."):
+        raise InputError(
+            f"{caller} cannot take the subclass {type(problem).__name__}: its bounds are proved "
+            "for graphmetric's own programs, and say nothing of another model. To change the "
+            "model, start from problem.to_cvxpy() and solve it with cvxpy"
+        )

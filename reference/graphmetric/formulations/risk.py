@@ -37,15 +37,13 @@ def reconstruction_risk(graph: LabelledNodes, metric: Any, pairs: Any = None) ->
     `PairSample` it is equation 7, or the Horvitz-Thompson estimate if the design calls for it.
     """
     problem = complete_erm(graph) if pairs is None else incomplete_erm(graph, pairs=pairs)
-    matrix = as_metric(
-        in_feature_order(metric, getattr(graph, "feature_names", ())), problem.n_features
-    )
+    matrix = as_metric(in_feature_order(metric, problem.feature_names), problem.n_features)
 
     def wrong(block: Block) -> float:
         # D = 1 predicts an edge, so a residual of 0 is an error only for a non-edge.
         errors = np.where(block.pairs.linked, block.residuals > 0, block.residuals >= 0)
         return float(block.pairs.counts @ errors)
 
-    thresholds = problem.best_thresholds(matrix)
+    thresholds = np.full(problem.n_nodes, 0.5)
     count = sum(scan(problem.pairs, problem.features, matrix, thresholds, 0.0, wrong))
     return count / problem.edge_weight.denominator

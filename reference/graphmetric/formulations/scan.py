@@ -13,13 +13,16 @@ import numpy as np
 from graphmetric.arrays import Floats, row_blocks
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, count_pairs, pair_ranks
-from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, pairs_per_block
+from graphmetric.limits import BLOCK_ENTRIES
 from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.rounding import EPSILON, central_row
-from graphmetric.threads import map_blocks
+from graphmetric.threads import blocks_in_flight, map_blocks
 
 T = TypeVar("T")
+
 SCREENING_ENTRIES = 10_000
+"""With fewer numbers than this, measuring every pair is quicker than screening them."""
 
 
 @dataclass(frozen=True)
@@ -59,20 +62,21 @@ def scan(
             excess -= thresholds.take(part.nodes[:, 0]) + thresholds.take(part.nodes[:, 1])
         return visit(Block(part, deltas, margin + part.signs * excess))
 
-    entries = len(pairs) * width
+    entries, in_flight = len(pairs) * width, blocks_in_flight(width)
     if entries <= SCREENING_ENTRIES:
         pairs = pairs.listed()
     listed = pairs.edges if isinstance(pairs, AllPairs) else pairs
-    yield from map_blocks(measure, listed.blocks(width), len(listed) * width)
+    yield from map_blocks(measure, listed.blocks(width), len(listed) * width, in_flight)
     if isinstance(pairs, AllPairs):
         screen = _Screen(pairs.graph, points, metric, thresholds + (margin + reach) / 2)
 
         def measure_close(rows: slice) -> list[T]:
             return [measure(part) for part in screen.close(rows).blocks(width)]
 
-        for results in map_blocks(
-            measure_close, row_blocks(len(points), len(points) // 2), entries
-        ):
+        # A visit may return q × q sums, so wide rows are screened only a few blocks at a time.
+        n_screened = min(BLOCK_ENTRIES, in_flight // 4 * pairs_per_block(width))
+        strips = row_blocks(len(points), len(points) // 2, n_screened)
+        for results in map_blocks(measure_close, strips, entries, max(2, in_flight // 2)):
             yield from results
 
 

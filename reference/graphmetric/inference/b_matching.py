@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from graphmetric.budget import Budget
 from graphmetric.inference.arguments import as_costs, as_sides
 from graphmetric.inference.degrees import as_degrees, attainable
 from graphmetric.inference.matching_search import MatchingSearch
-from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.network import Network
 
 
 def b_matching(
@@ -44,7 +45,7 @@ def b_matching(
         UndecidedError: Time ran out before any such network was found.
         Interrupted: On Ctrl-C. Its `result` is the best network so far, or None.
     """
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_costs(costs, forced_in, forced_out, allowed, sides)
     asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
     degrees = attainable(checked, asked, as_sides(sides, checked))

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.budget import Budget
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.distribution import degree_choice
-from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels
 from graphmetric.inference.program import VIOLATION, Constraints, Program
 
@@ -41,7 +42,7 @@ def union_of_cliques(
         sizes: The size of every group, or a list with the size of each. The default is any sizes,
             so that only negative costs draw nodes together.
     """
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     n, labels = checked.n_nodes, component_labels(checked.forced, checked.n_nodes)
     checked.forced = _pairs_within(labels)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import Budget
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.blossoms import blossom_cuts
@@ -18,7 +19,7 @@ from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, attainable, check_graphical, whole_numbers
 from graphmetric.inference.matching_search import MatchingSearch
-from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.network import Network
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
 
 MAX_NODES = 1_000
@@ -39,7 +40,7 @@ def match_degree_distribution(
     The network always has exactly these degrees, and `lower` holds for every order of them. The
     problem is NP-hard, so `optimal` may be False. The other arguments are as for `b_matching`.
     """
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     given = whole_numbers(degrees, "degrees")
     if given.shape != (checked.n_nodes,):

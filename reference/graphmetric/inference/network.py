@@ -5,11 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, as_number, frozen
+from graphmetric.arrays import Bools, Floats, Ints, frozen
 from graphmetric.budget import Budget
 from graphmetric.errors import InfeasibleError, InputError, Interrupted, UndecidedError
 from graphmetric.inference.costs import Costs, each_once
@@ -123,10 +122,6 @@ class NetworkSearch(ABC):
         if self.is_proved:
             return network_of(self.costs, edges)
         return network_of(self.costs, edges, stopped, float_below(self.lower))
-
-
-def budget_of(time_limit: Any) -> Budget:
-    return Budget(None if time_limit is None else as_number(time_limit, "time_limit"), None, None)
 
 
 def network_of(

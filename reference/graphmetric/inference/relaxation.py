@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
+from graphmetric.budget import Budget
 from graphmetric.data.pairs import pair_ranks, pairs_from_ranks
 from graphmetric.errors import Interrupted
 from graphmetric.inference.arguments import as_costs, as_sides
@@ -18,7 +19,7 @@ from graphmetric.inference.costs import Costs, each_once
 from graphmetric.inference.degrees import Degrees, as_degrees, attainable
 from graphmetric.inference.grid import float_below
 from graphmetric.inference.matching_search import MatchingSearch
-from graphmetric.inference.network import Network, budget_of, total
+from graphmetric.inference.network import Network, total
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +74,7 @@ def b_matching_relaxation(
 
     The arguments and the errors are those of `b_matching`.
     """
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_costs(costs, forced_in, forced_out, allowed, sides)
     asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
     degrees = attainable(checked, asked, as_sides(sides, checked))

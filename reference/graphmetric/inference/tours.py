@@ -18,7 +18,7 @@ from graphmetric.inference.costs import MatrixCosts
 from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, attainable
-from graphmetric.inference.network import Network, budget_of
+from graphmetric.inference.network import Network
 from graphmetric.inference.node_sets import component_labels, components, family, weakly_linked
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
 from graphmetric.inference.trees import has_cycle
@@ -36,7 +36,7 @@ def cycle(
     time_limit: float | None = HARD_TIME_LIMIT,
 ) -> Network:
     """The cheapest single cycle through all nodes. The arguments are as for `b_matching`."""
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     if checked.n_nodes < 3:
         raise InfeasibleError(f"a cycle needs at least 3 nodes; got {checked.n_nodes}")
@@ -52,7 +52,7 @@ def chain(
     time_limit: float | None = HARD_TIME_LIMIT,
 ) -> Network:
     """The cheapest path through all nodes, with any ends. The arguments are as for `b_matching`."""
-    budget = budget_of(time_limit)
+    budget = Budget(time_limit)
     checked = as_matrix_costs(costs, forced_in, forced_out, allowed, MAX_NODES)
     return _tour(checked, budget, closed=False)
 

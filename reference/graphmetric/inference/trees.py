@@ -8,11 +8,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Ints, as_count
+from graphmetric.budget import Budget
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.costs import Costs, SparseCosts, each_once
-from graphmetric.inference.network import Network, budget_of, network_of
+from graphmetric.inference.network import Network, network_of
 from graphmetric.inference.node_sets import component_labels
 
 
@@ -85,7 +86,7 @@ def _kruskal(costs: Costs, pairs: Ints) -> Ints:
 
 def _prim(costs: Costs) -> Ints:
     """The cheapest spanning tree of each part, from one row of costs at a time."""
-    waiting, budget, edges = np.arange(costs.n_nodes), budget_of(None), []
+    waiting, budget, edges = np.arange(costs.n_nodes), Budget(), []
     nearest, parents = np.full(len(waiting), np.inf), np.full(len(waiting), -1)
     with closing(budget):
         while len(waiting):

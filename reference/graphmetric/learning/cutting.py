@@ -14,67 +14,31 @@ import numpy as np
 from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
-from graphmetric.errors import TooLargeError, UndecidedError
+from graphmetric.errors import Interrupted, UndecidedError
 from graphmetric.inference.structures import Structure
-from graphmetric.learning.judge import checked_budget, tilt
 from graphmetric.learning.observation import observe_each
-from graphmetric.learning.planes import Planes
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
-from graphmetric.limits import ATOL, gap_is_met
-from graphmetric.solvers.space.whitening import Point
+from graphmetric.limits import gap_is_met
+from graphmetric.results import Fit
+from graphmetric.solvers.planes import Planes
 from graphmetric.threads import one_blas_thread
 
 MAX_ROUNDS = 2000
-MAX_ENTRIES = 2000
-"""Free entries of Q. Each round factorises a few matrices of this size."""
+"""A few hundred rounds reach 1e-6 with tens of columns."""
 
 STRIDE = 0.3
 """The model's minimum jumps about, so rivals are sought this far from the best Q towards it."""
 
 FRUITLESS_ROUNDS = 5
+"""Each round that finds no useful plane solves the model ten times as exactly, up to rounding."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StructuredFit:
-    """A metric, and bounds on the unrelaxed optimum that hold whether or not they meet.
-
-    Attributes:
-        factor: L, of shape (q, q), in the user's units.
-        lower: At most the optimum.
-        upper: At least the objective at exactly LᵀL.
-        rtol: The relative gap that was asked for.
-        stopped: "gap met", "time limit", "iteration limit", "interrupted" or "no progress".
-        history: A row (round, lower, upper) for each round.
-    """
-
-    factor: Floats
-    lower: float
-    upper: float
-    rtol: float
-    stopped: str
-    history: Floats
-
-    @property
-    def metric(self) -> Floats:
-        """Q = LᵀL, rounded to floats."""
-        return self.factor.T @ self.factor
-
-    @property
-    def certified(self) -> bool:
-        """Whether upper − lower ≤ rtol · upper + 1e-12."""
-        return gap_is_met(self.lower, self.upper, self.rtol)
-
-    @property
-    def message(self) -> str:
-        """The outcome in one sentence."""
-        verdict = "Certified" if self.certified else f"Undecided ({self.stopped})"
-        return (
-            f"{verdict}: after {len(self.history)} rounds of cutting planes, "
-            f"the optimum lies between {self.lower:.12g} and {self.upper:.12g}."
-        )
+class StructuredFit(Fit):
+    """A metric, and bounds on the unrelaxed optimum. Its `history` has a row for each round."""
 
     def __repr__(self) -> str:
-        return self.message
+        return f"{self.message}\nCutting planes, {self.iterations} rounds."
 
 
 def cutting_planes(
@@ -99,7 +63,7 @@ def cutting_planes(
         max_iterations: A limit on the rounds.
         time_limit: A limit in seconds.
     """
-    budget = checked_budget(time_limit, max_iterations)
+    budget = Budget(time_limit, max_iterations)
     examples = [Example.of(known, structure) for known in observe_each(graph, observed)]
     return minimise(UnrelaxedProgram(examples, l2, diagonal), rtol, budget)
 
@@ -108,74 +72,69 @@ def minimise(
     program: UnrelaxedProgram, rtol: float, budget: Budget, start: Floats | None = None
 ) -> StructuredFit:
     """Run the loop, from the factor `start` if there is one."""
-    search = _Search(program, as_number(rtol, "rtol", high=1))
-    with one_blas_thread():
+    loop = _CuttingLoop(program, as_number(rtol, "rtol", high=1), start)
+    with one_blas_thread(), np.errstate(all="ignore"):
         try:
-            search.run(budget, start)
+            loop.run(budget)
         except KeyboardInterrupt:
             budget.stopped = "interrupted"
         except UndecidedError:  # inference found no network in the time that was left
             budget.stopped = "time limit"
         finally:
             budget.close()
-    return StructuredFit(
-        factor=frozen(search.factor),
-        lower=search.lower,
-        upper=search.upper,
-        rtol=search.rtol,
-        stopped="gap met" if search.is_met else budget.stopped or "no progress",
-        history=frozen(np.array(search.history).reshape(-1, 3)),
+    fit = StructuredFit(
+        factor=frozen(loop.factor),
+        has_metric=program.survives_rounding(loop.factor, loop.upper, loop.rtol),
+        lower=loop.lower,
+        upper=loop.upper,
+        rtol=loop.rtol,
+        atol=loop.atol,
+        stopped="gap met" if loop.is_met else budget.stopped or "no progress",
+        history=frozen(np.array(loop.history).reshape(-1, 3)),
     )
+    if budget.stopped == "interrupted":
+        raise Interrupted(fit)
+    return fit
 
 
-class _Search:
+class _CuttingLoop:
     """The best metric so far, whitened and as a factor, and the best bounds."""
 
-    def __init__(self, program: UnrelaxedProgram, rtol: float) -> None:
-        self.program, self.space, self.rtol = program, program.space, rtol
-        if self.space.n_entries > MAX_ENTRIES:
-            raise TooLargeError(
-                f"the metric has {self.space.n_entries:,} free entries, past the limit of "
-                f"{MAX_ENTRIES:,} for cutting planes: use fewer columns, or a diagonal metric"
-            )
-        self.planes = Planes(self.space)
-        self.best = self.space.start().metric
-        self.factor = self._factor(self.best)
-        self.lower, self.upper = 0.0, math.inf
+    def __init__(self, program: UnrelaxedProgram, rtol: float, start: Floats | None) -> None:
+        self.program, self.planes, self.rtol = program, Planes(program.relaxed), rtol
+        self.best = self.planes.whitened(start)
+        self.factor = self.planes.factor(self.best) if start is None else start
+        self.lower, self.upper, self.atol = 0.0, math.inf, 0.0
         self.history: list[tuple[int, float, float]] = []
 
     @property
     def is_met(self) -> bool:
-        return gap_is_met(self.lower, self.upper, self.rtol)
+        return gap_is_met(self.lower, self.upper, self.rtol, self.atol)
 
-    def run(self, budget: Budget, start: Floats | None) -> None:
-        space, planes = self.space, self.planes
-        if start is not None and space.rank:
-            self.factor, root = start, start @ space.inverse.T
-            self.best = root.T @ root
+    def run(self, budget: Budget) -> None:
+        planes, relaxed = self.planes, self.program.relaxed
         query, factor, target, fruitless = self.best, self.factor, self.best, 0
         for count in budget.iterations(MAX_ROUNDS):
             _, upper, rival = self.program.evaluate(factor, budget)
             if upper < self.upper:
                 self.best, self.factor, self.upper = query, factor, upper
-            allowance = self.rtol * self.upper + ATOL
-            planes.add(rival)
+                self.atol = relaxed.forgiven_loss(upper, self.program.penalty(factor)[1])
+            allowance = self.rtol * self.upper
+            planes.add(rival.flips, rival.loss)
             heights = planes.heights(target)
             # A plane that leaves the model's minimum standing taught nothing: ask there next.
             useful = heights[-1] > heights[:-1].max() + 0.01 * allowance
             fruitless = 0 if useful else fruitless + 1
 
-            tolerance = 0.01 * allowance / 10**fruitless
-            # Where Q can grow for free the tilt does harm, so a stalled search tries both ways.
-            slope = tilt(self.best, allowance) * (fruitless % 2 == 0)
-            target, mixture = planes.minimise(self.best, slope, tolerance)
+            # Where Q can grow for free a floor does harm, so a stalled search tries both ways.
+            room = 2 * allowance * (fruitless % 2 == 0)
+            target, mixture = planes.minimise(self.best, 0.01 * allowance / 10**fruitless, room)
             self.lower = max(self.lower, planes.lower_bound(target, mixture))
             self.history.append((count + 1, self.lower, self.upper))
             budget.status = f"cutting planes, between {self.lower:.6g} and {self.upper:.6g}"
             if self.is_met or fruitless > FRUITLESS_ROUNDS:
                 return
             query = self.best + STRIDE * (target - self.best) if useful else target
-            factor = self._factor(query)
-
-    def _factor(self, metric: Floats) -> Floats:
-        return self.space.factor(Point(metric, np.zeros(1)))
+            if planes.heights(0 * query).max() == 0:  # no rival so far costs anything at Q = 0
+                query = 0 * query
+            factor = planes.factor(query)

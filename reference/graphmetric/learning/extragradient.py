@@ -16,16 +16,27 @@ problem. With θ it is a clip. Three more things make the method indifferent to 
 coordinates, a step η for each variable, and restarts that rebalance the steps of x and f.
 """
 
+from functools import partial
+
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import Budget
 from graphmetric.formulations.problem import Problem
-from graphmetric.learning.judge import Judge, Run
-from graphmetric.solvers.space.variables import Variables
-from graphmetric.threads import one_blas_thread
+from graphmetric.learning.first_order import run_method
+from graphmetric.numerics.distances import differences
+from graphmetric.solvers.search import Search
+from graphmetric.solvers.solution import Solution
+
+MAX_ITERATIONS = 100_000
+"""A few thousand reach the default gap."""
 
 MAX_REBALANCE = 4.0
+"""One epoch is weak evidence, so it may change the balance by at most this factor."""
+
 SHORTEST_EPOCH = 50
+"""The bounds at the end of an epoch cost about as much as this many iterations."""
+
 EPOCH_SHARE = 0.2
 """An epoch lasts this share of the iterations so far, so that hard problems get long means."""
 
@@ -34,9 +45,9 @@ def dual_extragradient(
     problem: Problem,
     rtol: float = 1e-3,
     *,
-    max_iterations: int = 100_000,
+    max_iterations: int = MAX_ITERATIONS,
     time_limit: float | None = None,
-) -> Run:
+) -> Solution:
     """Solve a matching problem by the slides' algorithm, until its proved bounds meet.
 
     Args:
@@ -45,37 +56,49 @@ def dual_extragradient(
         max_iterations: A limit on the iterations, each of which visits all pairs twice.
         time_limit: A limit in seconds.
     """
-    with one_blas_thread():
-        judge = Judge(problem, rtol, max_iterations, time_limit)
-        game, balance = _Game(judge), 1.0
-        centre, steps = game.start(), game.steps(balance)
-        s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
-        for iteration in judge.budget.iterations(max_iterations):
-            v = game.project(centre + steps * s)
-            u = game.project(v - steps * game.field(v))
-            s -= game.field(u)
-            total, count = total + u, count + 1
-            if count >= max(SHORTEST_EPOCH, EPOCH_SHARE * iteration) or judge.is_last(iteration):
-                mean = total / count
-                x, flips = game.parts(mean)
-                if judge.is_satisfied(iteration + 1, game.variables.unpack(x), judge.pairs, flips):
-                    break
-                balance = game.rebalanced(balance, mean - centre)
-                centre, steps = mean, game.steps(balance)
-                s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
-                game.tilt = problem.n_nodes * game.variables.extend(judge.tilt)
-        return judge.verdict("dual extragradient")
+    budget = Budget(time_limit, max_iterations)
+    return run_method("dual extragradient", _iterate, problem, rtol, budget)
+
+
+def _iterate(search: Search) -> None:
+    game, balance, budget = _Game(search), 1.0, search.budget
+    centre, steps = game.start(), game.steps(balance)
+    s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
+    for iteration in budget.iterations(MAX_ITERATIONS):
+        v = game.project(centre + steps * s)
+        u = game.project(v - steps * game.field(v))
+        s -= game.field(u)
+        total, count = total + u, count + 1
+        mean = total / count
+        x, flips = game.parts(mean)
+        search.pending = partial(
+            search.offer, search.variables.unpack(x), game.pairs, flips, iteration + 1
+        )
+        if count >= max(SHORTEST_EPOCH, EPOCH_SHARE * iteration):
+            search.settle()
+            if search.is_met:
+                return
+            balance = game.rebalanced(balance, mean - centre)
+            centre, steps = mean, game.steps(balance)
+            s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
+            floor = 2 * search.eigenvalue_floor * np.eye(search.space.width)
+            game.floor = search.problem.n_nodes * search.variables.as_vector(floor)
 
 
 class _Game:
-    """The saddle point, over one vector u = (packed Q, θ, f)."""
+    """The saddle point, over one vector u = (packed Q, θ, f).
 
-    def __init__(self, judge: Judge) -> None:
-        self.space, self.variables = judge.space, Variables(judge.space)
-        self.rows = self.variables.rows(judge.pairs)
+    Attributes:
+        floor: Taken off the gradient in Q, so that the multipliers have room for their errors.
+    """
+
+    def __init__(self, search: Search) -> None:
+        self.space, self.variables = search.space, search.variables
+        self.pairs = self.space.listed_pairs()
+        self.rows = self.variables.rows(self.pairs)
         self.curvature = self.space.problem.n_nodes * self.variables.curvature
-        self.tilt = np.zeros(self.variables.size)
-        self.scales = self._scales(judge.pairs.nodes)
+        self.floor = np.zeros(self.variables.size)
+        self.scales = self._scales(self.pairs.nodes)
 
     def parts(self, u: Floats) -> tuple[Floats, Floats]:
         """x and f."""
@@ -83,12 +106,12 @@ class _Game:
 
     def start(self) -> Floats:
         """The whitened Euclidean metric, and the true network as its own rival."""
-        return np.append(self.variables.pack(self.space.start()), np.zeros(len(self.rows.signs)))
+        return np.append(self.variables.pack(self.space.start()), np.zeros(len(self.pairs)))
 
     def field(self, u: Floats) -> Floats:
         """F(u)."""
         x, flips = self.parts(u)
-        slope = self.curvature * x + self.rows.adjoint(flips) - self.tilt
+        slope = self.curvature * x + self.rows.adjoint(flips) - self.floor
         return np.concatenate([slope, -1 - self.rows.apply(x)])
 
     def project(self, u: Floats) -> Floats:
@@ -112,7 +135,7 @@ class _Game:
 
     def _scales(self, nodes: Ints) -> Floats:
         """A long pair gets a short step. Q and θ each get half of what those steps leave."""
-        deltas, n_nodes = self.rows.deltas, self.space.problem.n_nodes
+        deltas, n_nodes = differences(self.space.points, nodes), self.space.problem.n_nodes
         lengths = np.sum(deltas**2, axis=1)
         pairs = 1 / (2 + lengths)
         # By Cauchy and Schwarz, (δᵀQδ)² ≤ ‖δ‖² δᵀQ²δ and (θ_i + θ_j)² ≤ 2θ_i² + 2θ_j².

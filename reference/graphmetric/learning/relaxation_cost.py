@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.errors import result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
-from graphmetric.learning.judge import checked_budget
 from graphmetric.learning.observation import observe_each
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
 from graphmetric.results import round_down, round_up
@@ -65,16 +65,14 @@ def relaxation_cost(
     program = UnrelaxedProgram(examples, l2, diagonal)
     with result_so_far(lambda _: None):  # there is nothing to compare yet
         relaxed = solve(problem, rtol, time_limit=time_limit)
-        low, high, _ = program.evaluate(relaxed.factor, checked_budget(None, 1))
+        low, high, _ = program.evaluate(relaxed.factor, Budget())
 
     def compared(exact: StructuredFit) -> RelaxationCost:
         excess = _difference(relaxed.lower, relaxed.upper, exact)
         return RelaxationCost(relaxed, exact, excess, _difference(low, high, exact))
 
     with result_so_far(compared):
-        return compared(
-            minimise(program, rtol, checked_budget(time_limit, MAX_ROUNDS), relaxed.factor)
-        )
+        return compared(minimise(program, rtol, Budget(time_limit, MAX_ROUNDS), relaxed.factor))
 
 
 def _difference(low: float, high: float, exact: StructuredFit) -> tuple[float, float]:

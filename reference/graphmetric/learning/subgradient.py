@@ -5,25 +5,28 @@ The gap (y − z)ᵀ D(Q) between the true network and a rival is linear in Q, w
     Σ over the edges that z misses of δδᵀ  −  Σ over the false edges of z of δδᵀ.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
+from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import all_pairs, contains, pair_ranks
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
 from graphmetric.formulations.rival import worst_rival
+from graphmetric.formulations.whitening import Point
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.network import Network
-from graphmetric.learning.judge import Judge, Run
+from graphmetric.learning.first_order import run_method
 from graphmetric.learning.observation import observe
 from graphmetric.numerics.distances import differences
-from graphmetric.solvers.space.sums import Sums
-from graphmetric.solvers.space.whitening import Point
-from graphmetric.threads import one_blas_thread
+from graphmetric.numerics.linalg import nearest_psd
+from graphmetric.solvers.search import Search
+from graphmetric.solvers.solution import Solution
 
 FIRST_STEP = 0.5
 LAST_STEP = 1e-4
@@ -36,7 +39,7 @@ def worst_offender_descent(
     *,
     max_iterations: int = 300,
     time_limit: float | None = None,
-) -> Run:
+) -> Solution:
     """Minimise a matching problem by projected subgradient steps, in whitened coordinates.
 
     The offender comes from the loss-augmented linear program, so the steps minimise the same
@@ -48,27 +51,28 @@ def worst_offender_descent(
         max_iterations: The number of steps over which their length shrinks.
         time_limit: A limit in seconds.
     """
-    with one_blas_thread():
-        judge = Judge(problem, rtol, max_iterations, time_limit)
-        space, reduced, ranks = judge.space, judge.reduced_problem, pair_ranks(judge.pairs.nodes)
-        metric, flips, weight = space.start().metric, np.zeros(len(ranks)), 0.0
-        shrink = (LAST_STEP / FIRST_STEP) ** (1 / max_iterations)
-        for iteration in judge.budget.iterations(max_iterations):
-            offender = worst_rival(reduced, metric, space.points)
-            slope = Sums.of(space, offender.pairs, offender.flips).gradient
-            slope += space.curvature * metric
-            length = FIRST_STEP * shrink**iteration * max(1.0, float(np.linalg.norm(metric)))
-            step = length / (np.linalg.norm(slope) or 1.0)
+    budget = Budget(time_limit, max_iterations)
+    return run_method("worst offender", partial(_descend, max_iterations), problem, rtol, budget)
 
-            # Old offenders fade faster than the steps shrink, so that recent ones weigh most.
-            flips, weight = flips * shrink**2, weight * shrink**2 + step
-            flips[ranks.searchsorted(pair_ranks(offender.pairs.nodes))] += step * offender.flips
-            point = Point(metric, offender.thresholds)
-            if judge.is_satisfied(iteration + 1, point, judge.pairs, flips / weight):
-                break
-            root = space.root(metric - step * slope)
-            metric = root.T @ root
-        return judge.verdict("worst offender")
+
+def _descend(n_steps: int, search: Search) -> None:
+    space, pairs = search.space, search.space.listed_pairs()
+    reduced, ranks = replace(space.problem, pairs=pairs), pair_ranks(pairs.nodes)
+    metric, flips, weight = space.start().metric, np.zeros(len(ranks)), 0.0
+    shrink = (LAST_STEP / FIRST_STEP) ** (1 / n_steps)
+    for iteration in search.budget.iterations(n_steps):
+        offender = worst_rival(reduced, metric, space.points)
+        slope = search.sums(offender.pairs, offender.flips).gradient + space.curvature * metric
+        length = FIRST_STEP * shrink**iteration * max(1.0, float(np.linalg.norm(metric)))
+        step = length / (np.linalg.norm(slope) or 1.0)
+
+        # Old offenders fade faster than the steps shrink, so that recent ones weigh most.
+        flips, weight = flips * shrink**2, weight * shrink**2 + step
+        flips[ranks.searchsorted(pair_ranks(offender.pairs.nodes))] += step * offender.flips
+        if search.offer(Point(metric, offender.thresholds), pairs, flips / weight, iteration + 1):
+            return
+        root = space.root(metric - step * slope)
+        metric = root.T @ root
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +122,6 @@ def slides_step(graph: Graph, metric: Any, step: float, *, project: bool = False
     gradient = pulled.T @ pulled - pushed.T @ pushed
     moved = matrix - size * gradient
     if project:
-        values, vectors = np.linalg.eigh((moved + moved.T) / 2)
-        moved = (vectors * values.clip(0)) @ vectors.T
+        moved = nearest_psd(moved)
     gap = float(np.vdot(gradient, matrix))
     return SlidesStep(frozen(moved), offender, gap, frozen(false), frozen(missed))

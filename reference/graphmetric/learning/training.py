@@ -9,7 +9,7 @@ import numpy as np
 from graphmetric.arrays import Floats, as_metric, as_number
 from graphmetric.data.graph import Graph, same_columns
 from graphmetric.data.table import in_feature_order
-from graphmetric.errors import InputError, Interrupted, result_so_far
+from graphmetric.errors import InputError, result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.points import factor_of
 from graphmetric.inference.structures import structure_of
@@ -104,8 +104,6 @@ class Training:
         graphs, scales = self._rescaled([one.graph for one in known])
         with result_so_far(lambda fit: LearnedMetric(fit.factor / scales, fit)):
             fit = self._fit(graphs, [one.pairs for one in known], structure, whole)
-            if fit.stopped == "interrupted":
-                raise Interrupted(fit)
         if not self._is_zero(fit, graphs):
             return LearnedMetric(fit.factor / scales, fit)
         factor = contrast_factor(graphs, self.diagonal)
@@ -129,7 +127,7 @@ class Training:
 
     def _is_zero(self, fit: Solution | StructuredFit, graphs: Sequence[Graph]) -> bool:
         """Whether Q is short and within its own error of 0: (l2/2) ‖Q − Q*‖² is at most the gap."""
-        unresolved = self.l2 / 2 * np.sum(fit.metric**2) <= fit.upper - fit.lower
+        unresolved = self.l2 / 2 * np.sum((fit.factor.T @ fit.factor) ** 2) <= fit.upper - fit.lower
         spreads = [np.var(graph.features @ fit.factor.T, axis=0).sum() for graph in graphs]
         return bool(fit.certified and unresolved and 2 * max(spreads) < SHORT)
 

@@ -15,14 +15,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmetric.arrays import Floats, as_count
-from graphmetric.budget import progress_line
+from graphmetric.budget import Budget, progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.errors import Interrupted
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.network import Network
 from graphmetric.inference.structures import Structure
 from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
-from graphmetric.learning.judge import checked_budget, time_left
 from graphmetric.learning.observation import Observation, observe
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
@@ -125,19 +124,17 @@ def alternate(
     max_rounds: int = MAX_FITS,
 ) -> TransductiveFit:
     """`transductive` on labels that are already cut down to the observed ones."""
-    graph, rules, budget = known.graph, known.rules, checked_budget(time_limit, MAX_ROUNDS)
+    graph, rules, budget = known.graph, known.rules, Budget(time_limit, MAX_ROUNDS)
     if known.pairs is None:
         rules["allowed"] = graph.edges
     problem = max_margin_matching(graph, l2, observed=known.pairs, diagonal=diagonal)
     rounds: list[StructuredFit] = []
     try:
-        factor = solve(problem, rtol, **time_left(budget)).factor
+        factor = solve(problem, rtol, **budget.remaining_limit).factor
         network, family = prior.shortest(graph.features, factor, **rules)
         while True:
             completed = Example(graph.with_edges(network.edges), family, known.mask())
             fit = minimise(UnrelaxedProgram([completed], l2, diagonal), rtol, budget, factor)
-            if fit.stopped == "interrupted":
-                raise Interrupted(fit)
             factor, before = fit.factor, network
             network, _ = Prior(family).shortest(graph.features, factor, **rules)
             flat = bool(rounds) and gap_is_met(fit.upper, rounds[-1].upper, rtol, 0.0)

@@ -19,14 +19,13 @@ from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
-from graphmetric.formulations.pair_sets import AllPairs, ListedPairs
+from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.inference.structures import STRUCTURES, Structure, structure_of
 from graphmetric.learning.distances import distances_with_errors
-from graphmetric.learning.judge import time_left
 from graphmetric.learning.observation import Observation, pair_mask
-from graphmetric.numerics.distances import differences
-from graphmetric.numerics.rounding import gram_norm_interval, roundings
-from graphmetric.solvers.space.whitening import whiten
+from graphmetric.limits import RTOL
+from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.rounding import EPSILON, gram_norm_interval, roundings
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Example:
         errors += roundings(4) * (distances + 1)
         # Every error is counted in the rival's favour, so that no rival can gain more than `high`.
         costs = distances + np.where(truth, 1, -1) * (self.counted + errors)
-        rival = self.structure(costs, **time_left(budget))
+        rival = self.structure(costs, **budget.remaining_limit)
 
         i, j = np.nonzero(np.triu(rival.adjacency() != truth))
         flips = ListedPairs.once(np.column_stack([i, j]), truth[i, j])
@@ -94,20 +93,12 @@ class UnrelaxedProgram:
     """The program on some examples, whose nodes are numbered one example after another.
 
     Attributes:
-        space: Whitened coordinates for all the nodes.
+        relaxed: The matching program with the same features, true networks and penalty.
     """
 
     def __init__(self, examples: Sequence[Example], l2: Any, diagonal: bool) -> None:
         self.examples = examples
-        relaxed = max_margin_matching([e.graph for e in examples], l2, diagonal=diagonal)
-        features, edges = relaxed.features, relaxed.pairs.edges.nodes
-        # Whitening may set aside a column in which no edge has length, by an argument that needs
-        # thresholds. Showing it the column's two extremes as an edge keeps the column in.
-        flat = features[:, ~differences(features, edges).any(axis=0)]
-        extremes = np.column_stack([flat.argmin(axis=0), flat.argmax(axis=0)])
-        spanning = AllPairs(Graph(features, np.vstack([edges, extremes])))
-        self.space = whiten(replace(relaxed, pairs=spanning))
-        self.l2, self.n_nodes = relaxed.l2, relaxed.n_nodes
+        self.relaxed = max_margin_matching([e.graph for e in examples], l2, diagonal=diagonal)
 
     def evaluate(self, factor: Floats, budget: Budget) -> tuple[float, float, Offender]:
         """Bounds on the objective at LᵀL, and the worst rivals of all the examples as one."""
@@ -123,7 +114,19 @@ class UnrelaxedProgram:
             math.fsum(one.low for one in worst),
             math.fsum(one.high for one in worst),
         )
-        small, large = gram_norm_interval(factor)
-        low = (self.l2 / 2 * small + together.low / self.n_nodes) * (1 - roundings(8))
-        high = (self.l2 / 2 * large + together.high / self.n_nodes) * (1 + roundings(8))
+        (small, large), n = self.penalty(factor), self.relaxed.n_nodes
+        low = (small + together.low / n) * (1 - roundings(4))
+        high = (large + together.high / n) * (1 + roundings(4))
         return low, high, together
+
+    def penalty(self, factor: Floats) -> tuple[float, float]:
+        """Bounds on (l2/2) ‖LᵀL‖²."""
+        (small, large), half = gram_norm_interval(factor), self.relaxed.l2 / 2
+        return half * small * (1 - roundings(2)), half * large * (1 + roundings(2))
+
+    def survives_rounding(self, factor: Floats, objective: float, rtol: float) -> bool:
+        """Whether LᵀL can be rounded to floats. Rivals that matter are about as long as y."""
+        relaxed, sizes = self.relaxed, np.abs(factor.T @ factor)
+        deltas = np.abs(differences(relaxed.features, relaxed.pairs.edges.nodes))
+        cost = 2 * EPSILON * quadratic_forms(deltas, sizes).sum() / relaxed.n_nodes
+        return bool(cost <= max(rtol, RTOL) * objective + relaxed.negligible_loss)

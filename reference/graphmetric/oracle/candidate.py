@@ -13,11 +13,10 @@ import numpy as np
 
 from graphmetric.arrays import Floats, is_sparse
 from graphmetric.errors import InputError
-from graphmetric.formulations.objective import MappedNodes, SplitMetric
+from graphmetric.formulations.objective import SplitMetric, cost_of_rounding
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import Block
 from graphmetric.limits import RANK_TOLERANCE
-from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.distances import quadratic_forms
 from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle
 from graphmetric.numerics.rounding import EPSILON, central_row, is_definite, project, roundings
 
@@ -156,15 +155,7 @@ class Candidate:
 
     def cost_of_rounding(self, thresholds: Floats) -> float:
         """How much of the loss may be due to rounding the entries of M to floats."""
-        problem, sizes = self.problem, EPSILON * np.abs(self.matrix)
-
-        def cost(block: Block, errors: Floats) -> float:
-            shifts = quadratic_forms(
-                np.abs(differences(problem.features, block.pairs.nodes)), sizes
-            )
-            return float(problem.weights(block.pairs) @ (shifts * (block.residuals + errors > 0)))
-
-        return sum(MappedNodes(problem, self.split).scan(problem.pairs, thresholds, cost))
+        return cost_of_rounding(self.problem, self.split, np.abs(self.matrix), thresholds)
 
     @property
     def _is_surely_feasible(self) -> bool:

@@ -1,33 +1,49 @@
 """The routes to an answer, and the choice among them."""
 
+from dataclasses import dataclass
 from functools import partial
 
-from graphmetric.budget import Budget
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.matrix_free.search import solve_matrix_free
-from graphmetric.solvers.space.whitening import Whitened
-from graphmetric.solvers.working_set.search import (
-    ALL_AT_ONCE,
-    ReducedSolver,
-    solve_by_interior_point,
-    solve_working_set,
-)
+from graphmetric.formulations.whitening import Whitened
+from graphmetric.numerics.distances import MAX_TABLE_ENTRIES
+from graphmetric.solvers.newton.system import MAX_VARIABLES
+from graphmetric.solvers.subproblem import Solver, by_interior_point
 
 ROUTES = ("auto", "cvxpy", "interior-point", "matrix-free")
 SOLVERS = ("scs", "clarabel")
 
-DEFAULT_SOLVER = "scs"
+SMALL_PAIRS, SMALL_ENTRIES = 2000, 120
+"""A problem is small up to so many pairs and entries of M (q = 15). cvxpy takes under a second."""
+
+WHOLE_MODEL_PAIRS = 1000
+"""Past this, finding the pairs near their kink first saves cvxpy more than it costs."""
 
 CVXPY_VARIABLES = 100
-SPARSE_ENTRIES = 250
-SPARSE_THRESHOLDS = 4000
-DENSE_VARIABLES = 5200
-MAX_DENSE_VARIABLES = 6000
+"""Up to this, cvxpy solves a working set about as fast as our own method does."""
+
+INTERIOR_PAIRS = 50_000
+"""The interior-point method visits so many pairs in a few milliseconds, so it takes them all."""
+
+INTERIOR_PAIRS_PER_VARIABLE = 100
+"""It also does if they are read from a table, and its linear algebra costs more than the visits."""
+
 LOOSE_RTOL = 1e-3
-STEPS_BEFORE_HANDOVER = 100
-SCS_ITERATIONS = 100_000
-SCS_ITERATIONS_BEFORE_HANDOVER = 2500
+"""Smoothing alone reaches this gap in a few passes."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a problem is to be solved.
+
+    Attributes:
+        name: One of `ROUTES`.
+        solvers: Those that solve subproblems exactly, in the order in which they are tried.
+        all_at_once: Whether they get all the pairs, or a working set that smoothing has found.
+    """
+
+    name: str
+    solvers: tuple[Solver, ...]
+    all_at_once: bool
 
 
 def check_choices(solver: str | None, route: str) -> str | None:
@@ -43,48 +59,40 @@ def check_choices(solver: str | None, route: str) -> str | None:
     return solver.lower()
 
 
-def choose_route(space: Whitened, rtol: float, solver: str | None) -> tuple[str, str]:
-    """The route for a problem's size, and the solver that the cvxpy route would use."""
-    if solver is not None:
-        return "cvxpy", solver
-    if space.problem.n_pairs <= ALL_AT_ONCE and space.n_variables <= CVXPY_VARIABLES:
-        return "interior-point", DEFAULT_SOLVER  # building a cvxpy model would take longer
-    if rtol < LOOSE_RTOL:
-        if space.n_variables <= CVXPY_VARIABLES:
-            return "cvxpy", DEFAULT_SOLVER
-        if space.n_entries <= SPARSE_ENTRIES and space.n_thresholds > SPARSE_THRESHOLDS:
-            return "cvxpy", "clarabel"  # many thresholds and few features make a sparse system
-        if space.n_variables <= DENSE_VARIABLES:
-            return "interior-point", DEFAULT_SOLVER
-    return "matrix-free", DEFAULT_SOLVER
+def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -> Route:
+    """The route that was asked for, or else the first that suits the problem's size."""
+    n_pairs, n_nodes = space.problem.n_pairs, space.problem.n_nodes
+    has_table = n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_pairs * space.width)
+    per_variable = INTERIOR_PAIRS_PER_VARIABLE if has_table and not space.problem.diagonal else 0
+    all_at_once = n_pairs <= max(INTERIOR_PAIRS, per_variable * space.n_variables)
+    is_small = n_pairs <= SMALL_PAIRS and space.n_entries <= SMALL_ENTRIES
+    # Many thresholds and few columns make a system that is too large to be dense, but is sparse.
+    is_sparse = space.n_entries <= SMALL_ENTRIES and space.n_variables > MAX_VARIABLES
+    is_narrow = space.n_variables <= CVXPY_VARIABLES
 
-
-def follow_route(record: Record, budget: Budget, route: str, solver: str, hand_over: bool) -> None:
-    """Fill the record. With `hand_over`, the interior point finishes what another could not."""
-    space = record.space
-    factorisable = space.n_variables <= DENSE_VARIABLES
-    if route == "matrix-free":
-        if not (hand_over and factorisable):
-            solve_matrix_free(record, budget)
-            return
-        solve_matrix_free(record, budget, STEPS_BEFORE_HANDOVER)
-        record.settle()
-        if record.is_met or budget.is_spent():
-            return
-    dense = space.n_variables if route == "interior-point" else space.n_entries
-    if dense > MAX_DENSE_VARIABLES:
+    name = route
+    if route == "auto" and (solver or is_small):
+        name = "cvxpy"
+    elif route == "auto" and rtol >= LOOSE_RTOL and (is_narrow or not all_at_once):
+        name = "matrix-free"
+    elif route == "auto":
+        name = "cvxpy" if is_narrow or is_sparse else "interior-point"
+    if name != "cvxpy":
+        return Route(name, (by_interior_point,), all_at_once)
+    if space.n_entries > MAX_VARIABLES:
         raise TooLargeError(
-            f"{dense:,} variables are past the {route} route's limit of "
-            f"{MAX_DENSE_VARIABLES:,}: use the matrix-free route"
+            f"{space.n_entries:,} variables are past the cvxpy route's limit of "
+            f"{MAX_VARIABLES:,}: leave out the route and the solver"
         )
-    solvers: list[tuple[str, ReducedSolver]] = [("interior point", solve_by_interior_point)]
-    # cvxpy has no empty variables, so it cannot take a problem with nothing left to learn.
-    if route == "cvxpy" and space.rank:
-        from graphmetric.solvers.working_set.conic import solve_by_cvxpy
+    return Route(name, _conic_solvers(space, solver, route == "auto"), n_pairs <= WHOLE_MODEL_PAIRS)
 
-        hand_over &= factorisable
-        iterations = SCS_ITERATIONS_BEFORE_HANDOVER if hand_over else SCS_ITERATIONS
-        name = {"scs": "SCS", "clarabel": "Clarabel"}[solver]
-        first = (name, partial(solve_by_cvxpy, solver.upper(), iterations))
-        solvers = [first, *solvers] if hand_over else [first]
-    solve_working_set(record, budget, solvers)
+
+def _conic_solvers(space: Whitened, named: str | None, may_hand_over: bool) -> tuple[Solver, ...]:
+    """SCS and then Clarabel, or the named one first. Our own method comes last, if it may."""
+    from graphmetric.solvers.conic import by_cvxpy  # importing cvxpy takes a second
+
+    names = sorted(SOLVERS, key=lambda name: name != named)[
+        : 1 if named and not may_hand_over else 2
+    ]
+    conic = [partial(by_cvxpy, name.upper(), name in (named, names[-1])) for name in names]
+    return (*conic, by_interior_point) if may_hand_over else tuple(conic)

@@ -1,30 +1,27 @@
 """`solve`: choose a route, run it, and report what the bounds prove."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
-
-from graphmetric.arrays import Floats, as_count, as_number, frozen
-from graphmetric.budget import Budget
-from graphmetric.errors import InputError
-from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.problem import Problem
-from graphmetric.limits import ATOL, RTOL
-from graphmetric.numerics.distances import differences
-from graphmetric.numerics.rounding import EPSILON
-from graphmetric.solvers.bounds.record import Record
-from graphmetric.solvers.routes import (
-    DEFAULT_SOLVER,
-    DENSE_VARIABLES,
-    check_choices,
-    choose_route,
-    follow_route,
-)
+from graphmetric.budget import QUIET_SECONDS, Budget
+from graphmetric.formulations.problem import Problem, require_problem
+from graphmetric.limits import RTOL
+from graphmetric.solvers.margin import widen_margin
+from graphmetric.solvers.routes import Route, check_choices, choose_route
+from graphmetric.solvers.search import Search
+from graphmetric.solvers.smoothing.search import solve_matrix_free
 from graphmetric.solvers.solution import Solution
-from graphmetric.solvers.space.whitening import whiten
-from graphmetric.solvers.working_set.margin import widen_margin
-from graphmetric.threads import one_blas_thread, with_one_blas_thread
+from graphmetric.solvers.working_set import solve_exactly
+
+STEPS_BEFORE_HANDOVER = 100
+"""Smoothing reaches a loose gap in under 50 steps, or is held up by ties."""
+
+TINY_OPTIMUM = 1e-6
+"""Below this share of the weight, coordinates that suit the loss are wrong for the penalty."""
+
+QUICK_RTOL = 1e-2
+LONG_VARIABLES, LONG_WORK = 15_000, 1e11
+"""Past so many variables, or pairs times entries of M, a tight gap takes a minute or more."""
+
+LONG_SECONDS = 20.0
+"""A run that was not foreseen to be long says so after this time."""
 
 
 def solve(
@@ -39,119 +36,70 @@ def solve(
 ) -> Solution:
     """Minimise a problem, and return a metric with bounds on the optimum that hold.
 
-    A limit, Ctrl-C or a solver's failure ends the search early with the best answer so far.
+    A limit or a solver's failure ends the search early with the best answer so far.
 
     Args:
         problem: From `complete_erm`, `incomplete_erm` or `max_margin_matching`.
-        rtol: The bounds meet when upper − lower ≤ rtol · upper + 1e-12.
-        solver: "scs" (the default) or "clarabel". Naming one selects the cvxpy route.
+        rtol: The relative gap within which the bounds must meet.
+        solver: "scs" or "clarabel", which selects the cvxpy route. The default is both in turn.
         route: "cvxpy", "interior-point" or "matrix-free". "auto" chooses by size, and lets the
-            interior-point method finish what another could not.
-        time_limit: Seconds of search. The step under way and the final bounds may run past it.
+            interior-point method finish what the others could not.
+        time_limit: Seconds. The call returns within 25% and a second more.
         max_iterations: A limit on each solver's iterations.
         progress: Whether to show a line of progress after two seconds. The default is to do so
-            when standard error is a terminal.
+            when standard error is a terminal, and to warn of a long run wherever it goes.
+
+    Raises:
+        Interrupted: On Ctrl-C. Its `result` is the solution so far.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"solve needs a problem, such as complete_erm(graph); got {problem!r:.60}")
-    rtol = as_number(rtol, "rtol", high=1)
+    require_problem(problem, "solve")
     solver = check_choices(solver, route)
-    budget = Budget(
-        None if time_limit is None else as_number(time_limit, "time_limit"),
-        None if max_iterations is None else as_count(max_iterations, "max_iterations"),
-        progress,
-    )
-    # Overflow in a wild iterate is harmless: it only loses to a better one.
-    with one_blas_thread(), np.errstate(all="ignore"):
-        record = Record(whiten(_without_unused_nodes(problem), rtol), rtol)
-        taken, conic = route, solver or DEFAULT_SOLVER
-        if route == "auto":
-            taken, conic = choose_route(record.space, rtol, solver)
-        notes = []
-        try:
-            follow_route(record, budget, taken, conic, hand_over=route == "auto")
-            notes += _choose_among_optima(record, budget, may_factorise=route != "matrix-free")
-        except KeyboardInterrupt:
-            budget.stopped = "interrupted"
-        except np.linalg.LinAlgError:
-            budget.stopped = "solver failure"
-        finally:
-            budget.close()
-        record.settle()
-        notes += _caveats(record)
-    return _solution(problem, record, budget, taken, notes)
+    search = Search(problem, rtol, Budget(time_limit, max_iterations, progress))
+    _warn_if_long(search)
+    name = route
+    with search.running():
+        with search.budget.enforced(with_overtime=True):
+            search.whiten()
+            taken = choose_route(search.space, search.rtol, route, solver)
+            name = taken.name
+            search.reserve_time()
+        if not (search.is_met or search.budget.is_spent()):
+            with search.budget.enforced():
+                _follow(search, taken, may_hand_over=route == "auto")
+    return search.solution(name)
 
 
-def _choose_among_optima(record: Record, budget: Budget, may_factorise: bool) -> list[str]:
-    if record.upper > ATOL or record.space.problem.l2 or not len(record.space.problem.pairs.edges):
-        return []
-    affordable = may_factorise and record.space.n_variables <= DENSE_VARIABLES
-    margin = widen_margin(record, budget) if affordable else None
-    if margin is None:
-        return ["The optimum is 0, and other matrices may reach it with a larger margin."]
-    return [f"The optimum is 0. This is the optimal matrix of largest margin, {margin:.6g}."]
-
-
-def _caveats(record: Record) -> list[str]:
-    problem, notes = record.space.problem, []
-    if len(dropped := problem.dropped_columns):
-        listed = ", ".join(map(str, dropped[:10])) + (", ..." if len(dropped) > 10 else "")
-        notes.append(f"Dropped as constant or dependent on earlier columns (from 0): {listed}.")
-    if _rounding_the_metric_costs(record):
-        notes.append(
-            "The columns are so nearly dependent that M, rounded to floats, may miss the upper "
-            "bound. The factor L attains it."
+def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
+    problem, budget = search.problem, search.budget
+    if route.name == "matrix-free":
+        solve_matrix_free(search, STEPS_BEFORE_HANDOVER if may_hand_over else None)
+    if route.name != "matrix-free" or may_hand_over:
+        solve_exactly(search, route.solvers, route.all_at_once)
+        is_tiny = problem.l2 and search.upper < TINY_OPTIMUM * sum(problem.class_totals)
+        if is_tiny and not (search.is_met or budget.is_spent()):
+            search.whiten(search.upper)
+            solve_exactly(search, route.solvers, route.all_at_once)
+    if route.name == "cvxpy" and "interior point" in search.solvers:
+        search.notes.append(
+            "SCS and Clarabel did not reach the gap on the cvxpy model, so the interior-point "
+            "method took over."
         )
-    if not (record.space.provable or record.is_met):
-        notes.append(
-            "In some direction the edges have no length except for rounding. An enormous M could "
-            "fit that rounding, so no lower bound above 0 was proved."
-        )
-    return notes
+    has_both_classes = all(problem.class_totals)
+    if search.upper <= problem.negligible_loss and has_both_classes and not problem.l2:
+        choice = widen_margin(search, route.solvers, route.all_at_once)
+        if search.upper == 0:
+            search.notes.append(f"The optimum is 0. {choice}")
 
 
-def _rounding_the_metric_costs(record: Record) -> bool:
-    """Whether rounding the entries of LᵀL can move an edge's D by more than the gap."""
-    problem = record.space.problem
-    edges = problem.pairs.edges
-    deltas = differences(problem.features, edges.nodes[:: 1 + len(edges) // 1000])
-    sizes = np.sum((np.abs(deltas) @ np.abs(record.factor).T) ** 2, axis=1)
-    return bool(len(sizes) and EPSILON * np.median(sizes) > max(record.rtol, RTOL))
-
-
-def _without_unused_nodes(problem: Problem) -> Problem:
-    """A small sample of a large graph should cost no more than its own nodes."""
-    used, pairs = problem.used_nodes, problem.pairs
-    if not isinstance(pairs, ListedPairs) or len(used) > problem.n_nodes / 2:
-        return problem
-    renumbered = replace(pairs, nodes=np.searchsorted(used, pairs.nodes))
-    return replace(problem, features=problem.features[used], pairs=renumbered)
-
-
-def _solution(
-    problem: Problem, record: Record, budget: Budget, route: str, notes: list[str]
-) -> Solution:
-    """The record in terms of the caller's own node numbers."""
-    thresholds, used = np.array(record.point.thresholds), problem.used_nodes
-    renumbered = record.space.problem is not problem
-    if renumbered:
-        thresholds = np.zeros(problem.n_nodes)
-        thresholds[used] = record.point.thresholds
-
-    def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
-        for pairs, fractions in with_one_blas_thread(record.dual.multipliers()):
-            yield replace(pairs, nodes=used[pairs.nodes]) if renumbered else pairs, fractions
-
-    return Solution(
-        problem=problem,
-        factor=frozen(record.factor),
-        thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
-        upper=float(record.upper),
-        dual=replace(record.dual, multipliers=multipliers),
-        rtol=record.rtol,
-        route=route,
-        solver=", then ".join(record.solvers),
-        stopped="gap met" if record.is_met else budget.stopped or "no progress",
-        notes=tuple(notes),
-        seconds=budget.elapsed,
+def _warn_if_long(search: Search) -> None:
+    problem = search.problem
+    entries = problem.n_features ** (1 if problem.diagonal else 2) / 2
+    is_tight = search.rtol < QUICK_RTOL
+    is_long = problem.n_pairs * entries > LONG_WORK or (is_tight and entries > LONG_VARIABLES)
+    remedy = f"rtol {QUICK_RTOL:g} would be much quicker, and a" if is_tight else "A"
+    search.budget.advise(
+        f"This solve may take minutes: {problem.n_pairs:,} pairs and {problem.n_features:,} "
+        f"columns, to a gap of {search.rtol:g}. {remedy} time limit or Ctrl-C gives the bounds "
+        "so far.",
+        QUIET_SECONDS if is_long else LONG_SECONDS,
     )

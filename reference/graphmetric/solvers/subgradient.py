@@ -10,6 +10,7 @@ from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem
 from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.linalg import nearest_psd
 
 
 def stochastic_subgradient(
@@ -50,7 +51,6 @@ def _averages(
             gradient = np.diag(np.diag(gradient))
         # Dividing by the root of the summed squares is 1/√t in the gradient's own units.
         squares += np.sum(gradient**2)
-        values, vectors = np.linalg.eigh(metric - length * gradient / (np.sqrt(squares) or 1.0))
-        metric = (vectors * np.maximum(values, 0)) @ vectors.T
+        metric = nearest_psd(metric - length * gradient / (np.sqrt(squares) or 1.0))
         average = average + 2 / (count + 1) * (metric - average)
         yield average

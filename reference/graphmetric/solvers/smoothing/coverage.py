@@ -3,16 +3,25 @@
 import numpy as np
 
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
-from graphmetric.solvers.matrix_free.smoothing import Smoothed, smooth
-from graphmetric.solvers.space.split import Split, split_at
-from graphmetric.solvers.space.variables import Variables
-from graphmetric.solvers.space.whitening import Point
+from graphmetric.formulations.whitening import Point
+from graphmetric.solvers.smoothing.objective import Smoothed, smooth
+from graphmetric.solvers.split import Split, split_at
+from graphmetric.solvers.variables import Variables
 
 SAMPLE_GROWTH = 10
+"""Each sample is this many times the last, so that all of them cost a ninth of the whole."""
+
 SMALLEST_SAMPLE = 5000
+"""A pass over fewer pairs is all overhead."""
+
 SPLIT_WIDTHS = 3
+"""A split keeps the pairs within this many widths of their kink, to last for a few steps."""
+
 STORED_PAIRS = 1_000_000
+"""So many pairs take 25 MB, which any problem may use."""
+
 WORTH_SPLITTING = 200_000
+"""A pass over fewer numbers than this takes a millisecond as it is."""
 
 
 class Coverage:
@@ -45,18 +54,18 @@ class Coverage:
         over = self.sample or self._split_holding(point, width) or self.pairs
         return smooth(self.space, over, point, width, barrier)
 
-    def narrow(self, point: Point, width: float, zone_size: float) -> None:
+    def narrow(self, point: Point, width: float, n_curved: float) -> None:
         """Split anew at this point, if visiting only the pairs near the kink would save much."""
         total = len(self.pairs)
         if self.sample or self.space.n_thresholds or total * self.space.width < WORTH_SPLITTING:
             return
         split = self._split_holding(point, width)
         visited = total if split is None else len(split.near)
-        if visited > total / 16 and 2 * SPLIT_WIDTHS * zone_size < min(visited / 3, self._most):
+        if visited > total / 16 and 2 * SPLIT_WIDTHS * n_curved < min(visited / 3, self._most):
             self.split = split_at(self.space, point, SPLIT_WIDTHS * width)
 
     def _split_holding(self, point: Point, width: float) -> Split | None:
-        """The split, unless residuals have moved so far that folded pairs may be in the zone.
+        """The split, unless residuals have moved so far that pairs outside it may be curved.
 
         This is judged on some of the near pairs. The bounds do not depend on it.
         """

@@ -18,6 +18,8 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.balance import balance
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.numerics.linalg import EIGEN_FLOPS
 from graphmetric.numerics.rounding import (
     as_integers,
     gram_norm_interval,
@@ -26,11 +28,14 @@ from graphmetric.numerics.rounding import (
     roundings,
 )
 from graphmetric.solvers.solution import Dual, Multipliers
-from graphmetric.solvers.space.sums import Sums
-from graphmetric.solvers.space.whitening import Point, Whitened
+from graphmetric.solvers.sums import Sums
+from graphmetric.threads import blas_threads_for
 
 VERTEX_GRID = 1024
+"""At a vertex of the inner linear program α/w is 0, ½ or 1. Its neighbours are near this grid."""
+
 MAX_EXACT_PRODUCTS = 1_000_000
+"""Python multiplies so many integers in a fraction of a second."""
 
 
 def zero_bound(problem: Problem) -> Dual:
@@ -40,7 +45,6 @@ def zero_bound(problem: Problem) -> Dual:
 
 def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
     """The best bound that these multipliers, with these sums, can be made to prove."""
-
     if not space.n_thresholds:
         return bound_from_sums(space, point, multipliers, sums)
     # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
@@ -126,7 +130,8 @@ def _repairs(
         room = 1.5 * error + roundings(8 * len(lifted)) * np.trace(lifted + sums.scatters[0])
         lifted -= room * np.eye(len(lifted))
         if not space.n_thresholds and is_definite(lifted, 0.0):
-            largest = eigh(sums.scatters[0], lifted, eigvals_only=True, check_finite=False)[-1]
+            with blas_threads_for(EIGEN_FLOPS * len(lifted) ** 3):
+                largest = eigh(sums.scatters[0], lifted, eigvals_only=True, check_finite=False)[-1]
             yield 1 / max(1.0, largest), lift
         if problem.l2 and np.isfinite(lifted).all():
             inverse = np.vstack([space.inverse, space.spare_inverse])

@@ -11,10 +11,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from graphmetric.arrays import Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.numerics.rounding import as_integers, central_row, project
 
 SAME_PLACE = 1e-11
+"""Nodes this close along a free direction, for its spread, differ only by rounding."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,17 @@ class Groups:
 
     Attributes:
         labels: Each node's group.
+        directions: The free directions, as columns.
         separator: Rows for L that put any two groups at least 1 apart.
     """
 
     labels: Ints
+    directions: Floats
     separator: Floats
+
+    def are_within(self, pairs: Ints) -> Bools:
+        """Which pairs have both ends in one group."""
+        return self.labels[pairs[:, 0]] == self.labels[pairs[:, 1]]
 
     def span_at_most(self, features: Floats, active: Ints, rank: int) -> bool:
         """Whether, in exact arithmetic, differences within groups lie in the `active` columns
@@ -56,7 +63,7 @@ def find_groups(features: Floats, edges: Ints, directions: Floats) -> Groups:
     places = project(features[leaders], central_row(features), directions)[0]
     spreads = np.ptp(places, axis=0)
     spreads[spreads == 0] = np.inf
-    places, directions = places / spreads, directions / spreads
+    places = places / spreads
 
     # Places that differ also differ along a line of irrational slopes, where sorting finds them.
     along = places @ np.sin(np.arange(1, places.shape[1] + 1))
@@ -66,4 +73,4 @@ def find_groups(features: Floats, edges: Ints, directions: Floats) -> Groups:
     labels[order] = np.cumsum(starts) - 1
     centres = places[order[starts]]
     closest = KDTree(centres).query(centres, k=2)[0][:, 1].min()
-    return Groups(labels[components], directions.T / closest)
+    return Groups(labels[components], directions, (directions / spreads).T / closest)

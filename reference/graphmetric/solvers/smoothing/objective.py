@@ -1,8 +1,8 @@
 """The smooth stand-in for the objective that the matrix-free solver minimises.
 
-Each kink is rounded off over a zone of width μ, so that α/w = clip(r/μ + ½, 0, 1) is both the
-hinge's slope and a multiplier. The barrier −ν log det M keeps M inside the cone. Only pairs in the
-zone have any curvature, so a Newton step needs one pass and a sample of the zone.
+Each hinge becomes Huber's function, which is quadratic for |r| < μ/2. Its slope clip(r/μ + ½, 0, 1)
+is also a multiplier α/w. The barrier −ν log det M keeps M inside the cone. Only the pairs in the
+quadratic part have curvature, so a Newton step needs one pass and a sample of those.
 """
 
 from collections.abc import Iterator
@@ -13,15 +13,15 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs, PairSet
 from graphmetric.formulations.scan import Block
-from graphmetric.solvers.space.split import Split
-from graphmetric.solvers.space.sums import Sums
-from graphmetric.solvers.space.whitening import Point, Whitened
+from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.solvers.split import Split
+from graphmetric.solvers.sums import Sums
 
-# Where nothing else bounds M, the barrier is tilted so that it stops pushing at this size.
 LARGE_METRIC = 1e5
-ZONE_PAIRS_PER_ENTRY = 20
-ZONE_PAIRS_PER_NODE = 100
-MIN_ZONE_PAIRS = 4000
+"""Where nothing else bounds M, a linear term stops the barrier from pushing it past this size."""
+
+CURVED_PAIRS_PER_ENTRY, CURVED_PAIRS_PER_NODE, MIN_CURVED_PAIRS = 20, 100, 4000
+"""A sample of this size gives the Hessian well enough for Newton's method not to slow down."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class Smoothed:
 
     Attributes:
         pairs: The pairs that were visited; `split` accounts for the rest, if it is set.
-        width: μ.
-        barrier: ν.
-        sums: Of the multipliers, folded pairs included.
-        zone: The pairs with curvature, or an even sample of them with their counts scaled up.
-        zone_size: How many there are in all.
+        width: μ, the width of the quadratic part.
+        barrier: ν, the barrier's weight.
+        sums: Of the multipliers, the split's linear pairs included.
+        curved: The pairs with curvature, or an even sample of them with their counts scaled up.
+        n_curved: How many there are in all.
         objective: The true objective, if the split still holds.
         slack: What the smoothing adds to the duality gap.
         rounded: The objective with its kinks rounded off.
-        wall: What ν multiplies.
+        log_barrier: tr(M)/LARGE_METRIC − log det M, which ν multiplies.
     """
 
     space: Whitened
@@ -48,17 +48,17 @@ class Smoothed:
     width: float
     barrier: float
     sums: Sums
-    zone: ListedPairs
-    zone_size: int
+    curved: ListedPairs
+    n_curved: int
     objective: float
     slack: float
     rounded: float
-    wall: float
+    log_barrier: float
 
     @property
     def value(self) -> float:
         """What is minimised."""
-        return self.rounded + self.barrier * self.wall
+        return self.rounded + self.barrier * self.log_barrier
 
     @property
     def gap(self) -> float:
@@ -84,26 +84,26 @@ def smooth(
     def visit(block: Block) -> tuple[Sums, ListedPairs, Floats]:
         fractions = _slopes(block.residuals, width)
         rows = np.flatnonzero(np.abs(block.residuals) < width / 2)
-        zone, residuals, slopes = block.pairs[rows], block.residuals[rows], fractions[rows]
-        weights = space.problem.weights(zone)
-        # Both the hinge and its rounded form equal α r outside the zone.
+        curved, residuals, slopes = block.pairs[rows], block.residuals[rows], fractions[rows]
+        weights = space.problem.weights(curved)
+        # Both the hinge and its rounded form equal α r outside the quadratic part.
         excess = [np.maximum(residuals, 0) - slopes * residuals, width / 2 * slopes * (1 - slopes)]
-        return Sums.of_block(space, block.pairs, block.deltas, fractions), zone, excess @ weights
+        return Sums.of_block(space, block.pairs, block.deltas, fractions), curved, excess @ weights
 
-    sums = Sums.zero(space) if split is None else split.folded
+    sums = Sums.zero(space) if split is None else split.linear
     excess = np.zeros(2)
-    wanted = ZONE_PAIRS_PER_ENTRY * space.n_entries + ZONE_PAIRS_PER_NODE * space.n_thresholds
-    zone, heavy = (_EvenSample(max(MIN_ZONE_PAIRS, wanted)) for _ in range(2))
+    wanted = CURVED_PAIRS_PER_ENTRY * space.n_entries + CURVED_PAIRS_PER_NODE * space.n_thresholds
+    curved, heavy = (_EvenSample(max(MIN_CURVED_PAIRS, wanted)) for _ in range(2))
     # A few heavy edges can hold half of the curvature, and one sample of all would miss them.
     by_class = space.problem.edge_weight != space.problem.non_edge_weight
-    for block_sums, block_zone, block_excess in space.scan(pairs, point, visit, width / 2):
+    for block_sums, block_curved, block_excess in space.scan(pairs, point, visit, width / 2):
         sums += block_sums
         excess += block_excess
         if by_class:
-            heavy.add(block_zone.edges)
-        zone.add(block_zone[~block_zone.linked] if by_class else block_zone)
+            heavy.add(block_curved.edges)
+        curved.add(block_curved[~block_curved.linked] if by_class else block_curved)
     base = sums.value(space, point) + np.vdot(space.curvature, point.metric**2) / 2
-    wall = np.trace(point.metric) / LARGE_METRIC - np.linalg.slogdet(point.metric)[1]
+    log_barrier = np.trace(point.metric) / LARGE_METRIC - np.linalg.slogdet(point.metric)[1]
     return Smoothed(
         space=space,
         pairs=pairs,
@@ -112,12 +112,12 @@ def smooth(
         width=width,
         barrier=barrier,
         sums=sums,
-        zone=ListedPairs.join([zone.pairs(), heavy.pairs()]) if by_class else zone.pairs(),
-        zone_size=zone.seen + heavy.seen,
+        curved=ListedPairs.join([curved.pairs(), heavy.pairs()]) if by_class else curved.pairs(),
+        n_curved=curved.seen + heavy.seen,
         objective=float(base + excess[0]),
         slack=float(excess[0]),
         rounded=float(base + excess[1]),
-        wall=float(wall),
+        log_barrier=float(log_barrier),
     )
 
 

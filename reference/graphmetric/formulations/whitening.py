@@ -10,20 +10,31 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.formulations.pair_sets import PairSet
+from graphmetric.formulations.groups import Groups, find_groups
+from graphmetric.formulations.pair_sets import ListedPairs, PairSet
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block, scan
-from graphmetric.limits import ATOL
 from graphmetric.numerics.distances import differences
-from graphmetric.numerics.linalg import unit_triangle
-from graphmetric.numerics.rounding import central_row, project, row_norms
-from graphmetric.solvers.space.groups import Groups, find_groups
+from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle
+from graphmetric.numerics.rounding import central_row, is_definite, project, row_norms
 
 T = TypeVar("T")
+
 NO_LENGTH = 1e-13
+"""A direction in which the edges are this short, for their length, has only rounding in it."""
+
+NO_PENALTY = 1e-16
+"""A penalty of this share of the optimum is lost in its rounding."""
+
 FEW_AXES = 12
+"""With so few, looking for axes that no pair spans costs more than it saves."""
+
+EDGES_PER_COLUMN = 10
+"""A sample of this many edges for each column whitens to within a factor of about two."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +104,15 @@ class Whitened:
             return np.ones((1, 1))
         return self.problem.l2 * np.outer(self.axis_scales, self.axis_scales)
 
+    @property
+    def penalty(self) -> Floats:
+        """The diagonal of P, such that the penalty is ½ tr(P M′ P M′)."""
+        return np.sqrt(self.curvature.diagonal())
+
+    def model_basis(self, scale: float = 1.0) -> Floats | None:
+        """The B for `Problem.build_model`, when the objective is multiplied by `scale`."""
+        return np.diag(np.sqrt(self.penalty * np.sqrt(scale))) if self.penalty.any() else None
+
     def start(self) -> Point:
         """The whitened Euclidean metric, at which an average edge has D ≤ 1."""
         return Point(np.eye(self.width) / self.width, np.full(self.problem.n_nodes, 0.5))
@@ -103,21 +123,31 @@ class Whitened:
         """`scan` at a point, over the pairs that the free directions do not settle."""
 
         def within_groups(block: Block) -> T:
-            if self.groups is None:
-                return visit(block)
-            ends = self.groups.labels[block.pairs.nodes]
-            return visit(block[ends[:, 0] == ends[:, 1]])
+            groups = self.groups
+            return visit(block if groups is None else block[groups.are_within(block.pairs.nodes)])
 
         metric = np.diag(point.metric) if self.problem.diagonal else point.metric
         margin = self.problem.margin
         return scan(pairs, self.points, metric, point.thresholds, margin, within_groups, reach)
 
+    def listed_pairs(self) -> ListedPairs:
+        """Every pair that the free directions do not settle."""
+        pairs = self.problem.pairs.listed()
+        return pairs if self.groups is None else pairs[self.groups.are_within(pairs.nodes)]
+
+    def residuals(self, pairs: ListedPairs, point: Point) -> Floats:
+        """r_k for each of these pairs, none of which the free directions settle."""
+        return np.concatenate([np.empty(0), *self.scan(pairs, point, lambda b: b.residuals)])
+
     def root(self, matrix: Floats) -> Floats:
         """F with FᵀF the positive part of the matrix, or of its diagonal if M is diagonal."""
         if self.problem.diagonal:
             return np.diag(np.sqrt(np.maximum(np.diag(matrix), 0)))
-        values, vectors = np.linalg.eigh(matrix)
-        return (vectors * np.sqrt(np.maximum(values, 0))).T[::-1]
+        # Each axis is taken at its own size, so that a large one cannot drown a small one.
+        sizes = np.sqrt(np.abs(matrix.diagonal()))
+        if sizes.all() and is_definite(scaled := matrix / sizes / sizes[:, None], 0.0):
+            return psd_factor(scaled) * sizes
+        return psd_factor(matrix)
 
     def factor(self, point: Point) -> Floats:
         """L in the user's units, of shape (q, q)."""
@@ -131,21 +161,39 @@ class Whitened:
         return np.vstack([stacked, np.zeros((q - len(stacked), q))])
 
 
-def whiten(problem: Problem, rtol: float = 0.0) -> Whitened:
-    """Choose the coordinates for a problem, as accurately as a gap of `rtol` needs."""
-    features, kept, edges = problem.features, problem.kept_columns, problem.pairs.edges
+def whiten(
+    problem: Problem,
+    rtol: float = 0.0,
+    *,
+    optimum: float | None = None,
+    keep_flat_columns: bool = False,
+) -> Whitened:
+    """Choose the coordinates for a problem.
+
+    Args:
+        problem: The program.
+        rtol: The gap that is sought. A loose one allows quicker arithmetic.
+        optimum: Its rough size, which says how much penalty matters. The default is the edges'
+            total weight.
+        keep_flat_columns: A column in which no edge has any length becomes a free direction if
+            stretching it costs next to nothing. That rests on the pairwise hinge's own variables,
+            so whoever changes the program must keep such columns, if there is a penalty.
+    """
+    optimum = optimum or problem.class_totals[1] or problem.class_totals[0]
+    features, kept = problem.features, problem.kept_columns
+    edges = _spanning_sample(problem.pairs.edges.nodes, problem.n_nodes, len(kept))
     q, share = problem.n_features, max(len(edges), 1) ** -0.5
     columns = slice(None) if len(kept) == q else kept
     triangle, lengths = unit_triangle(
-        lambda rows: differences(features, edges.nodes[rows])[:, columns], len(edges), len(kept)
+        lambda rows: differences(features, edges[rows])[:, columns], len(edges), len(kept)
     )
     flat = lengths == 0
-    free = flat & _cheap_to_stretch(problem, kept, flat)
+    free = _free_columns(problem, kept, flat, 0.0 if keep_flat_columns else NO_PENALTY * optimum)
     active = kept[~free]
     spreads = triangle[:, ~free] * lengths[~free] * share
     if problem.l2:
         # The penalty bounds M where the edges do not. A flat column is scaled by the nodes.
-        ridge = np.sqrt(problem.l2 / (problem.weights(edges).sum() or 1.0))
+        ridge = np.sqrt(problem.l2 / optimum)
         steps = np.zeros(len(active))
         steps[flat[~free]] = [_typical_step(features[:, column]) for column in kept[flat & ~free]]
         spreads = np.vstack([spreads, np.diag(np.sqrt(ridge + steps**2))])
@@ -156,31 +204,31 @@ def whiten(problem: Problem, rtol: float = 0.0) -> Whitened:
     directions = np.hstack([np.eye(q)[:, kept[free]], embed @ small_null])
     groups, provable = None, True
     if directions.size:
-        groups = find_groups(features, edges.nodes, directions)
+        groups = find_groups(features, edges, directions)
         provable = groups.span_at_most(features[:, kept], np.flatnonzero(~free), basis.shape[1])
     axes = basis if basis.size else np.zeros((q, 1))
     points, errors = project(features, central_row(features), axes, rtol)
-    space = Whitened(
+    return Whitened(
         problem, basis, inverse, basis[:, :0], inverse[:0], points, errors, groups, provable
     )
-    worthwhile = problem.l2 and not problem.diagonal and space.rank > FEW_AXES
-    return _within_span(space, rtol) if worthwhile else space
 
 
-def _within_span(space: Whitened, rtol: float) -> Whitened:
-    """Drop the axes that no pair spans, as when q > n. The penalty makes M zero there."""
+def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
+    """Drop the axes that no pair spans, as when q > n. A penalty makes M zero there."""
+    if not space.problem.l2 or space.problem.diagonal or space.rank <= FEW_AXES:
+        return space
     features, nodes = space.problem.features, space.problem.used_nodes
     triangle, lengths = unit_triangle(
         lambda rows: space.points[nodes[rows]] - space.points[nodes[0]], len(nodes), space.rank
     )
-    _, values, axes = np.linalg.svd(triangle * lengths)
+    values, axes = principal_axes(triangle * lengths)
     rank = np.count_nonzero(values > NO_LENGTH * min(values[0], len(nodes) ** 0.5) * 10)
     if rank in (0, space.rank):
         return space
     null = axes[rank:].T
     # The axes that stay must be orthogonal to these in the user's units, where the penalty is.
     span = np.linalg.qr(space.axis_scales[:, None] * null, mode="complete")[0][:, null.shape[1] :]
-    change = np.hstack([span @ np.linalg.svd(space.basis @ span)[2].T, null])
+    change = np.hstack([span @ principal_axes(space.basis @ span)[1].T, null])
     basis, inverse = space.basis @ change, np.linalg.solve(change, space.inverse)
     points, errors = project(features, features[nodes[0]], basis, rtol)
     return replace(
@@ -200,14 +248,23 @@ def _typical_step(column: Floats) -> float:
     return float(np.median(steps[steps > 0]))
 
 
-def _cheap_to_stretch(problem: Problem, kept: Ints, flat: Bools) -> Bools:
-    """Which flat columns can separate their values at a penalty too small to matter."""
-    cheap = np.ones(len(kept), dtype=bool)
-    if problem.l2:
-        for place in np.flatnonzero(flat):
-            step = np.diff(np.unique(problem.features[:, kept[place]])).min(initial=np.inf)
-            cheap[place] = np.sqrt(problem.l2) / step**2 < np.sqrt(ATOL) / 100
-    return cheap
+def _spanning_sample(edges: Ints, n_nodes: int, width: int) -> Ints:
+    """The edges, or where they are many and wide, a sample and a forest that span as much."""
+    size = EDGES_PER_COLUMN * width
+    if width < 100 or len(edges) < 2 * (n_nodes + size):  # narrow rows are quicker than the forest
+        return edges
+    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
+    forest = np.column_stack(minimum_spanning_tree(links).nonzero())
+    return np.vstack([forest, edges[np.random.default_rng(0).integers(len(edges), size=size)]])
+
+
+def _free_columns(problem: Problem, kept: Ints, flat: Bools, negligible: float) -> Bools:
+    """Which flat columns can separate their values at a negligible penalty."""
+    free = flat.copy()
+    for place in np.flatnonzero(flat) if problem.l2 else ():
+        step = np.diff(np.unique(problem.features[:, kept[place]])).min(initial=np.inf)
+        free[place] = np.sqrt(problem.l2) / step**2 <= np.sqrt(negligible)
+    return free
 
 
 def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Floats]:
@@ -216,7 +273,7 @@ def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Float
     none = np.empty((len(scales), 0))
     if problem.diagonal or not len(scales):
         return np.diag(1 / scales), np.diag(scales), none
-    _, values, axes = np.linalg.svd(spreads / scales)
+    values, axes = principal_axes(spreads / scales)
     if not problem.l2:
         rank = np.count_nonzero(values > NO_LENGTH)
         span, null = axes[:rank], axes[rank:]
@@ -224,5 +281,5 @@ def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Float
         return (span / stretch / scales).T, span * stretch * scales, (null / scales).T
     stretch = np.maximum(values, NO_LENGTH)[:, None]
     basis, inverse = (axes / stretch / scales).T, axes * stretch * scales
-    rotation = np.linalg.svd(basis)[2]
+    rotation = principal_axes(basis)[1]
     return basis @ rotation.T, rotation @ inverse, none

@@ -1,19 +1,21 @@
-"""A whitened problem's variables as one vector x = (packed M′, θ), for the Newton-type solvers."""
-
-from typing import Any
+"""A whitened problem's variables as one vector x = (packed M′, θ), and its pairs as rows."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.numerics.distances import differences
-from graphmetric.solvers.space.linear import Packing, Rows
-from graphmetric.solvers.space.sums import Sums
-from graphmetric.solvers.space.whitening import Point, Whitened
+from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.solvers.newton.rows import Packing, Rows, rows_of_pairs
+from graphmetric.solvers.sums import Sums
 
 
 class Variables:
-    """Translates points, sums and pairs into vectors and linear maps."""
+    """Translates points, sums and pairs into vectors and linear maps.
+
+    Attributes:
+        curvature: The penalty's second derivative in each variable.
+    """
 
     def __init__(self, space: Whitened) -> None:
         self.space, self.size = space, space.n_variables
@@ -21,10 +23,9 @@ class Variables:
         self.fixed_thresholds = space.start().thresholds
         self.curvature = np.zeros(self.size)
         self.curvature[: self.packing.size] = self.packing.entries(space.curvature)
-        self.typical_weight = float(min(space.problem.edge_weight, space.problem.non_edge_weight))
 
-    def extend(self, matrix: Floats) -> Floats:
-        """A matrix as a vector whose θ part is 0."""
+    def as_vector(self, matrix: Floats) -> Floats:
+        """x for this matrix, with θ = 0."""
         return np.concatenate([self.packing.pack(matrix), np.zeros(self.space.n_thresholds)])
 
     def pack(self, point: Point) -> Floats:
@@ -32,7 +33,6 @@ class Variables:
         return np.concatenate([self.packing.pack(point.metric), free])
 
     def unpack(self, x: Floats) -> Point:
-
         thresholds = x[self.packing.size :] if self.space.n_thresholds else self.fixed_thresholds
         return Point(self.packing.unpack(x), thresholds)
 
@@ -44,7 +44,10 @@ class Variables:
         """The residuals at x = 0."""
         return self.space.problem.margin - pairs.signs * (not self.space.n_thresholds)
 
-    def rows(self, pairs: ListedPairs, dtype: Any = np.float64) -> Rows:
-        deltas = differences(self.space.points, pairs.nodes).astype(dtype, copy=False)
-        extras = -pairs.incidence(self.space.n_thresholds) if self.space.n_thresholds else None
-        return Rows(self.packing, deltas, pairs.signs, extras)
+    def rows(self, pairs: ListedPairs, scalars: csr_array | None = None) -> Rows:
+        """What x adds to the residuals. ERM can have one other scalar in place of θ."""
+        if self.space.n_thresholds:
+            scalars = -pairs.incidence(self.space.n_thresholds)
+        elif scalars is None:
+            scalars = csr_array((len(pairs), 0))
+        return rows_of_pairs(self.packing, self.space.points, pairs.nodes, pairs.signs, scalars)

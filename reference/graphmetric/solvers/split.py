@@ -1,6 +1,6 @@
 """Near the optimum almost every hinge is plainly off or plainly linear.
 
-A split keeps the pairs near the kink, and folds the linear ones into a single term ⟨G, M⟩.
+A split keeps the pairs near the kink, and sums the linear ones into a single term ⟨G, M⟩.
 """
 
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import Block
+from graphmetric.formulations.whitening import Point, Whitened
 from graphmetric.numerics.distances import differences
-from graphmetric.solvers.space.sums import Sums
-from graphmetric.solvers.space.whitening import Point, Whitened
+from graphmetric.solvers.sums import Sums
 
 TIE_RESOLUTION = 1e12
+"""Pairs whose whitened δ agree to twelve digits are taken for one."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Split:
     anchor: Point
     band: float
     near: ListedPairs
-    folded: Sums
+    linear: Sums
 
     def merged(self) -> tuple["Split", Ints]:
         """The split with each set of tied pairs as one, and where each near pair went.
@@ -34,7 +35,7 @@ class Split:
         Categorical features give thousands of pairs the same ±δ, and so the same hinge.
         """
         near, space = self.near, self.space
-        if space.n_thresholds or not len(near):
+        if space.n_thresholds or self.band == np.inf or not len(near):
             return self, np.arange(len(near))
         probes = np.sin(np.outer(np.arange(1, space.width + 1), [1.0, np.e]))
         blocks = row_blocks(len(near), space.width)
@@ -48,8 +49,8 @@ class Split:
         return replace(self, near=replace(near[first], counts=counts)), places
 
     def linear_pairs(self) -> Iterator[tuple[ListedPairs, Floats]]:
-        """The folded pairs, found again by the same scan, with their α/w of 1."""
-        if self.folded.masses.any():
+        """The pairs above the band, found again by the same scan, with their α/w of 1."""
+        if self.linear.masses.any():
             for pairs in self.space.scan(
                 self.space.problem.pairs,
                 self.anchor,
@@ -65,6 +66,8 @@ def split_at(space: Whitened, anchor: Point, band: float) -> Split:
     A matching keeps its linear pairs too. They are at most about twice its edges, and fixing their
     multipliers could leave no way to balance the rest.
     """
+    if band == np.inf:
+        return Split(space, anchor, band, space.listed_pairs(), Sums.zero(space))
     ceiling = np.inf if space.n_thresholds else band
 
     def divide(block: Block) -> tuple[ListedPairs, Sums]:
@@ -72,12 +75,11 @@ def split_at(space: Whitened, anchor: Point, band: float) -> Split:
         sums = Sums.of_block(space, block.pairs, block.deltas, linear.astype(np.float64))
         return block.pairs[(block.residuals >= -band) & ~linear], sums
 
-    pairs = space.problem.pairs.listed() if band == np.inf else space.problem.pairs
-    near, folded = [], Sums.zero(space)
-    for part, sums in space.scan(pairs, anchor, divide, band):
+    near, linear_sums = [], Sums.zero(space)
+    for part, sums in space.scan(space.problem.pairs, anchor, divide, band):
         near.append(part)
-        folded += sums
-    return Split(space, anchor, band, ListedPairs.join(near), folded)
+        linear_sums += sums
+    return Split(space, anchor, band, ListedPairs.join(near), linear_sums)
 
 
 def band_holding(space: Whitened, anchor: Point, size: int, guess: float) -> float:

@@ -1,1 +1,0 @@
-"""Bounds on the optimum that hold whatever a solver returned."""

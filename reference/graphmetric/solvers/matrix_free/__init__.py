@@ -1,1 +1,0 @@
-"""Newton's method on a smoothed objective, in passes over the pairs."""

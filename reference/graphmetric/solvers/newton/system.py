@@ -1,0 +1,275 @@
+"""The Newton system of a hinge program, solved by preconditioned conjugate gradients.
+
+    (K + C) Δx + Aᵀ Δα = r,        Δα = D (A Δx − t)
+
+K is the curvature of the cone's barrier, X ↦ W X W, and a regulariser on the scalars. C is the
+penalty's, X ↦ P X P. D gives each row a curvature, which is large for the rows near their kink.
+
+The system is solved in a basis where W is diagonal, with one of three preconditioners:
+
+- `kronecker` takes Aᵀ D A for a map X ↦ S X S. It costs next to nothing, and is good while many
+  rows share the curvature.
+- `rows` factorises an m × m matrix for the m rows near their kink, and ignores the others. With
+  an optimum of rank r, m ends below about r q.
+- `variables` factorises the whole d × d matrix, for d variables. It suits few columns, and ties.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse.linalg import LinearOperator, cg
+
+from graphmetric.arrays import Floats, Ints
+from graphmetric.budget import Budget
+from graphmetric.numerics.linalg import principal_axes
+from graphmetric.solvers.newton.cholesky import Cholesky
+from graphmetric.solvers.newton.rows import FLOPS_PER_ENTRY, PairRows, Rows, TableRows
+from graphmetric.solvers.newton.woodbury import Woodbury
+from graphmetric.threads import blas_threads_for
+
+MAX_VARIABLES = 6000
+"""The largest d to factorise. Forming that matrix takes about a gigabyte."""
+
+MAX_ROWS = 12_000
+"""The largest m to factorise, in place, in 1.2 GB."""
+
+MAX_STEPS = {"kronecker": 500, "rows": 100, "variables": 10}
+"""Conjugate gradient steps for one solve. With a factorisation, more would only chase rounding."""
+
+STEP_OVERHEAD_FLOPS = 4e6
+"""What BLAS does in the time that Python spends on one such step."""
+
+CHEAP_STEPS = 10
+"""No other preconditioner needs fewer steps, so a factorisation that costs less is always taken."""
+
+THRESHOLD_SHARE = 0.03
+"""The nodes' rows hold nearly all of the thresholds' curvature. This much stays on the diagonal."""
+
+Preconditioner = Literal["kronecker", "rows", "variables"]
+
+
+class Step(NamedTuple):
+    """Δx and Δα."""
+
+    x: Floats
+    multipliers: Floats
+
+
+class Plan(NamedTuple):
+    """A preconditioner, what it costs to set up, and for `rows` the rows that it takes."""
+
+    preconditioner: Preconditioner
+    flops: float
+    near_kink: Ints | None = None
+
+
+def plan(rows: Rows, near_kink: Callable[[], Ints], iterative_flops: float) -> Plan:
+    """The cheapest preconditioner, given what the steps are expected to cost with `kronecker`."""
+    d, width = rows.size, rows.packing.width
+    whole = Plan("variables", rows.normal_flops + d**3 / 3 + 3 * FLOPS_PER_ENTRY * d**2)
+    if not isinstance(rows, PairRows) or whole.flops <= CHEAP_STEPS * step_flops(rows):
+        return whole
+    plans = [Plan("kronecker", iterative_flops)] + [whole] * (d <= MAX_VARIABLES)
+    if 0 < (m := len(chosen := near_kink())) <= MAX_ROWS:
+        setup = m**3 / 3 + m**2 * (2 * width + 8 * FLOPS_PER_ENTRY)
+        plans.append(Plan("rows", setup + 15 * step_flops(rows), chosen))
+    return min(plans, key=lambda candidate: candidate.flops)
+
+
+def step_flops(rows: Rows) -> float:
+    """About what one conjugate gradient step costs."""
+    return STEP_OVERHEAD_FLOPS + (rows.product_flops if isinstance(rows, PairRows) else 0)
+
+
+class NewtonSystem:
+    """One system, ready for several right-hand sides.
+
+    Args:
+        rows: A.
+        curvatures: D.
+        cone_root: R, such that W = RᵀR.
+        penalty: The diagonal of P.
+        regulariser: The scalars' own curvature, which keeps them from drifting.
+        plan: How to precondition.
+        rough: Whether seven digits are enough in the products with A.
+
+    Attributes:
+        n_steps: The conjugate gradient steps so far.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        curvatures: Floats,
+        cone_root: Floats,
+        penalty: Floats,
+        regulariser: float,
+        plan: Plan,
+        rough: bool = False,
+    ) -> None:
+        self.packing, self.curvatures, self.plan = rows.packing, curvatures, plan
+        self.regulariser, self.n_steps = regulariser, 0
+        rest = np.diag(penalty + np.sqrt(regulariser))
+        if plan.preconditioner == "kronecker":
+            rest += _kronecker_factor(rows, curvatures)
+        self.eigenvalues, self.basis, self.inverse = _diagonalise(
+            cone_root, rest, rows.packing.diagonal
+        )
+        self.rows = rows.in_basis(self.basis)
+        self.penalty = (self.basis.T * penalty) @ self.basis if penalty.any() else None
+        self.barrier = self._outer(self.eigenvalues, regulariser)
+        self.precondition = getattr(self, f"_by_{plan.preconditioner}")()
+        if rough and plan.preconditioner == "kronecker" and isinstance(self.rows, PairRows):
+            self.rows = self.rows.in_single_precision()
+
+    def solve(
+        self, right: Floats, targets: Floats, tolerance: float, budget: Budget
+    ) -> tuple[Step, Floats]:
+        """A step whose residual is at most `tolerance` in the norm of (K + C)⁻¹, if one is found.
+
+        Also returns the part of that residual which falls to the penalty rather than to the cone.
+        """
+        right, here = self._turned(right, self.basis.T), self._first_guess(right, targets)
+        penalty = self._outer(np.zeros(1) if self.penalty is None else self.penalty.diagonal(), 0.0)
+        typical = np.minimum(self.curvatures, np.median(self.curvatures))
+        norms = self.barrier + penalty
+        norms[self.packing.size :] += self.rows.scalar_curvatures(typical)
+
+        residual = right - self._multiply(here)
+        best, least, unsolved = here, np.inf, residual
+        direction, image, energy = Step(0 * here.x, 0 * here.multipliers), 0 * residual, 1.0
+        for _ in range(MAX_STEPS[self.plan.preconditioner]):
+            with blas_threads_for(step_flops(self.rows)):
+                correction = self._with_multipliers(*self.precondition(residual))
+                change = self._multiply(correction)
+            self.n_steps += 1
+            # The test is made one plain correction ahead, which clears the stiff directions.
+            left = residual - change
+            if (error := np.sqrt(left @ (left / norms))) < least:
+                best, least, unsolved = _moved(here, correction, 1.0), error, left
+            if error <= tolerance or budget.is_spent():
+                break
+            share = -(direction.x @ change) / energy
+            direction, image = _moved(correction, direction, share), change + share * image
+            energy = direction.x @ self._own_curvature(direction.x)
+            energy += direction.multipliers @ (direction.multipliers / self.curvatures)
+            length = (residual @ direction.x) / energy
+            here, residual = _moved(here, direction, length), residual - length * image
+        best = self._refined(best, targets)
+        step = Step(self._turned(best.x, self.basis), best.multipliers)
+        return step, self._turned(unsolved * penalty / norms, self.inverse.T)
+
+    def descend(self, gradient: Floats, rtol: float, max_steps: int) -> Floats:
+        """Newton's direction for a gradient, to a relative residual of `rtol`."""
+        right, shape = self._turned(-gradient, self.basis.T), (len(gradient),) * 2
+        if self.plan.preconditioner == "variables":
+            return self._turned(self.precondition(right)[0], self.basis)
+
+        def multiply(x: Floats) -> Floats:
+            with blas_threads_for(step_flops(self.rows)):
+                return self._multiply(self._with_multipliers(x, None))
+
+        scale = np.linalg.norm(right) or 1.0
+        x, _ = cg(
+            LinearOperator(shape, multiply, dtype=np.float64),
+            right / scale,
+            rtol=rtol,
+            maxiter=max_steps,
+            M=LinearOperator(shape, lambda r: self.precondition(r)[0], dtype=np.float64),
+        )
+        return self._turned(x * scale, self.basis)
+
+    def _first_guess(self, right: Floats, targets: Floats) -> Step:
+        """A step that meets the second equation, and does not multiply t by the largest D."""
+        multipliers, kink = -self.curvatures * targets, self.plan.near_kink
+        if kink is None:
+            return Step(np.zeros(len(right)), multipliers)
+        multipliers[kink] = 0
+        pull = self._turned(right, self.basis.T) - self.rows.adjoint(multipliers)
+        x, change = self._with_multipliers(*self.precondition(pull, targets[kink]))
+        return Step(x, multipliers + change)
+
+    def _refined(self, step: Step, targets: Floats) -> Step:
+        """The step without the error that the m × m matrix has left in the second equation."""
+        if (kink := self.plan.near_kink) is None:
+            return step
+        errors = targets + step.multipliers / self.curvatures - self.rows.apply(step.x)
+        return _moved(
+            step, self._with_multipliers(*self.precondition(0 * step.x, errors[kink])), 1.0
+        )
+
+    def _with_multipliers(self, x: Floats, near_kink: Floats | None) -> Step:
+        multipliers = self.curvatures * self.rows.apply(x)
+        if self.plan.near_kink is not None and near_kink is not None:
+            multipliers[self.plan.near_kink] = near_kink
+        return Step(x, multipliers)
+
+    def _multiply(self, step: Step) -> Floats:
+        return self._own_curvature(step.x) + self.rows.adjoint(step.multipliers)
+
+    def _own_curvature(self, x: Floats) -> Floats:
+        """(K + C) x."""
+        product, packing = self.barrier * x, self.packing
+        if self.penalty is not None:
+            product[: packing.size] += packing.pack(self.penalty @ packing.unpack(x) @ self.penalty)
+        return product
+
+    def _outer(self, values: Floats, on_scalars: float) -> Floats:
+        """The diagonal of X ↦ diag(values) X diag(values), and a constant for the scalars."""
+        values, packing = np.broadcast_to(values, self.packing.width), self.packing
+        scalars = np.full(self.rows.scalars.shape[1], on_scalars)
+        return np.append(values[packing.rows] * values[packing.columns], scalars)
+
+    def _turned(self, x: Floats, basis: Floats) -> Floats:
+        matrix = basis @ self.packing.unpack(x) @ basis.T
+        return np.append(self.packing.pack(matrix), x[self.packing.size :])
+
+    def _by_variables(self) -> Callable[..., tuple[Floats, Floats | None]]:
+        matrix, size = self.rows.normal(self.curvatures), self.packing.size
+        matrix.flat[:: len(matrix) + 1] += self.barrier
+        if self.penalty is not None:
+            matrix[:size, :size] += self.packing.congruence(self.penalty)
+        cholesky = Cholesky(matrix)
+        return lambda right: (cholesky.solve(right), None)
+
+    def _by_rows(self) -> Callable[..., tuple[Floats, Floats | None]]:
+        rows, kink, others = self.rows, self.plan.near_kink, self.curvatures.copy()
+        assert isinstance(rows, PairRows)
+        assert kink is not None
+        others[kink] = 0
+        on_scalars = self.regulariser + rows.scalar_curvatures(others)
+        return Woodbury(rows.take(kink), self.curvatures[kink], self.eigenvalues, on_scalars).solve
+
+    def _by_kronecker(self) -> Callable[..., tuple[Floats, Floats | None]]:
+        rows, on_scalars = self.rows, self.rows.scalar_curvatures(self.curvatures)
+        if isinstance(rows, TableRows):
+            share = THRESHOLD_SHARE if len(on_scalars) > 1 else 1.0
+            on_scalars = self.regulariser + share * on_scalars
+            return Woodbury(*rows.node_rows(self.curvatures), self.eigenvalues, on_scalars).solve
+        entries = self.barrier + np.append(np.ones(self.packing.size), on_scalars)
+        return lambda right: (right / entries, None)
+
+
+def _moved(step: Step, direction: Step, length: float) -> Step:
+    return Step(step.x + length * direction.x, step.multipliers + length * direction.multipliers)
+
+
+def _kronecker_factor(rows: Rows, curvatures: Floats) -> Floats:
+    """S such that Σ D_k (δ_kᵀ X δ_k)² is about tr(S X S X), as it is for Gaussian δ."""
+    assert isinstance(rows, PairRows)
+    scatter = rows.packing.unpack(rows.adjoint(curvatures * rows.signs))
+    scatter += np.diag(1e-10 * scatter.diagonal())  # more than its rounding
+    return scatter * np.sqrt(2 / (curvatures.sum() or 1.0))
+
+
+def _diagonalise(root: Floats, rest: Floats, diagonal: bool) -> tuple[Floats, Floats, Floats]:
+    """λ, V and V⁻¹, such that Vᵀ rootᵀ root V = diag(λ) and Vᵀ rest V = I."""
+    if diagonal:
+        sizes = np.sqrt(rest.diagonal())
+        return (root.diagonal() / sizes) ** 2, np.diag(1 / sizes), np.diag(sizes)
+    lower = np.linalg.cholesky(rest)
+    whiten = solve_triangular(lower, np.eye(len(rest)), lower=True, check_finite=False).T
+    lengths, axes = principal_axes(root @ whiten)
+    return lengths**2, whiten @ axes.T, axes @ lower.T

@@ -1,0 +1,241 @@
+"""The state of one solve: its coordinates, its budget, and the best bounds so far.
+
+This is all that a method needs. It proposes points and multipliers, and is trusted in nothing:
+both bounds are recomputed from the data.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from graphmetric.arrays import Floats, as_number, frozen
+from graphmetric.budget import Budget
+from graphmetric.errors import Interrupted
+from graphmetric.formulations.objective import SplitMetric, enclose, survives_rounding
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.whitening import Point, Whitened, whiten, within_span
+from graphmetric.limits import gap_is_met
+from graphmetric.numerics.rounding import roundings
+from graphmetric.results import NO_METRIC
+from graphmetric.solvers.lower_bound import lower_bound, zero_bound
+from graphmetric.solvers.solution import Multipliers, Solution
+from graphmetric.solvers.sums import Sums, eigenvalue_floor
+from graphmetric.solvers.variables import Variables
+from graphmetric.threads import one_blas_thread, with_one_blas_thread
+
+BOUND_PASSES = 4
+"""The final bounds take about as long as this many evaluations of the objective."""
+
+NEARLY_ZERO = 1e-3
+"""A whitened M with a smaller trace moves no typical distance by more, so M = 0 is tried too."""
+
+
+class Search:
+    """The best point with its proved upper bound, and the best proved lower bound.
+
+    Attributes:
+        problem: The problem, without the nodes that no pair uses if those are most.
+        space: Its coordinates, once `whiten` has chosen them.
+        point: The best point, in those coordinates.
+        pending: Work that would improve the bounds, put off because the next step may outdate it.
+        notes: What the user should know of how the answer came about.
+    """
+
+    space: Whitened
+    variables: Variables
+    point: Point
+
+    def __init__(self, problem: Problem, rtol: float, budget: Budget) -> None:
+        self.given, self.problem = problem, _without_unused_nodes(problem)
+        self.rtol, self.budget = as_number(rtol, "rtol", high=1), budget
+        self.factor = np.zeros((problem.n_features,) * 2)
+        self.thresholds = np.full(self.problem.n_nodes, 0.5)
+        self.upper, self.atol = np.inf, 0.0
+        self.dual = zero_bound(problem)
+        self.pending: Callable[[], object] | None = None
+        self.solvers: list[str] = []
+        self.notes: list[str] = []
+        self.history: list[tuple[int, float, float]] = []
+        self._has_metric = True
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run a method. However it ends, the search is left with the best bounds so far."""
+        budget = self.budget
+        # Overflow in a wild iterate is harmless: it only loses to a better one.
+        with one_blas_thread(), np.errstate(all="ignore"):
+            try:
+                with budget.enforced():
+                    yield
+            except KeyboardInterrupt:
+                budget.stopped = "interrupted"
+            except np.linalg.LinAlgError:
+                budget.stopped = "solver failure"
+            finally:
+                budget.close()
+            with budget.enforced(with_overtime=True):
+                self._finish()
+            self.offer_zero_metric()
+
+    def whiten(self, optimum: float | None = None) -> None:
+        """Choose the coordinates, or choose them anew now that the optimum's size is known."""
+        space = whiten(self.problem, self.rtol, optimum=optimum)
+        self.space = within_span(space, self.rtol)
+        self.variables, self.point = Variables(self.space), self.space.start()
+        self.offer_zero_metric(only_if_free=True)
+
+    def reserve_time(self) -> None:
+        """Under a time limit, get a first upper bound, and keep back the time for the last."""
+        if self.budget.time_limit < np.inf:
+            started = self.budget.elapsed
+            self.offer_point(self.point)
+            needed = BOUND_PASSES * (self.budget.elapsed - started)
+            self.budget.reserve = max(0.0, needed - self.budget.overtime)
+
+    @property
+    def is_met(self) -> bool:
+        return gap_is_met(self.dual.value, self.upper, self.rtol, self.atol)
+
+    def allowance(self, objective: float) -> float:
+        """The gap to aim for at about this objective."""
+        floor = 0.0 if self.problem.l2 else self.problem.negligible_loss
+        return max(self.rtol, 1e-14) * max(objective, 0) + floor
+
+    @property
+    def eigenvalue_floor(self) -> float:
+        """See `sums.eigenvalue_floor`."""
+        return eigenvalue_floor(self.allowance(self.upper), self.point.metric)
+
+    def ran(self, solver: str) -> None:
+        if solver not in self.solvers:
+            self.solvers.append(solver)
+
+    def offer_point(self, point: Point, wins_if_met: bool = False) -> float:
+        """Keep the point if it is the best so far, and return its upper bound."""
+        if not np.isfinite(point.metric).all():
+            return np.inf
+        factor = self.space.factor(point)
+        found = enclose(self.problem, SplitMetric.of_factor(factor), point.thresholds, self.rtol)
+        atol = self.problem.forgiven_loss(found.high, found.penalty.high)
+        is_met = gap_is_met(self.dual.value, found.high, self.rtol, atol)
+        if (is_met and wins_if_met) or (is_met, -found.high) > (self.is_met, -self.upper):
+            self.point, self.factor, self.thresholds = point, factor, point.thresholds
+            self.upper, self.atol = found.high, atol
+        return found.high
+
+    def offer_multipliers(self, point: Point, multipliers: Multipliers, sums: Sums) -> None:
+        """Keep the bound that they can be made to prove, if it is the best so far."""
+        if np.isfinite(point.metric).all():
+            dual = lower_bound(self.space, point, multipliers, sums)
+            self.dual = max(self.dual, dual, key=lambda candidate: candidate.value)
+
+    def offer(self, point: Point, pairs: ListedPairs, fractions: Floats, iteration: int) -> bool:
+        """Take an iteration's point and its α/w on some pairs. Say whether the bounds now meet."""
+        self.offer_point(point)
+        pairs, fractions = pairs[fractions > 0], fractions[fractions > 0]
+        sums = self.sums(pairs, fractions)
+        self.offer_multipliers(point, lambda: [(pairs, fractions)], sums)
+        self.history.append((iteration, self.dual.value, self.upper))
+        return self.is_met
+
+    def sums(self, pairs: ListedPairs, fractions: Floats) -> Sums:
+        """What the multipliers α = w · fractions add up to, G among it."""
+        return Sums.of(self.space, pairs, fractions)
+
+    def offer_zero_metric(self, only_if_free: bool = False) -> None:
+        """M = 0 with one threshold for all, whose objective needs no pass over the pairs."""
+        problem, (non_edges, edges) = self.problem, self.problem.class_totals
+        for level in (0.5, -0.5) if problem.has_node_thresholds else (0.5,):
+            loss = non_edges * max(problem.margin + 2 * level, 0)
+            loss = (loss + edges * max(problem.margin - 2 * level, 0)) * (1 + roundings(10))
+            if loss < self.upper and not (only_if_free and loss):
+                self.factor, self.thresholds = 0 * self.factor, np.full(problem.n_nodes, level)
+                self.upper, self.atol = loss, problem.forgiven_loss(loss, 0.0)
+                self._has_metric = True
+
+    def prefer_zero_metric(self, point: Point) -> None:
+        """Solvers only approach M = 0. If that is as good as this point, it is the answer."""
+        if np.trace(point.metric) < NEARLY_ZERO or self.dual.value == 0:
+            # Where these thresholds nearly separate the pairs, doubling them does so with room.
+            for scale in (1, 2) if self.problem.has_node_thresholds and self.upper < 1 else (1,):
+                self.offer_point(Point(0 * point.metric, scale * point.thresholds), self.upper > 0)
+
+    def settle(self) -> None:
+        """Do the pending work."""
+        if self.pending is not None and not self.is_met:
+            self.pending()
+        self.pending = None
+
+    def solution(self, route: str) -> Solution:
+        """The result, in the caller's own node numbers.
+
+        Raises:
+            Interrupted: With that result, if Ctrl-C ended the search.
+        """
+        problem, thresholds, used = self.given, np.array(self.thresholds), self.given.used_nodes
+        renumbered, dual = self.problem is not problem, self.dual
+        if renumbered:
+            thresholds = np.zeros(problem.n_nodes)
+            thresholds[used] = self.thresholds
+
+        def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
+            for pairs, fractions in with_one_blas_thread(dual.multipliers()):
+                yield replace(pairs, nodes=used[pairs.nodes]) if renumbered else pairs, fractions
+
+        solution = Solution(
+            problem=problem,
+            factor=frozen(self.factor),
+            has_metric=self._has_metric,
+            thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
+            lower=dual.value,
+            upper=float(self.upper),
+            dual=replace(dual, multipliers=multipliers),
+            rtol=self.rtol,
+            atol=float(self.atol),
+            route=route,
+            solver=", then ".join(self.solvers) or "no solver",
+            stopped="gap met" if self.is_met else self.budget.stopped or "no progress",
+            notes=(*self.notes, *self._caveats()),
+            seconds=self.budget.elapsed,
+            history=frozen(np.array(self.history).reshape(-1, 3)),
+        )
+        if self.budget.stopped == "interrupted":
+            raise Interrupted(solution)
+        return solution
+
+    def _finish(self) -> None:
+        if not hasattr(self, "space"):
+            return
+        self._has_metric = False  # until it is shown, in case time runs out
+        self.settle()
+        if self.upper == np.inf:
+            self.offer_point(self.space.start())
+        self._has_metric = survives_rounding(
+            self.problem, self.factor, self.thresholds, self.upper, self.rtol
+        )
+
+    def _caveats(self) -> Iterator[str]:
+        if not self._has_metric:
+            yield f"{NO_METRIC}."
+        if not hasattr(self, "space"):
+            return
+        if len(dropped := self.problem.dropped_columns):
+            listed = ", ".join(map(str, dropped[:10])) + (", ..." if len(dropped) > 10 else "")
+            yield f"Dropped as constant or dependent on earlier columns (from 0): {listed}."
+        if not (self.space.provable or self.is_met):
+            yield (
+                "In some direction the edges have no length except for rounding. An enormous M "
+                "could fit that rounding, so no lower bound above 0 was proved."
+            )
+
+
+def _without_unused_nodes(problem: Problem) -> Problem:
+    """A small sample of a large graph should cost no more than its own nodes."""
+    used, pairs = problem.used_nodes, problem.pairs
+    if not isinstance(pairs, ListedPairs) or len(used) > problem.n_nodes / 2:
+        return problem
+    renumbered = replace(pairs, nodes=np.searchsorted(used, pairs.nodes))
+    return replace(problem, features=problem.features[used], pairs=renumbered)

@@ -1,0 +1,85 @@
+"""The program on some of its pairs, as it is handed to a solver."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from graphmetric.arrays import Floats
+from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.whitening import Point
+from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
+from graphmetric.solvers.search import Search
+from graphmetric.solvers.sums import eigenvalue_floor
+
+EXHAUSTED = 1e-4
+"""If the bounds do not meet at this share of the allowed gap, more steps will not help."""
+
+
+@dataclass(frozen=True)
+class Subproblem:
+    """Minimise Σ w_k [r_k]₊ + ⟨slope, M′⟩ + constant + the penalty, over these pairs.
+
+    Attributes:
+        start: A point near the answer.
+        spread: About how far the residuals there are from those at the answer.
+        estimate: The optimum's rough size.
+        seeks_margin: Whether the margin is a variable γ, and the objective has −γ as well.
+    """
+
+    pairs: ListedPairs
+    weights: Floats
+    slope: Floats
+    constant: float
+    start: Point
+    spread: float
+    estimate: float
+    seeks_margin: bool = False
+
+
+class Answer(NamedTuple):
+    """A solver's claim: a point, α/w for the subproblem's pairs, and whether it ran to its end."""
+
+    point: Point
+    fractions: Floats
+    converged: bool = True
+
+
+Solver = Callable[[Search, Subproblem, Callable[[Answer], object]], Iterator[Answer]]
+"""Yields ever better answers for as long as it is asked. The third argument takes its latest one,
+to be judged only if time runs out."""
+
+
+def by_interior_point(
+    search: Search, part: Subproblem, keep: Callable[[Answer], object]
+) -> Iterator[Answer]:
+    """Solve a subproblem by our own interior-point method."""
+    search.ran("interior point")
+    space, variables, pairs = search.space, search.variables, part.pairs
+    inside = part.start.metric + np.eye(space.width) * min(part.spread, 0.1) / space.width
+    start, slope = (
+        variables.pack(Point(inside, part.start.thresholds)),
+        variables.as_vector(part.slope),
+    )
+    rows, offsets = variables.rows(pairs), variables.offsets(pairs)
+    if part.seeks_margin:
+        rows, offsets = variables.rows(pairs, csr_array(np.ones((len(pairs), 1)))), -pairs.signs
+        start, slope = np.append(start, 0.0), np.append(slope, -1.0)
+    program = HingeProgram(rows, offsets, part.weights, slope, space.penalty)
+    method = InteriorPoint(program, start, part.spread, search.budget)
+    for _ in method.steps():
+        answer, objective = (
+            Answer(variables.unpack(method.x), method.fractions),
+            method.objective + part.constant,
+        )
+        keep(answer)
+        search.budget.status = f"objective {objective:.6g}, gap {method.gap:.1e}"
+        allowance = search.allowance(abs(objective))
+        if method.gap <= allowance or 0 <= objective <= search.allowance(0):
+            yield answer
+            method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
+        if method.gap <= EXHAUSTED * allowance:
+            return
+    yield Answer(variables.unpack(method.x), method.fractions, converged=False)

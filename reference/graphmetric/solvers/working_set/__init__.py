@@ -1,1 +1,0 @@
-"""Exact solves on the few pairs near the kink, by cvxpy or an interior-point method."""
