@@ -1,7 +1,9 @@
 """What every result with bounds shares: the test of whether they meet, and the words for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+import numpy as np
 
 from graphmetric.arrays import Floats
 from graphmetric.errors import PrecisionError
@@ -70,8 +72,8 @@ class Fit(Bounds):
     """
 
     factor: Floats
-    has_metric: bool
-    history: Floats
+    has_metric: bool = True
+    history: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
     @property
     def metric(self) -> Floats:

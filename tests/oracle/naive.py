@@ -65,6 +65,7 @@ def made_up(problem, factor, *, thresholds=None, shares=None, lift=None, lower=0
         problem=problem,
         factor=np.asarray(factor, dtype=float),
         thresholds=thresholds,
+        lower=lower,
         upper=upper,
         dual=Dual(lower, lambda: blocks, lift),
         rtol=1e-8,

@@ -137,7 +137,7 @@ def test_ill_conditioned_features():
     assert judge(solution, solution.metric)
     solution = solve(mixed(1e7))
     assert judge(solution, factor=solution.factor)
-    verdict = judge(solution, solution.metric, rtol=1e-7)
+    verdict = judge(solution, solution.factor.T @ solution.factor, rtol=1e-7)
     assert (verdict.status, "give the factor" in verdict.message) == ("undecided", True)
 
 

@@ -15,7 +15,7 @@ FEATURES = {
     "tenths": lambda x: np.round(x) + 0.1,  # and these within rounding of it
     "units": lambda x: x * [1e-30, 1, 1e30],
     "offset": lambda x: x + 1e12,
-    "outlier": lambda x: np.vstack([x[:-1], x[-1] * 1e20]),
+    "outlier": lambda x: np.vstack([x[:-1], x[-1] * [1, 1, 1e20]]),
     "subnormal": lambda x: np.where(x > 1, 5e-324, x),
     "collinear": lambda x: np.column_stack([x[:, :2], x[:, 0] / 3 + x[:, 1]]),
 }

@@ -229,7 +229,8 @@ def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
     # The axes that stay must be orthogonal to these in the user's units, where the penalty is.
     span = np.linalg.qr(space.axis_scales[:, None] * null, mode="complete")[0][:, null.shape[1] :]
     change = np.hstack([span @ principal_axes(space.basis @ span)[1].T, null])
-    basis, inverse = space.basis @ change, np.linalg.solve(change, space.inverse)
+    basis = space.basis @ change
+    inverse = np.linalg.solve(change, space.inverse).astype(np.float64)
     points, errors = project(features, features[nodes[0]], basis, rtol)
     return replace(
         space,

@@ -81,7 +81,8 @@ def _solve(
     ):
         return None
 
-    root = space.root(np.diag(metric.value) if problem.diagonal else np.asarray(metric.value))
+    value = np.asarray(metric.value)
+    root = space.root(np.diag(value) if problem.diagonal else value)
     theta = model.var_dict["theta"].value if space.n_thresholds else part.start.thresholds
     point = Point(root.T @ root, np.asarray(theta))
     if not part.seeks_margin:

@@ -246,8 +246,8 @@ class _Linearisation:
         program = self.method.program
         lengths = program.rows.apply(program.as_vector(np.eye(len(self.spectrum))))
         sizes = self.curvatures * lengths**2
-        count = np.count_nonzero(sizes >= np.sqrt(sizes.max() * np.quantile(sizes, 0.25)))
-        count = min(len(sizes), int(1.1 * count) + 100)
+        n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * np.quantile(sizes, 0.25)))
+        count = min(len(sizes), int(1.1 * n_near) + 100)
         return np.argpartition(-sizes, count - 1)[:count]
 
     def direction(self, products: Floats, cone_products: Floats, accuracy: float) -> _Direction:

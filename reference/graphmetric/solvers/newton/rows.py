@@ -255,7 +255,7 @@ class TableRows(PairRows):
 
     @cached_property
     def _cells(self) -> Ints:
-        return self.nodes @ [len(self.points), 1]
+        return self.nodes[:, 0] * len(self.points) + self.nodes[:, 1]
 
     def _table(self, values: Floats) -> Floats:
         n = len(self.points)

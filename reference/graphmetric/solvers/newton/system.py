@@ -147,15 +147,17 @@ class NewtonSystem:
             self.n_steps += 1
             # The test is made one plain correction ahead, which clears the stiff directions.
             left = residual - change
-            if (error := np.sqrt(left @ (left / norms))) < least:
+            if (error := float(np.sqrt(left @ (left / norms)))) < least:
                 best, least, unsolved = _moved(here, correction, 1.0), error, left
             if error <= tolerance or budget.is_spent():
                 break
-            share = -(direction.x @ change) / energy
+            share = -float(direction.x @ change) / energy
             direction, image = _moved(correction, direction, share), change + share * image
-            energy = direction.x @ self._own_curvature(direction.x)
-            energy += direction.multipliers @ (direction.multipliers / self.curvatures)
-            length = (residual @ direction.x) / energy
+            energy = float(direction.x @ self._own_curvature(direction.x))
+            energy += float(direction.multipliers @ (direction.multipliers / self.curvatures))
+            if not energy > 0:
+                break
+            length = float(residual @ direction.x) / energy
             here, residual = _moved(here, direction, length), residual - length * image
         best = self._refined(best, targets)
         step = Step(self._turned(best.x, self.basis), best.multipliers)
