@@ -1,7 +1,6 @@
 """The command `python -m paper_repro`."""
 
 import argparse
-import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -17,14 +16,6 @@ from paper_repro.record import ExperimentRecord
 
 FIGURES = Path(__file__).resolve().parent.parent / "figures"
 BAD_INPUT, INTERRUPTED = 2, 130
-
-
-class Interrupted(BaseException):
-    """Ctrl-C. `solve` would catch a KeyboardInterrupt, and its cut-short answer would be stored."""
-
-
-def _interrupt(*_: object) -> None:
-    raise Interrupted
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -62,7 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     print_any_character()
     args = parse(argv)
     done = []
-    earlier_handler = signal.signal(signal.SIGINT, _interrupt)
     try:
         for name in args.names:
             try:
@@ -70,11 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
                 done.append(name)
             except GraphMetricError as error:
                 print(f"{name}: not run: {error}", file=sys.stderr)
-    except Interrupted:
+    except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         return INTERRUPTED
-    finally:
-        signal.signal(signal.SIGINT, earlier_handler)
     # Kept until now, so that a resumed command does not repeat the experiments it had finished.
     for name in [] if args.redraw else done:
         _progress_file(name, args).unlink(missing_ok=True)

@@ -27,7 +27,7 @@ def test_a_few_nodes_still_show_the_slip(slip, name):
     assert shrunk.problem.formulation == case.problem.formulation
     assert gm.check(shrunk.problem, solver(shrunk.task)).status == shrunk.outcome.status
     assert shrunk.outcome.status == battery.run(solver, [case]).failures[0].status
-    assert gm.check(shrunk.problem, **solvers.interior_point(shrunk.task), atol=1e-8)
+    assert gm.check(shrunk.problem, **solvers.interior_point(shrunk.task))
 
 
 def test_another_kind_of_failure_is_not_followed():

@@ -113,7 +113,7 @@ def test_another_problem_is_named(other, words, path):
 
 
 def test_a_graph_is_no_problem():
-    with pytest.raises(gm.InputError, match="compares with a problem, such as"):
+    with pytest.raises(gm.InputError, match="verify needs a problem, such as"):
         gm.verify(KEPT / "line.gmc", graph())
     with pytest.raises(gm.InputError, match="check needs a problem, such as"):
         gm.check(graph(), np.eye(3))

@@ -4,6 +4,7 @@ import sys
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -229,6 +230,36 @@ def test_another_problems_solution_is_no_bound():
     assert gm.check(gm.complete_erm(GRAPH), solved("complete").metric, bounds=solved("complete"))
     with pytest.raises(gm.InputError, match="of another problem"):
         gm.check(gm.complete_erm(GRAPH), np.eye(3), bounds=solved("balanced"))
+
+
+def test_a_labelled_candidate_is_matched_by_name():
+    names, shuffled = ["a", "b", "c"], ["c", "a", "b"]
+    solution = solve(with_features(pd.DataFrame(GRAPH.features, columns=names)))
+    assert judge(solution, pd.DataFrame(solution.metric, names, names).loc[shuffled, shuffled])
+    assert judge(solution, factor=pd.DataFrame(solution.factor, columns=names)[shuffled])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda problem, path: gm.check(problem, np.eye(3), bounds=(0, 1)),
+        lambda problem, path: gm.write_certificate(naive.made_up(problem, np.eye(3)), path),
+        lambda problem, path: gm.verify(path, problem),
+        lambda problem, path: gm.write_sdpa(problem, path),
+        lambda problem, path: gm.battery.shrink(lambda task: np.eye(3), problem),
+    ],
+)
+def test_a_subclass_with_another_model_is_refused(call, tmp_path):
+    problem = gm.complete_erm(GRAPH)
+
+    class Bounded(type(problem)):
+        def to_cvxpy(self):
+            raise NotImplementedError
+
+    fields = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
+    with pytest.raises(gm.InputError, match="cannot take the subclass Bounded"):
+        call(Bounded(**fields), tmp_path / "file")
+    assert not list(tmp_path.iterdir())
 
 
 def test_known_bounds_import_no_solver():

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import graphmetric as gm
@@ -46,7 +46,9 @@ def test_a_tiny_optimum_is_not_zero(unit, times):
 
 
 def test_a_tiny_optimum_that_check_finds_by_itself():
-    assert gm.check(two_pairs(1e4)[0], [[1e-3]]).status == "suboptimal"
+    problem, best, _ = two_pairs(1e4)
+    assert gm.check(problem, [[1e-3]]).status == "suboptimal"
+    assert gm.check(problem, [[best]]).status == "optimal"
 
 
 def test_only_an_atol_that_is_given_forgives_a_penalty():
@@ -154,6 +156,20 @@ def test_a_far_node_changes_no_verdict_about_the_rest(seed, power):
     for metric in (solution.metric, 2 * solution.metric, dented, lopsided):
         before = gm.check(solution.problem, metric, bounds=solution, hints=False)
         assert gm.check(larger, metric, bounds=bounds, hints=False).status == before.status
+
+
+@given(SEEDS, st.sampled_from(list(naive.KINDS)), st.integers(3, 8), st.booleans())
+@settings(max_examples=30)
+def test_a_certified_solution_is_optimal_whatever_its_outlier(seed, kind, power, is_linked):
+    graph = gm.synthetic_graph(12, 2, noise=0.05, seed=seed).explicit()
+    features = graph.features.copy()
+    features[0] += 10.0**power * np.random.default_rng(seed).normal(size=2)
+    edges = graph.edges[is_linked | (graph.edges[:, 0] > 0)]
+    solution = gm.solve(naive.KINDS[kind](gm.Graph(features, edges)), max_iterations=200)
+    assume(solution.certified)
+    gm.assert_optimal(solution.problem, factor=solution.factor, bounds=solution)
+    if solution.has_metric:
+        gm.assert_optimal(solution.problem, solution.metric, bounds=solution)
 
 
 def test_a_missing_value_code_in_one_cell():

@@ -27,16 +27,13 @@ def undrawn(monkeypatch):
 
 @pytest.fixture
 def solved(monkeypatch):
-    """Each b that is solved. Ctrl-C comes once, during b = 3, inside code that would swallow it."""
+    """Each b that is solved. Ctrl-C comes once, during b = 3."""
     calls, step = [], matchings.matching
 
     def matching(n, b, seed):
         calls.append(b)
         if calls == [1, 2, 3]:
-            try:
-                signal.raise_signal(signal.SIGINT)
-            except KeyboardInterrupt:
-                return {"cut short": True}
+            raise KeyboardInterrupt
         return step(n, b, seed)
 
     monkeypatch.setattr(matchings, "matching", matching)

@@ -16,7 +16,7 @@ from graphmetric.battery.selection import Case
 from graphmetric.battery.subproblems import on_columns, on_nodes, rounded
 from graphmetric.battery.task import Solver, Task
 from graphmetric.errors import InputError
-from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.oracle.certificate import write_certificate
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
@@ -93,9 +93,8 @@ def shrink(
     Raises:
         InputError: If the solver does not fail on the problem.
     """
-    if not isinstance(problem, Case | Problem):
-        raise InputError(f"shrink needs a problem, such as case(name); got {problem!r:.60}")
     name, start = (problem.name, problem.problem) if isinstance(problem, Case) else ("own", problem)
+    require_problem(start, "shrink")
     search = _Shrinker(solver, name, start, rules or Rules(), as_number(seconds, "seconds"))
     size = None
     while size != (size := search.problem.features.shape):

@@ -53,7 +53,7 @@ def _with_features(problem: Problem, features: Floats) -> Problem:
     features, pairs = frozen(np.ascontiguousarray(features)), problem.pairs
     if isinstance(pairs, AllPairs):
         pairs = AllPairs(Graph(features, pairs.graph.edges))
-    return replace(problem, features=features, pairs=pairs)
+    return replace(problem, features=features, pairs=pairs, feature_names=())
 
 
 def _weights(problem: Problem, pairs: PairSet, n_nodes: int) -> tuple[Fraction, Fraction]:

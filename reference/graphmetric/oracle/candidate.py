@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, is_sparse
+from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError
 from graphmetric.formulations.objective import SplitMetric, cost_of_rounding
 from graphmetric.formulations.problem import Problem
@@ -27,6 +28,7 @@ LARGEST_ENTRY = 1e120
 def as_candidate(problem: Problem, values: Any, is_factor: bool) -> Floats:
     """A factor as (r, q), or a metric as (q, q), from any shape that says only one thing."""
     name, q, kept = "factor" if is_factor else "metric", problem.n_features, problem.kept_columns
+    values = in_feature_order(values, problem.feature_names, factor=is_factor, owner=f"the {name}")
     try:
         array = np.asarray(values.toarray() if is_sparse(values) else values)
     except ValueError:

@@ -11,7 +11,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.data.pairs import pair_ranks
 from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.pair_sets import AllPairs
-from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.solvers.solution import Solution
 from graphmetric.verifier.reader import ARRAYS, FIELDS, SIGNATURE, VERSION, check_size
 from graphmetric.verifier.statement import state
@@ -27,6 +27,7 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
         TooLargeError: If the problem is past the verifier's limits.
     """
     problem, thresholds = solution.problem, solution.thresholds
+    require_problem(problem, "write_certificate")
     check_certifiable(problem)
     fields = state(problem)
     support, multipliers = _multipliers(solution)

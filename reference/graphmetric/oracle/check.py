@@ -10,7 +10,7 @@ from typing import Any
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.objective import Objective, SplitMetric, enclose
-from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.limits import RTOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, as_candidate
@@ -91,6 +91,7 @@ def check(
     Args:
         problem: The problem that the candidate is meant to solve.
         metric: M, of shape (q, q). A diagonal problem also takes the diagonal as a vector.
+            A DataFrame is matched to the features by its labels.
         rtol: An objective passes up to rtol · optimum + atol above the optimum.
         factor: Instead of `metric`, L of shape (r, q), with M = LᵀL.
         objective: The objective that the solver claims, which must then be the candidate's.
@@ -104,8 +105,7 @@ def check(
         time_limit: Seconds for solving, when there are no `bounds`.
         hints: Whether to look for the slip behind a failure.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"check needs a problem, such as complete_erm(graph); got {problem!r:.60}")
+    require_problem(problem, "check")
     if (metric is None) == (factor is None):
         raise InputError("check needs either a metric or a factor, and not both")
     if not (objective is None or isinstance(objective, numbers.Real)):

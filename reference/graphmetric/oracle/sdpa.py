@@ -26,7 +26,7 @@ from scipy.sparse.csgraph import connected_components
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.files.atomic import atomic_path
-from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.numerics.distances import differences
 
 MAX_COEFFICIENTS = 50_000_000
@@ -95,6 +95,7 @@ class _Layout:
     """Which variable is which. It follows from the problem alone."""
 
     def __init__(self, problem: Problem) -> None:
+        require_problem(problem, "the SDPA export")
         # With only constant columns, one of them stands in: a block cannot be empty.
         self.columns = problem.kept_columns if len(problem.kept_columns) else np.arange(1)
         side = len(self.columns)

@@ -1,4 +1,4 @@
-"""The exact verifier. It uses nothing of graphmetric but its errors and limits.
+"""The exact verifier. Its proofs use nothing of graphmetric but its errors and limits.
 
 Read it in this order: `reader` (what a file may say), `exact` (the arithmetic), `proof` (the
 bounds), `rank` (the dropped columns), `statement` (whether it is the user's problem) and `report`

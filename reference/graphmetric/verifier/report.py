@@ -133,10 +133,10 @@ def verify(
     rtol = RTOL if rtol is None else rtol
     if not (isinstance(rtol, numbers.Real) and 0 <= rtol < math.inf):
         raise InputError(f"rtol must be a finite number, at least 0; got {rtol!r}")
-    if not (problem is None or hasattr(problem, "used_nodes")):
-        raise InputError(
-            f"verify compares with a problem, such as complete_erm(graph): {problem!r}"
-        )
+    if problem is not None:
+        from graphmetric.formulations.problem import require_problem
+
+        require_problem(problem, "verify")
     c = interpret(fields := read_fields(path))
     stated = fingerprint(fields)
     if problem is not None and (fault := difference(stated, fingerprint(state(problem)))):
