@@ -211,6 +211,9 @@ class MatrixCosts(ScannedCosts):
     def allows_all(self) -> bool:
         return False
 
+    def from_node(self, node: int, others: Ints) -> Floats:
+        return self._open_tile(np.array([node]), others)[0]
+
     def _pair_costs(self, i: Ints, j: Ints) -> Floats:
         return self.matrix[i, j]
 
