@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.inference.node_sets import components, family, isolated_clusters, weakly_linked
+from graphmetric.inference.node_sets import components, family, weakly_linked
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program, crossings
 
 
@@ -36,14 +36,10 @@ def blossom_cuts(program: Program, degrees: Ints, x: Floats) -> Constraints | No
         terms = np.column_stack([rows, columns[edges], np.full(len(rows), -2)])
         return Constraints(sets, rhs, terms) if len(rhs) else None
 
-    # Cutting off an odd cycle only moves it elsewhere in its cluster. The sets that end this are
-    # those whose multiplier can grow far, which are the isolated clusters under the reduced costs.
-    lengths = np.abs(program.float_reduced_costs())
-    lengths[columns[degrees[ends].max(axis=1) == 1]] = 0
-    return broken(
-        components(ends[fractional], width)
-        + isolated_clusters(program.ends[is_edge], lengths[is_edge], width)
-    ) or broken(weakly_linked(ends[fractional], fractions[fractional], 1 - VIOLATION))
+    fractional_ends, weights = ends[fractional], fractions[fractional]
+    return broken(components(fractional_ends, width)) or broken(
+        weakly_linked(fractional_ends, weights, 1 - VIOLATION)
+    )
 
 
 def _best_teeth(

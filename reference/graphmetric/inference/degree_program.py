@@ -7,6 +7,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.inference.costs import MatrixCosts
 from graphmetric.inference.degrees import Degrees
 from graphmetric.inference.program import Constraints, Program
+from graphmetric.inference.warm_start import nearest_pairs
 
 
 def degree_program(costs: MatrixCosts, degrees: Degrees, *, every_pair: bool = False) -> Program:
@@ -32,7 +33,9 @@ def degree_program(costs: MatrixCosts, degrees: Degrees, *, every_pair: bool = F
             Constraints(everyone, np.array([degrees.high.sum() - 2 * degrees.n_edges]))
         )
     program.add_pairs(costs.forced, low=1)
-    program.add_pairs(costs.cheapest(np.full(n, n) if every_pair else degrees.candidates))
+    program.add_pairs(
+        costs.cheapest(np.full(n, n)) if every_pair else nearest_pairs(costs, degrees)
+    )
     return program
 
 

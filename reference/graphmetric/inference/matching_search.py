@@ -21,10 +21,6 @@ from graphmetric.inference.network import NetworkSearch, Stopped
 from graphmetric.inference.pricing import price
 from graphmetric.inference.warm_start import nearest_pairs, rough_multipliers
 
-SAMPLE_RATIO = 4
-SAMPLE_NEIGHBOURS = 6
-"""With these, the samples together add about one candidate for each node."""
-
 GRID_BITS = 2
 """Multipliers are halves of costs, and Edmonds's method needs both to be even."""
 
@@ -45,11 +41,6 @@ class MatchingSearch(NetworkSearch):
     def search(self) -> None:
         counts = np.where(self.rest.high > 0, self.degrees.candidates, 0)
         self._add(nearest_pairs(self.costs, self.degrees))
-        # Neighbours within ever smaller samples link the clusters, of which an odd one needs that.
-        sample = np.random.default_rng(0).permutation(np.flatnonzero(counts))
-        while len(sample := sample[: len(sample) // SAMPLE_RATIO]) > SAMPLE_RATIO:
-            neighbours = SAMPLE_NEIGHBOURS * np.bincount(sample, minlength=len(counts))
-            self._add(self.costs.cheapest(neighbours))
         # A network among the candidates saves the rounds that it would take pricing to find one.
         self._guess(self.costs.of(self.pairs))
         while not self.is_proved:

@@ -9,15 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import connected_components
 
 from graphmetric.arrays import Floats, Ints
-
-ISOLATION = 2.0
-"""An isolated cluster is this many times farther from the rest than the widest gap within it."""
-
-NO_LENGTH = 1e-9
-"""Added to every length, because SciPy reads a length of 0 as no edge."""
 
 
 def family(sets: Sequence[Sequence[int]], width: int) -> csr_array:
@@ -41,29 +35,6 @@ def components(edges: Ints, n_nodes: int) -> list[list[int]]:
     ):
         groups[label].append(node)
     return list(groups.values())
-
-
-def isolated_clusters(edges: Ints, lengths: Floats, n_nodes: int) -> list[list[int]]:
-    """The single-linkage clusters of three or more nodes that lie well apart from the rest."""
-    graph = csr_array((lengths + NO_LENGTH, edges.T), (n_nodes, n_nodes))
-    tree = minimum_spanning_tree(graph, overwrite=True).tocoo()
-    groups, widest, found = [[node] for node in range(n_nodes)], [0.0] * n_nodes, []
-    for length, i, j in sorted(
-        zip(tree.data.tolist(), tree.row.tolist(), tree.col.tolist(), strict=True)
-    ):
-        small, large = groups[i], groups[j]
-        if len(small) > len(large):
-            small, large = large, small
-        for group in (small, large):
-            if len(group) > 2 and length > ISOLATION * widest[group[0]]:
-                found.append(group.copy())
-        large += small
-        for node in small:
-            groups[node] = large
-        widest[large[0]] = length
-    return found + [
-        group for node, group in enumerate(groups) if group[0] == node and len(group) > 2
-    ]
 
 
 def weakly_linked(edges: Ints, weights: Floats, limit: float) -> list[list[int]]:

@@ -226,10 +226,6 @@ class Program:
             highs.clearSolver()
         raise Stopped("solver failure")
 
-    def float_reduced_costs(self) -> Floats:
-        """HiGHS's own reduced costs, which are good enough to choose cuts by."""
-        return np.array(self._highs.getSolution().col_dual)
-
     def ray(self) -> Exact:
         """HiGHS's reason for infeasibility: multipliers that give a positive bound at no cost."""
         _, found, ray = self._highs.getDualRay()

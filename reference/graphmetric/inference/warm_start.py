@@ -1,4 +1,4 @@
-"""Rough multipliers for the degrees, by coordinate ascent in floats.
+"""Where a search starts: each node's nearest pairs, and rough multipliers by coordinate ascent.
 
 Edmonds's method is right from any start. From this one, most nodes have their degree already.
 """
@@ -7,8 +7,12 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.inference.costs import Costs
+from graphmetric.inference.costs import Costs, each_once
 from graphmetric.inference.degrees import Degrees
+
+SAMPLE_RATIO = 4
+SAMPLE_NEIGHBOURS = 6
+"""With these, the samples together add about one candidate for each node."""
 
 SWEEPS = 20
 """Later sweeps put right too few nodes to pay for their time."""
@@ -17,7 +21,14 @@ SWEEPS = 20
 def nearest_pairs(costs: Costs, degrees: Degrees) -> Ints:
     """The pairs that a search starts with: the cheapest at the nodes that have room for more."""
     has_room = degrees.less(costs.forced).high > 0
-    pairs = costs.cheapest(np.where(has_room, degrees.candidates, 0))
+    parts = [costs.cheapest(np.where(has_room, degrees.candidates, 0))]
+    # Neighbours within ever smaller samples link the clusters, as an odd cluster needs.
+    sample = np.random.default_rng(0).permutation(np.flatnonzero(has_room))
+    while len(sample := sample[: len(sample) // SAMPLE_RATIO]) > SAMPLE_RATIO:
+        parts.append(
+            costs.cheapest(SAMPLE_NEIGHBOURS * np.bincount(sample, minlength=costs.n_nodes))
+        )
+    pairs = each_once(parts)
     return pairs[~contains(pair_ranks(costs.forced), pair_ranks(pairs))]
 
 
