@@ -14,6 +14,9 @@ SAMPLE_RATIO = 4
 SAMPLE_NEIGHBOURS = 6
 """With these, the samples together add about one candidate for each node."""
 
+TIE = 1e-6
+"""Costs this close, for their size, are one value that was rounded in two ways."""
+
 SWEEPS = 20
 """Later sweeps put right too few nodes to pay for their time."""
 
@@ -73,9 +76,10 @@ def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Flo
 def _snapped(y: Floats, costs: Floats) -> Floats:
     """y on the half steps of the costs. Ties then stay ties, which Edmonds's method finds easy."""
     values = np.unique(costs)
-    if len(values) < 2:
+    gaps = np.diff(values)
+    if len(gaps := gaps[gaps > TIE * np.abs(values[1:])]) == 0:
         return y
-    start, step = values[0] / 2, np.diff(values).min() / 2
+    start, step = values[0] / 2, gaps.min() / 2
     snapped = start + np.rint((y - start) / step) * step
     return np.where(np.abs(snapped - y) <= step, snapped, y)
 
