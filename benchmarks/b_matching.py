@@ -1,62 +1,105 @@
-"""Exact b-matching against a HiGHS MILP over all pairs, networkx and rustworkx.
+"""Exact b-matching against a HiGHS MILP, networkx and rustworkx, and `network augment`.
 
-    python -m benchmarks.b_matching [N ...]     the comparison, by default at 300 and 1,000 nodes
-    python -m benchmarks.b_matching --memory    5,000 nodes alone, with the peak memory
+    python -m benchmarks.b_matching [--max-nodes N] [--against SOURCE]
 
 Times are CPU times. A baseline is stopped once it has run `CAPS` times as long as graphmetric. Its
-model is built before its clock starts, while graphmetric's time includes everything.
+model is built before its clock starts, while graphmetric's time includes everything. SOURCE is the
+folder that holds another version of the package, whose `network augment` is timed beside this one.
 """
 
 import argparse
+import os
 import signal
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import chain
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import networkx
 import numpy as np
+import pandas as pd
 import rustworkx
 from scipy.optimize import LinearConstraint, milp
-from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist, squareform
+from scipy.sparse import coo_array, csr_array, triu
+from scipy.spatial import KDTree
 
+import graphmetric as gm
 from benchmarks.timing import T, print_table, with_peak_memory
-from graphmetric.arrays import Floats
-from graphmetric.inference.b_matching import b_matching
 
-CAPS = {"HiGHS MILP": 10, "networkx": 50, "rustworkx": 5}
-LAYOUTS, DEGREES = ("uniform", "clustered"), (1, 3, 9)
+CAPS = {"HiGHS MILP": 10, "networkx": 50, "rustworkx": 10}
+CANDIDATES = 15
 
 
-def squared_distances(layout: str, n: int) -> Floats:
-    """Points in the unit square: uniform, or in n/25 Gaussian clusters of deviation 0.01."""
-    rng = np.random.default_rng(2006)
-    points = rng.random((n, 2))
-    if layout == "clustered":
+class Case(NamedTuple):
+    form: str
+    layout: str
+    n: int
+    degrees: dict[str, int]
+    baselines: tuple[str, ...] = ()
+
+
+CASES = [
+    Case("matrix", "uniform", 1000, {"b": 1}, tuple(CAPS)),
+    Case("matrix", "clustered", 1000, {"b": 1}, tuple(CAPS)),
+    Case("matrix", "uniform", 1000, {"b": 9}, ("HiGHS MILP",)),
+    Case("matrix", "clustered", 1000, {"b": 9}, ("HiGHS MILP",)),
+    Case("matrix", "uniform", 5000, {"b": 3}),
+    Case("matrix", "uniform", 5000, {"max_degree": 3, "n_edges": 7499}),
+    Case("matrix", "clustered", 5000, {"min_degree": 1, "max_degree": 4, "n_edges": 6000}),
+    Case("sparse", "uniform", 10_000, {"b": 1}, ("rustworkx",)),
+    Case("sparse", "random", 10_000, {"b": 1}, ("rustworkx",)),
+    Case("sparse", "uniform", 100_000, {"b": 3}),
+    Case("sparse", "random", 100_000, {"b": 3}),
+    Case("points", "uniform", 50_000, {"b": 3}),
+    Case("points", "clustered", 50_000, {"b": 3}),
+    Case("points", "normal", 50_000, {"b": 3}),
+]
+
+
+def costs_of(case: Case) -> Any:
+    """Squared distances, of all pairs or to each node's nearest; or random pairs and costs."""
+    rng, n = np.random.default_rng(2006), case.n
+    points = rng.standard_normal((n, 10)) if case.layout == "normal" else rng.random((n, 2))
+    if case.layout == "clustered":
         points = points[rng.integers(n // 25, size=n)] + 0.01 * rng.standard_normal((n, 2))
-    return squareform(pdist(points, "sqeuclidean"))
+    if case.form != "sparse":
+        return (gm.distance_matrix if case.form == "matrix" else gm.networks.PointCosts)(points)
+    i = np.arange(n).repeat(CANDIDATES)
+    if case.layout == "random":
+        j = rng.integers(n, size=len(i))
+    else:
+        j = KDTree(points).query(points, range(2, CANDIDATES + 2))[1].ravel()
+    i, j = np.unique(np.sort([i, j], axis=0)[:, i != j], axis=1)
+    squares = ((points[i] - points[j]) ** 2).sum(axis=1)
+    return coo_array((rng.random(len(i)) if case.layout == "random" else squares, (i, j)), (n, n))
 
 
-def prepare(name: str, costs: Floats, b: int) -> Callable[[], float]:
+def prepare(name: str, case: Case) -> Callable[[], float]:
     """Build a baseline's model, and return the call that solves it for its cost."""
-    n, (i, j) = len(costs), np.triu_indices(len(costs), 1)
+    upper, n, b = triu(costs_of(case), 1), case.n, case.degrees["b"]
+    i, j, costs = upper.row, upper.col, upper.data
     if name == "HiGHS MILP":
         columns = np.tile(np.arange(len(i)), 2)
         rows = LinearConstraint(csr_array((np.ones(2 * len(i)), (np.r_[i, j], columns))), b, b)
         # HiGHS's tolerances are absolute, so the costs of near pairs are scaled to about 1.
         options = {"integrality": 1, "bounds": (0, 1), "options": {"mip_rel_gap": 0}}
-        return lambda: milp(n * costs[i, j], constraints=rows, **options).fun / n
-    gains = np.rint(2.0**50 * (costs.max() + 1 - costs[i, j])).astype(np.int64)
+        return lambda: milp(n * costs, constraints=rows, **options).fun / n
+    gains = np.rint(2.0**50 * (costs.max() + 1 - costs)).astype(np.int64)
     edges = list(zip(i.tolist(), j.tolist(), gains.tolist(), strict=True))
+    cost_of = (upper + upper.T).tocsr()
     if name == "networkx":
         graph = networkx.Graph()
         graph.add_weighted_edges_from(edges)
-        return lambda: sum(costs[pair] for pair in networkx.max_weight_matching(graph, True))
+        return lambda: sum(cost_of[pair] for pair in networkx.max_weight_matching(graph, True))
     fast: rustworkx.PyGraph = rustworkx.PyGraph()
     fast.extend_from_weighted_edge_list(edges)
-    return lambda: sum(costs[pair] for pair in rustworkx.max_weight_matching(fast, True, int))
+    return lambda: sum(cost_of[pair] for pair in rustworkx.max_weight_matching(fast, True, int))
 
 
 def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
@@ -64,22 +107,20 @@ def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.process_time() - start
 
 
-def run_baseline(name: str, costs: Floats, b: int, cap: float, pipe: Connection) -> None:
-    solve = prepare(name, costs, b)
+def run_baseline(name: str, case: Case, cap: float, pipe: Connection) -> None:
+    solve = prepare(name, case)
     signal.setitimer(signal.ITIMER_PROF, cap)  # its signal ends the process, even in native code
     result = cpu_timed(solve)
     signal.setitimer(signal.ITIMER_PROF, 0)
     pipe.send(result)
 
 
-def ratio(name: str, costs: Floats, b: int, cost: float, seconds: float) -> str:
+def ratio(name: str, case: Case, cost: float, seconds: float) -> str:
     """How many times longer the baseline takes. If it finishes, its cost must be ours."""
     context = get_context("forkserver")
     context.set_forkserver_preload(["networkx", "scipy.optimize", "scipy.spatial", "rustworkx"])
     ours, theirs = context.Pipe()
-    child = context.Process(
-        target=run_baseline, args=(name, costs, b, CAPS[name] * seconds, theirs)
-    )
+    child = context.Process(target=run_baseline, args=(name, case, CAPS[name] * seconds, theirs))
     child.start()
     child.join()
     if child.exitcode == -signal.SIGPROF:
@@ -92,38 +133,69 @@ def ratio(name: str, costs: Floats, b: int, cost: float, seconds: float) -> str:
     return f"{other_seconds / seconds:.1f}×"
 
 
-def solve(layout: str, n: int, b: int) -> tuple[float, float]:
+def solve(case: Case) -> tuple[float, float]:
     """The proved cost, and the time taken."""
-    costs = squared_distances(layout, n)
-    network, seconds = cpu_timed(lambda: b_matching(costs, b, time_limit=300))
+    costs, b_matching = costs_of(case), gm.b_matching  # which imports it before the clock starts
+    network, seconds = cpu_timed(lambda: b_matching(costs, **case.degrees))
     if not network.optimal:
         raise RuntimeError(f"not proved: {network}")
     return network.cost, seconds
 
 
-def comparisons(sizes: list[int]) -> Iterator[list[object]]:
-    for n, layout, b in product(sizes, LAYOUTS, DEGREES):
-        costs, result = squared_distances(layout, n), min(solve(layout, n, b) for _ in range(2))
-        names = list(CAPS) if b == 1 else ["HiGHS MILP"]
-        cells = [ratio(name, costs, b, *result) if name in names else "" for name in CAPS]
-        yield [n, layout, b, result[1], *cells]
+def matchings(max_nodes: int) -> Iterator[list[object]]:
+    for case in (case for case in CASES if case.n <= max_nodes):
+        (cost, seconds), peak = with_peak_memory(solve, case)
+        others = ", ".join(f"{name} {ratio(name, case, cost, seconds)}" for name in case.baselines)
+        degrees = ", ".join(f"`{name}={value}`" for name, value in case.degrees.items())
+        yield [f"{case.form}, {case.layout}", f"{case.n:,}", degrees, seconds, peak, others]
 
 
-def memory_use(n: int) -> Iterator[list[object]]:
-    for layout, b in product(LAYOUTS, DEGREES):
-        (_, seconds), peak = with_peak_memory(solve, layout, n, b)
-        yield [n, layout, b, seconds, peak]
+def augmenting(n: int, b: int, against: str | None) -> list[object]:
+    """The whole command, on 80% of a b-matching in two of four columns. It must find b itself."""
+    rng = np.random.default_rng(2006)
+    points = rng.standard_normal((n, 4))
+    edges = gm.b_matching(gm.networks.PointCosts(points[:, :2]), b).edges
+    with tempfile.TemporaryDirectory() as folder:
+        nodes, known, output = (Path(folder, f"{name}.csv") for name in ("nodes", "edges", "out"))
+        pd.DataFrame(points * [1, 1, 8, 8], columns=list("wxyz")).to_csv(nodes, index_label="id")
+        kept = pd.DataFrame(edges[rng.random(len(edges)) < 0.8], columns=["source", "target"])
+        kept.to_csv(known, index=False)
+
+        def seconds(**environment: str) -> float:
+            command = [
+                sys.executable,
+                "-m",
+                "graphmetric",
+                "network",
+                "augment",
+                str(nodes),
+                str(known),
+                "-o",
+                str(output),
+            ]
+            before = os.times()
+            subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+            after = os.times()
+            return (
+                after.children_user
+                + after.children_system
+                - before.children_user
+                - before.children_system
+            )
+
+        ours = seconds()
+        other = f"other version {seconds(PYTHONPATH=against) / ours:.1f}×" if against else ""
+    return ["`network augment`", f"{n:,}", f"finds `b={b}`", ours, "", other]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[300, 1000])
-    parser.add_argument("--memory", action="store_true")
-    args, header = parser.parse_args(), ["n", "Points", "b", "CPU seconds"]
-    if args.memory:
-        print_table([*header, "Peak GB"], memory_use(5000))
-    else:
-        print_table([*header, *CAPS], comparisons(args.sizes))
+    parser.add_argument("--max-nodes", type=int, default=100_000)
+    parser.add_argument("--against", metavar="SOURCE")
+    args = parser.parse_args()
+    commands = (augmenting(2000, b, args.against) for b in (4, 12))
+    header = ["Costs", "n", "Degrees", "CPU seconds", "Peak GB", "Baselines' times"]
+    print_table(header, chain(matchings(args.max_nodes), commands))
 
 
 if __name__ == "__main__":
