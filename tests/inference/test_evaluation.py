@@ -1,9 +1,12 @@
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.evaluation import hamming_loss, recall, structure_roc
@@ -16,6 +19,20 @@ def test_each_unordered_pair_counts_once():
     assert hamming_loss(true, predicted) == 3
     assert recall(true, predicted, pairs=[(0, 1), (3, 2)]) == 1 / 2
     assert hamming_loss(true, predicted, pairs=[(0, 1), (4, 3)]) == 1
+
+
+def test_labelled_edges_and_distances_are_matched_by_id():
+    costs = pd.DataFrame(
+        squared_distances([0, 10, 11, 21]), index=[4, 3, 2, 1], columns=[4, 3, 2, 1]
+    )
+    network, links = b_matching(costs, 1), [(4, 3), (4, 2)]
+    graph = Graph(pd.DataFrame({"x": [0.5, 0.1, 0.3, 0.2]}, index=[2, 4, 1, 3]), nx.Graph(links))
+    for true in (links, nx.Graph(links), graph):
+        assert (recall(true, network), hamming_loss(true, network)) == (1 / 2, 2)
+        by_label = structure_roc(true, network, costs.iloc[[1, 0, 3, 2], ::-1])
+        assert by_label.auc == structure_roc([(0, 1), (0, 2)], network.edges, costs.to_numpy()).auc
+    with pytest.raises(InputError, match="has node 'z', which the edges' ids lack"):
+        recall(Graph([[0], [1]], [(0, 1)], ids=[4, "z"]), network)
 
 
 def test_a_perfect_prediction_has_a_square_curve():

@@ -37,19 +37,18 @@ def test_bounds_hold_wherever_time_runs_out(search, looks, monkeypatch, few_cand
     assert len(network.edges) == n_edges
 
 
-@pytest.mark.parametrize("share", [0, 0.4, 0.8])
+@pytest.mark.parametrize("share", [0.8, 0.9, 1])
 def test_ctrl_c_is_raised_with_the_result_so_far(search, share, monkeypatch, few_candidates):
     (structure, n_edges, least), looks = search, []
-    monkeypatch.setattr(Budget, "is_spent", lambda budget: looks.append(budget))
+    monkeypatch.setattr(Budget, "show", lambda budget: looks.append(budget))
     structure(COSTS)
     calls = count()
 
-    def is_spent(_):
+    def show(_):
         if next(calls) == int(share * (len(looks) - 1)):
             raise KeyboardInterrupt
-        return False
 
-    monkeypatch.setattr(Budget, "is_spent", is_spent)
+    monkeypatch.setattr(Budget, "show", show)
     with pytest.raises(gm.Interrupted) as stop:
         structure(COSTS)
     network = stop.value.result

@@ -75,7 +75,7 @@ def test_ctrl_c_still_prints_the_network_so_far(network, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(MatchingSearch, "_augment", interrupt)
+    monkeypatch.setattr(MatchingSearch, "_match", interrupt)
     out, err = network("initialise nodes.csv -b 1 --use-metric metric.csv", 130)
     assert len(out.splitlines()) == 4
     assert "undecided (interrupted)" in err

@@ -122,6 +122,23 @@ def test_validation_finds_b(planted, split, b):
     assert {b - 1, b + 1} <= set(chosen.candidates)
 
 
+def test_many_edges_need_one_fit_to_choose_b_and_to_predict(planted, monkeypatch):
+    graph, fits = planted(60, 6), []
+    monkeypatch.setattr(selection, "ENOUGH_EDGES", 40)
+    monkeypatch.setattr(training, "solve", lambda *a, **k: fits.append(a) or gm.solve(*a, **k))
+    prediction = augment(graph.with_edges(np.delete(graph.edges, slice(0, None, 5), 0)))
+    assert (prediction.selection.b, len(fits)) == (6, 1)
+
+
+def test_a_terminal_shows_the_steps(planted, monkeypatch, capsys):
+    monkeypatch.setattr("graphmetric.budget.QUIET_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    graph = planted(20, 3)
+    augment(graph.with_edges(graph.edges[5:]))
+    shown = capsys.readouterr().err
+    assert all(step in shown for step in ("Choosing b", "learning the metric", "pricing all pairs"))
+
+
 def test_validation_tries_only_the_candidates_given(planted, split):
     graph = planted(20, 3)
     chosen = choose_b(graph, split(graph)[0], candidates=[9, 3], metric=TRUE_METRIC)

@@ -188,19 +188,28 @@ def _write(args: argparse.Namespace, prediction: "Prediction", scores: dict[str,
 
     from graphmetric.files.matrices import write_matrix
     from graphmetric.files.writing import write_table
+    from graphmetric.results import NO_METRIC
 
     given, edges = prediction.given, prediction.edges
     table = pd.DataFrame(prediction.links, columns=["source", "target"], dtype=object)
     if args.details:
         table["distance"] = prediction.lengths
         table["new"] = (~given.linked(edges)).astype(int)
-    if args.save_metric:
-        write_matrix(prediction.metric, args.save_metric, given.feature_names)
+    if prediction.zero_optimum and not args.json:  # which must be read before the edges are
+        _report(prediction, scores)
     if args.output or not args.json:
         write_table(table, args.output)
     if args.json:
         print(json.dumps(_as_json(prediction, scores)))
-        return
+    elif not prediction.zero_optimum:
+        _report(prediction, scores)
+    if args.save_metric and not prediction.has_metric:
+        raise InputError(f"{args.save_metric} is not written. {NO_METRIC} (see --json)")
+    if args.save_metric:
+        write_matrix(prediction.metric, args.save_metric, given.feature_names)
+
+
+def _report(prediction: "Prediction", scores: dict[str, Any]) -> None:
     print(prediction, file=sys.stderr)
     if scores:
         line = "On {pairs} pairs: recall {recall:.3f}, Hamming loss {hamming_loss}, AUC {auc:.3f}."
@@ -239,6 +248,7 @@ def _as_json(prediction: "Prediction", scores: dict[str, Any]) -> dict[str, Any]
         "scores": scores or None,
         "notes": list(prediction.notes),
         "features": list(prediction.given.feature_names),
-        "metric": prediction.metric.tolist(),
+        "metric": prediction.metric.tolist() if prediction.has_metric else None,
+        "factor": prediction.factor.tolist(),
         **named,
     }

@@ -31,9 +31,8 @@ def as_costs(
     require_distinct(given.ids, "node id")
 
     def pair_set(pairs: Any, name: str) -> Ints:
-        return as_pair_set(
-            pairs if pairs is None or nodes.are_rows else pair_rows(pairs, nodes, name), n, name
-        )
+        is_by_id = pairs is not None and not nodes.are_rows
+        return as_pair_set(pair_rows(pairs, nodes, name) if is_by_id else pairs, n, name)
 
     forced, closed = pair_set(forced_in, "forced_in"), pair_set(forced_out, "forced_out")
     if allowed is not None:
@@ -59,9 +58,8 @@ def as_matrix_costs(
     costs = as_costs(values, forced_in, forced_out, allowed)
     check_size(n := costs.n_nodes, max_nodes)
     dense, pairs = MatrixCosts(np.full((n, n), np.inf)), all_pairs(n)
-    dense.matrix[pairs[:, 0], pairs[:, 1]] = dense.matrix[pairs[:, 1], pairs[:, 0]] = costs.of(
-        pairs
-    )
+    i, j = pairs.T
+    dense.matrix[i, j] = dense.matrix[j, i] = costs.of(pairs)
     dense.ids, dense.forced = costs.ids, costs.forced
     return dense
 
@@ -98,10 +96,10 @@ def _read(values: Any) -> GivenCosts:
             raise InputError(f"the {values.format} format drops costs of 0: use csr or coo")
         _check_representable(values.tocsr().data, "costs")
         return _listed_costs(ids, ends, weights)
-    labels, values = (
-        labelled_square(values, "the frame of costs") if is_frame(values) else (None, values)
-    )
-    costs = MatrixCosts(as_symmetric(values, "costs"))
+    if not is_frame(values):
+        return MatrixCosts(as_symmetric(values, "costs"))
+    labels, aligned = labelled_square(values, "the frame of costs")
+    costs = MatrixCosts(as_symmetric(aligned, "costs"))
     costs.ids = costs.ids if labels is None else labels.tolist()
     return costs
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.budget import progress_line
 from graphmetric.data.pairs import contains, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.limits import BLOCK_ENTRIES
 from graphmetric.numerics.rounding import roundings
 
 MAX_SCANNED_NODES = 100_000
@@ -19,6 +19,9 @@ MAX_SCANNED_NODES = 100_000
 
 TILE_ROWS = 256
 """A tile of pairs is nearly square, so that computing it reuses the rows that it reads."""
+
+NEAREST_ROWS = 64
+"""Whole rows that are computed at once: 50 MB of them at the most nodes."""
 
 UNDERFLOW = 1e-300
 """More than a cost can lose to products that fall below the smallest float."""
@@ -170,10 +173,12 @@ class ScannedCosts(GivenCosts):
     def _nearest(self, rows: Ints, nodes: Ints, count: int) -> Ints:
         """For each row, the `count` cheapest of the nodes."""
         nearest, rng = np.empty((len(rows), count), np.int64), np.random.default_rng(0)
-        for block in row_blocks(len(rows), len(nodes), max(BLOCK_ENTRIES, 64 * len(nodes))):
-            shuffled = rng.permutation(nodes)  # or ties would all go to the same few nodes
-            tile = self._open_tile(rows[block], shuffled)
-            nearest[block] = shuffled[np.argpartition(tile, count - 1, axis=1)[:, :count]]
+        with progress_line("Searching") as report:
+            for block in row_blocks(len(rows), 1, NEAREST_ROWS):
+                report(f"the nearest neighbours of {len(rows) - block.start:,} more nodes")
+                shuffled = rng.permutation(nodes)  # or ties would all go to the same few nodes
+                tile = self._open_tile(rows[block], shuffled)
+                nearest[block] = shuffled[np.argpartition(tile, count - 1, axis=1)[:, :count]]
         return nearest
 
     def partners(self) -> Ints:

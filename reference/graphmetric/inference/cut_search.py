@@ -15,7 +15,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.inference.grid import Exact, Grid
-from graphmetric.inference.network import NetworkSearch, Stopped
+from graphmetric.inference.network import NetworkSearch, Report, Stopped
 from graphmetric.inference.pricing import Priced, price
 from graphmetric.inference.program import (
     QUANTUM_BITS,
@@ -78,21 +78,21 @@ class CutSearch(NetworkSearch):
         sizes = np.sort([r.bit_length() for r in program.reduced[program.is_pair] if r])
         self.usual_scale = int(sizes[len(sizes) * 3 // 4]) if len(sizes) else QUANTUM_BITS
 
-    def search(self) -> None:
+    def search(self, report: Report) -> None:
         self._offer_guess()
         try:
-            self._branch()
+            self._branch(report)
         except Stopped:
             self._offer_guess()
             self._raise_lower(self._price(self.program.duals, 1 << self.usual_scale).deficit)
             raise
         self.lower = self.best[0]
 
-    def _branch(self) -> None:
+    def _branch(self, report: Report) -> None:
         """Dive from the branch with the least bound, until none is left."""
         fixed: Fixed = ()
         for count in itertools.count():
-            self.budget.status = f"{self.name}, {len(self.waiting) + 1:,} open branches"
+            report(f"{len(self.waiting) + 1:,} open branches")
             if (column := self._settle()) is not None:
                 self._offer_guess()
                 heapq.heappush(self.waiting, (self.branch_lower, -count, (*fixed, (column, 0))))
@@ -167,7 +167,6 @@ class CutSearch(NetworkSearch):
             multipliers,
             program.listed,
             nodes,
-            self.budget,
             tolerance=tolerance,
             ray=ray,
         )

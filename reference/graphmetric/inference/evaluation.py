@@ -1,16 +1,19 @@
 """How well a predicted network agrees with the true one. Each unordered pair counts once."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
-from graphmetric.data.links import labelled_square
+from graphmetric.data.ids import NodeIds
+from graphmetric.data.links import labelled_square, pair_rows
 from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.data.table import is_frame
+from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import as_pair_set, as_symmetric
+from graphmetric.inference.network import Network
 
 ANY_NODES = 2**31
 """Stands for n where only edges are given. Ranks of such pairs fit in 64 bits."""
@@ -30,7 +33,7 @@ def recall(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> float
 
     Args:
         true_edges: (m, 2) node indices, or anything with such `edges`: a `Graph` or a `Network`.
-        predicted_edges: Likewise.
+        predicted_edges: Likewise. Where it has ids, the other arguments are matched to them.
         pairs: Score only these pairs, such as the held-out ones. The default is all pairs.
     """
     true, predicted = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
@@ -63,7 +66,10 @@ def structure_roc(
     from sklearn.metrics import auc, roc_curve  # which takes a second to import
 
     if is_frame(distances):
-        distances = labelled_square(distances, "the frame of distances")[1]
+        labels, distances = labelled_square(distances, "the frame of distances")
+        if labels is not None and (ids := _ids(predicted_edges) or _ids(true_edges)):
+            order = np.argsort(_rows_of(labels, ids, "distances"))
+            distances = distances.iloc[order, order]
     matrix = as_symmetric(distances, "distances")
     n = len(matrix)
     true, predicted = _scored_edges(true_edges, predicted_edges, pairs, n)
@@ -96,11 +102,33 @@ def _places(levels: Floats, lengths: Floats) -> Ints:
     return levels.searchsorted(lengths) + levels.searchsorted(lengths, "right")
 
 
+def _ids(edges: Any) -> list[Hashable] | None:
+    """The ids of a `Graph`, a `Network` or a `Prediction`, unless they are just its rows."""
+    ids = getattr(edges, "ids", None)
+    return None if ids is None or NodeIds(ids).are_rows else list(ids)
+
+
+def _rows_of(labels: Any, ids: list[Hashable], name: str) -> Ints:
+    rows = NodeIds(ids).find(labels)
+    if (rows < 0).any():
+        raise InputError(f"{name} has node {labels[rows.argmin()]!r}, which the edges' ids lack")
+    return rows
+
+
 def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[Ints, Ints]:
     """The sorted ranks of the true and of the predicted edges, among the scored pairs."""
 
+    ids = _ids(predicted) or _ids(true)
+    # Numbers beside a `Graph` are rows. Beside a network of labelled costs they may be ids.
+    numbers: Any = "either" if isinstance(predicted, Network) and _ids(predicted) else "rows"
+
     def ranks(values: Any, name: str) -> Ints:
-        return pair_ranks(as_pair_set(getattr(values, "edges", values), n_nodes, name))
+        edges = list(values.edges()) if is_networkx(values) else getattr(values, "edges", values)
+        if ids and (own := _ids(values)):
+            edges = _rows_of(own, ids, name)[edges]
+        elif ids and not hasattr(values, "ids"):
+            edges = pair_rows(edges, NodeIds(ids, "ids" if is_networkx(values) else numbers), name)
+        return pair_ranks(as_pair_set(edges, n_nodes, name))
 
     first, second = ranks(true, "true_edges"), ranks(predicted, "predicted_edges")
     if pairs is None:

@@ -5,10 +5,12 @@ degree is a number of edges of no cost to one more node, the outside.
 """
 
 import math
+from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.inference.augmenting import Matcher
@@ -17,12 +19,25 @@ from graphmetric.inference.degrees import Degrees
 from graphmetric.inference.greedy import greedy_network
 from graphmetric.inference.grid import Exact, Grid, exact_sum
 from graphmetric.inference.matching_bound import BlossomMultipliers, DegreeGraph
-from graphmetric.inference.network import NetworkSearch, Stopped
+from graphmetric.inference.network import NetworkSearch, Report, Stopped
 from graphmetric.inference.pricing import price
 from graphmetric.inference.warm_start import nearest_pairs, rough_multipliers
 
 GRID_BITS = 2
 """Multipliers are halves of costs, and Edmonds's method needs both to be even."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    """The candidates that Edmonds's method took, and its bound among the candidates.
+
+    If they hold no network, the multipliers are a ray, and the bound is for costs of 0.
+    """
+
+    taken: Bools
+    multipliers: BlossomMultipliers
+    bound: int
+    is_ray: bool
 
 
 class MatchingSearch(NetworkSearch):
@@ -38,17 +53,26 @@ class MatchingSearch(NetworkSearch):
         self.degrees, self.rest = degrees, degrees.less(costs.forced)
         self.pairs = costs.forced[:0]
 
-    def search(self) -> None:
-        counts = np.where(self.rest.high > 0, self.degrees.candidates, 0)
+    def search(self, report: Report) -> None:
         self._add(nearest_pairs(self.costs, self.degrees))
         # A network among the candidates saves the rounds that it would take pricing to find one.
+        report("a first network")
         self._guess(self.costs.of(self.pairs))
+        counts = np.where(self.rest.high > 0, self.degrees.candidates, 0)
         while not self.is_proved:
-            count = len(self.pairs)
-            if not self._match_and_price():
+            report(f"multipliers for {len(self.pairs):,} candidates")
+            count, result = len(self.pairs), self._match(report)
+            wanted = self._price(result)
+            if self.is_proved:
+                return
+            if self.budget.is_spent():
+                self._guess(np.where(result.taken, -np.inf, self.costs.of(self.pairs)))
+                raise Stopped("time limit")
+            self._add(wanted)
+            if result.is_ray:
                 counts = np.minimum(2 * counts, self.costs.n_nodes)
                 self._add(self.costs.cheapest(counts))
-            if len(self.pairs) == count and not self.is_proved:
+            if len(self.pairs) == count:
                 raise Stopped("solver failure")
 
     def _add(self, pairs: Ints) -> None:
@@ -56,57 +80,46 @@ class MatchingSearch(NetworkSearch):
         self.pairs = each_once([self.pairs, pairs[~is_forced]])
 
     def _guess(self, keys: Floats) -> None:
-        edges = greedy_network(
-            self.costs, self.degrees, self.pairs[np.argsort(keys, kind="stable")]
-        )
-        if edges is not None:
+        preferred = self.pairs[np.argsort(keys, kind="stable")]
+        if (edges := greedy_network(self.costs, self.degrees, preferred)) is not None:
             self.offer(edges)
             self._add(edges)
 
-    def _match_and_price(self) -> bool:
-        """Match the candidates, and add the pairs that could do better. False if they hold none."""
-        costs, pairs = self.costs, self.pairs
-        values = costs.of(pairs)
+    def _match(self, report: Report) -> _Round:
+        """Run Edmonds's method on the candidates while there is time, and offer its network."""
+        pairs, values = self.pairs, self.costs.of(self.pairs)
         grid, graph = Grid.under(values, GRID_BITS), _degree_graph(pairs, self.rest)
-        edge_costs = np.concatenate(
-            [grid.exact(values), [0] * (len(graph.ends) - len(pairs))], dtype=object
-        )
+        edge_costs = grid.exact(np.pad(values, (0, len(graph.ends) - len(pairs))))
         rough, level = rough_multipliers(pairs, values, self.rest)
         y = grid.exact(np.append(rough, level)) // 2 * 2
-        y[-1] *= -1
+        y[-1] *= -1  # so that unused degree is free at a node whose y is that level
         matcher = _matcher(graph, edge_costs, y)
-        is_ray = not self._augment(matcher, graph)
-        multipliers, x = _read_off(matcher, graph, Grid(0) if is_ray else grid, y, is_ray)
-        del matcher  # which takes more memory than all else
-
-        edges = np.vstack([costs.forced, pairs[x[: len(pairs)] > 0]])
-        if is_network := self.degrees.are_met_by(edges):
-            self.offer(edges)
-        bound = multipliers.bound(graph, 0 * edge_costs if is_ray else edge_costs, x)
-        self.budget.status = "b-matching, pricing all pairs"
-        listed = np.sort(pair_ranks(np.vstack([pairs, costs.forced])))
-        nodes = np.flatnonzero(self.rest.high)
-        priced = price(costs, multipliers, listed, nodes, self.budget, ray=is_ray)
-        if not is_ray:
-            forced_cost = exact_sum(costs.of(costs.forced))
-            self.lower = max(self.lower, forced_cost + grid.fraction(bound - priced.deficit))
-        elif bound > priced.deficit:
-            self.lower = math.inf
-        if self.budget.is_spent() and not self.is_proved:
-            if not is_network:
-                self._guess(np.where(x[: len(pairs)] > 0, -np.inf, values))
-            raise Stopped("time limit")
-        self._add(priced.wanted)
-        return not is_ray or self.is_proved
-
-    def _augment(self, matcher: Matcher, graph: DegreeGraph) -> bool:
-        """Put every degree right while there is time. False if the candidates cannot."""
         for to_do in matcher.run(fix_outside=graph.counts_edges):
-            self.budget.status = f"b-matching, {to_do:,} degrees to put right"
+            report(f"{to_do:,} degrees to put right")
             if self.budget.is_spent():
                 matcher.halt()
                 break
-        return not matcher.is_stuck
+        report("checking the bound")
+        multipliers = _multipliers(matcher, grid, y)
+        x = graph.capacities.copy()
+        x[: matcher.stubs // 2] = matcher.taken[:-2]
+        taken = x[: len(pairs)] > 0
+        if self.degrees.are_met_by(edges := np.vstack([self.costs.forced, pairs[taken]])):
+            self.offer(edges)
+        bound = multipliers.bound(graph, 0 * edge_costs if matcher.is_stuck else edge_costs, x)
+        return _Round(taken, multipliers, bound, matcher.is_stuck)
+
+    def _price(self, result: _Round) -> Ints:
+        """Extend the bound to all pairs, and return those that could do better."""
+        costs, nodes = self.costs, np.flatnonzero(self.rest.high)
+        listed = np.sort(pair_ranks(np.vstack([self.pairs, costs.forced])))
+        priced = price(costs, result.multipliers, listed, nodes, ray=result.is_ray)
+        bound = result.multipliers.grid.fraction(result.bound - priced.deficit)
+        if not result.is_ray:
+            self.lower = max(self.lower, exact_sum(costs.of(costs.forced)) + bound)
+        elif bound > 0:
+            self.lower = math.inf
+        return priced.wanted
 
 
 def _degree_graph(pairs: Ints, degrees: Degrees) -> DegreeGraph:
@@ -132,26 +145,19 @@ def _matcher(graph: DegreeGraph, costs: Exact, y: Exact) -> Matcher:
     return Matcher(ends, costs[single] - y[ends].sum(axis=1), degrees)
 
 
-def _read_off(
-    matcher: Matcher, graph: DegreeGraph, grid: Grid, y: Exact, is_ray: bool
-) -> tuple[BlossomMultipliers, Ints]:
-    """The matcher's multipliers, or its ray, and how often it takes each edge."""
+def _multipliers(matcher: Matcher, grid: Grid, start: Exact) -> BlossomMultipliers:
+    """Where the matcher has moved the multipliers to from `start`, or its ray if it is stuck."""
     order, blossoms = matcher.unwind()
-    places, leaves = np.argsort(order), matcher.leaves
-    if is_ray:
-        y, z = np.array([leaf.speed for leaf in leaves], object), [part.speed for part in blossoms]
-    else:
-        y, z = (
-            y + np.array([leaf.dual for leaf in leaves], object),
-            [part.dual for part in blossoms],
-        )
-    used = [part for part, weight in zip(blossoms, z, strict=True) if weight]
-    starts = places[[part.label for part in used]]
-    ranges = np.column_stack([starts, starts + np.array([part.size for part in used], np.int64)])
-    bases = np.array(
-        [part.base >> 1 if part.base < matcher.stubs else -1 for part in used], np.int64
+    weight = attrgetter("speed" if matcher.is_stuck else "dual")
+    y = np.array([weight(leaf) for leaf in matcher.leaves], object)
+    used, places = [part for part in blossoms if weight(part)], np.argsort(order)
+    ranges = [(places[part.label], places[part.label] + part.size) for part in used]
+    bases = [part.base >> 1 if part.base < matcher.stubs else -1 for part in used]
+    return BlossomMultipliers(
+        Grid(0) if matcher.is_stuck else grid,
+        y if matcher.is_stuck else start + y,
+        places,
+        np.array(ranges, np.int64).reshape(-1, 2),
+        np.array([weight(part) for part in used], object),
+        np.array(bases, np.int64),
     )
-    x = graph.capacities.copy()
-    x[: matcher.stubs // 2] = matcher.taken[:-2]
-    weights = np.array([weight for weight in z if weight], object)
-    return BlossomMultipliers(grid, y, places, ranges, weights, bases), x

@@ -2,18 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, frozen
-from graphmetric.budget import Budget
+from graphmetric.budget import Budget, progress_line
 from graphmetric.errors import InfeasibleError, InputError, Interrupted, UndecidedError
 from graphmetric.inference.costs import Costs, each_once
 from graphmetric.inference.grid import exact_sum, float_below
 from graphmetric.results import round_down
+
+Report = Callable[[str], None]
+"""Says which step a search has reached, for the line of progress."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +85,7 @@ class NetworkSearch(ABC):
         self.lower: Fraction | float = -math.inf
 
     @abstractmethod
-    def search(self) -> None:
+    def search(self, report: Report) -> None:
         """Go on until the bounds meet, or raise `Stopped`."""
 
     @property
@@ -97,11 +100,10 @@ class NetworkSearch(ABC):
     def run(self) -> str:
         """Search, and say what ended that, in case the bounds have not met."""
         try:
-            self.search()
+            with progress_line("Searching") as report:
+                self.search(report)
         except Stopped as stop:
             return str(stop)
-        finally:
-            self.budget.close()
         return "solver failure"
 
     def network(self) -> Network:

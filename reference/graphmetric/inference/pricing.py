@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.budget import Budget
+from graphmetric.budget import progress_line
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.inference.costs import NO_PAIRS, Costs, least_at_each_node
 from graphmetric.inference.grid import LARGEST, Exact, Grid
@@ -69,7 +69,6 @@ def price(
     multipliers: Multipliers,
     listed: Ints,
     nodes: Ints,
-    budget: Budget,
     *,
     tolerance: int = 0,
     ray: bool = False,
@@ -83,9 +82,9 @@ def price(
     float_tolerance = grid.floats_above(np.array([tolerance], object))[0]
     counts = np.full(costs.n_nodes, max(NEW_PAIRS_PER_NODE, len(listed) // (4 * costs.n_nodes)))
     wanted, keys, pooled, deficit, worst = [NO_PAIRS], [np.empty(0)], 0, 0, 0
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"), progress_line("Searching") as report:
         for pairs in costs.below(np.where(prices > 0, np.inf, -LARGEST) if ray else prices, nodes):
-            budget.is_spent()  # a pass is always finished, but it shows its progress
+            report("pricing all pairs")
             if len(pairs) == 0:
                 continue
             values = costs.of(pairs)

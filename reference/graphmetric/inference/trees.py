@@ -1,6 +1,5 @@
 """Spanning trees and forests. Greedy choice is optimal for them, and it only compares costs."""
 
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Ints, as_count
-from graphmetric.budget import Budget
+from graphmetric.budget import progress_line
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_costs
@@ -86,12 +85,11 @@ def _kruskal(costs: Costs, pairs: Ints) -> Ints:
 
 def _prim(costs: Costs) -> Ints:
     """The cheapest spanning tree of each part, from one row of costs at a time."""
-    waiting, budget, edges = np.arange(costs.n_nodes), Budget(), []
+    waiting, edges = np.arange(costs.n_nodes), []
     nearest, parents = np.full(len(waiting), np.inf), np.full(len(waiting), -1)
-    with closing(budget):
+    with progress_line("Spanning") as report:
         while len(waiting):
-            budget.status = f"spanning tree, {len(waiting):,} nodes to go"
-            budget.is_spent()
+            report(f"{len(waiting):,} nodes to go")
             node = waiting[place := nearest.argmin()]
             if parents[place] >= 0:
                 edges.append((parents[place], node))

@@ -4,7 +4,7 @@ Each gets a metric, and then finds the shortest network of a structure under it.
 `Interrupted`, whose `result` is a quick prediction from the metric so far, or else None.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -15,7 +15,7 @@ from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.errors import InputError, UndecidedError, result_so_far
+from graphmetric.errors import InputError, PrecisionError, UndecidedError, result_so_far
 from graphmetric.inference.network import Network
 from graphmetric.inference.points import PointCosts
 from graphmetric.inference.structures import Structure
@@ -24,8 +24,9 @@ from graphmetric.learning.distances import distance_matrix
 from graphmetric.learning.observation import observe
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.selection import Selection, validate_b, with_l2
-from graphmetric.learning.training import Fit, LearnedMetric, Training
+from graphmetric.learning.training import LearnedMetric, Training
 from graphmetric.learning.transduction import TransductiveFit
+from graphmetric.results import NO_METRIC, Fit
 
 TRUSTED_SHARE = 0.8
 """Of a first pass that had to fill gaps with false edges. Those are mostly its longest fifth."""
@@ -50,7 +51,7 @@ class Prediction:
     given: Graph
     network: Network
     factor: Floats
-    fit: Fit | None
+    fit: Fit | TransductiveFit | None
     l2: float | None
     selection: Selection | None = None
     zero_optimum: bool = False
@@ -61,9 +62,13 @@ class Prediction:
         return self.network.edges
 
     @property
+    def ids(self) -> Sequence[Hashable]:
+        return self.given.ids
+
+    @property
     def links(self) -> list[tuple[Hashable, Hashable]]:
         """The edges by their nodes' ids."""
-        return [(self.given.ids[i], self.given.ids[j]) for i, j in self.edges.tolist()]
+        return self.network.links
 
     @property
     def added(self) -> Ints:
@@ -74,7 +79,15 @@ class Prediction:
         return self.given.edges[~contains(pair_ranks(self.edges), self.given.edge_ranks)]
 
     @property
+    def has_metric(self) -> bool:
+        """Whether LᵀL can be rounded to floats without spoiling the fit."""
+        return self.fit is None or self.fit.has_metric
+
+    @property
     def metric(self) -> Floats:
+        """LᵀL, rounded to floats. Without `has_metric` it raises `PrecisionError`."""
+        if not self.has_metric:
+            raise PrecisionError(NO_METRIC)
         return self.factor.T @ self.factor
 
     @property
@@ -280,7 +293,7 @@ def _predict(
         chosen = [] if selection is None else [f"Validation chose b = {selection.b}."]
         return Prediction(
             given=given,
-            network=network,
+            network=replace(network, ids=given.ids),
             factor=frozen(learned.factor),
             fit=learned.fit,
             l2=None if learned.fit is None else training.l2,

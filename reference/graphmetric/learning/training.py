@@ -14,14 +14,12 @@ from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.points import factor_of
 from graphmetric.inference.structures import structure_of
 from graphmetric.learning.contrast import contrast_factor
-from graphmetric.learning.cutting import StructuredFit, cutting_planes
+from graphmetric.learning.cutting import cutting_planes
 from graphmetric.learning.observation import Observation, observe_each
 from graphmetric.learning.prior import Prior
 from graphmetric.learning.transduction import TransductiveFit, alternate
-from graphmetric.solvers.solution import Solution
+from graphmetric.results import Fit
 from graphmetric.solvers.solve import solve
-
-Fit = Solution | StructuredFit | TransductiveFit
 
 QUICK_INFERENCE = ("tree", "forest")
 """The structures that are found in one pass, so that a round of cutting planes is cheap."""
@@ -42,7 +40,7 @@ class LearnedMetric:
     """
 
     factor: Floats
-    fit: Fit | None = None
+    fit: Fit | TransductiveFit | None = None
     notes: tuple[str, ...] = ()
     warning: str | None = None
 
@@ -125,7 +123,7 @@ class Training:
         warning = f"{_zero_optimum(last)} So the prediction is arbitrary."
         return LearnedMetric(fit.factor / scales, fit, warning=warning)
 
-    def _is_zero(self, fit: Solution | StructuredFit, graphs: Sequence[Graph]) -> bool:
+    def _is_zero(self, fit: Fit, graphs: Sequence[Graph]) -> bool:
         """Whether Q is short and within its own error of 0: (l2/2) ‖Q − Q*‖² is at most the gap."""
         unresolved = self.l2 / 2 * np.sum((fit.factor.T @ fit.factor) ** 2) <= fit.upper - fit.lower
         spreads = [np.var(graph.features @ fit.factor.T, axis=0).sum() for graph in graphs]
@@ -133,7 +131,7 @@ class Training:
 
     def _fit(
         self, graphs: Sequence[Graph], observed: list[Any], structure: Any, whole: bool
-    ) -> Solution | StructuredFit:
+    ) -> Fit:
         if (whole and self._is_quick(graphs, structure)) if self.exact is None else self.exact:
             return cutting_planes(
                 graphs, structure=structure, observed=observed, **self._fit_options
@@ -172,7 +170,7 @@ class Training:
         return [Graph(x / scales, g.edges) for x, g in zip(shifted, graphs, strict=True)], scales
 
 
-def _zero_optimum(fit: Solution | StructuredFit) -> str:
+def _zero_optimum(fit: Fit) -> str:
     return (
         f"The max-margin optimum is Q = 0, as far as rtol {fit.rtol:g} can tell, "
         "and under that all networks tie."

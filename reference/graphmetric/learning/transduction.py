@@ -54,6 +54,10 @@ class TransductiveFit:
         return self.rounds[-1].factor
 
     @property
+    def has_metric(self) -> bool:
+        return self.rounds[-1].has_metric
+
+    @property
     def metric(self) -> Floats:
         return self.rounds[-1].metric
 
