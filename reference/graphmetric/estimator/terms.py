@@ -52,7 +52,7 @@ BOTH_NEW, ONE_NEW, BOTH_KNOWN = KINDS = range(3)
 _COMMON = (*DISTANCE_TERMS, "cosine", *NODE_TERMS[:-1])
 TERMS_OF_KIND = {
     BOTH_NEW: _COMMON,
-    ONE_NEW: (*_COMMON, *NEW_NODE_PATHS),
+    ONE_NEW: (*_COMMON, "squared degree", *NEW_NODE_PATHS),
     BOTH_KNOWN: (*_COMMON, "squared degree", "degree product", *KNOWN_NODE_PATHS),
 }
 """The terms whose weights are fitted for each kind of pair."""
