@@ -8,6 +8,7 @@ import sys
 import tempfile
 import venv
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -100,19 +101,18 @@ class Baselines:
         return {name: -_distances(points, self.pairs) for name, points in spaces.items()}
 
     def logistic(self) -> Scores:
+        """Weighing each pair by C does what the deprecated parameter C did."""
+        model = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
         return self._classified(
             {
-                f"C = {c}": make_pipeline(
-                    StandardScaler(), LogisticRegression(C=c, solver="newton-cholesky")
-                )
+                f"C = {c}": partial(model.fit, logisticregression__sample_weight=c)
                 for c in (0.001, 0.01, 1)
             }
         )
 
     def boosting(self) -> Scores:
-        return self._classified(
-            {"defaults": HistGradientBoostingClassifier(random_state=self.seed)}
-        )
+        model = HistGradientBoostingClassifier(random_state=self.seed)
+        return self._classified({"defaults": model.fit})
 
     def metric_learn(self, learner: str) -> Scores:
         pairs, linked = self._sample(METRIC_LEARN_EDGES, 1)
@@ -140,13 +140,13 @@ class Baselines:
         ).pairs
         return pairs, graph.linked(pairs)
 
-    def _classified(self, classifiers: dict[str, Any]) -> Scores:
+    def _classified(self, fits: dict[str, Callable[..., Any]]) -> Scores:
         pairs, linked = self._sample(CLASSIFIER_EDGES, 3)
         scores = {}
         for name, points in self.spaces.items():
             known, asked = (self._pair_features(points, some) for some in (pairs, self.pairs))
-            for setup, classifier in classifiers.items():
-                scores[f"{name}, {setup}"] = classifier.fit(known, linked).decision_function(asked)
+            for setup, fit in fits.items():
+                scores[f"{name}, {setup}"] = fit(known, linked).decision_function(asked)
         return scores
 
     def _pair_features(self, points: Floats, pairs: Ints) -> Floats:

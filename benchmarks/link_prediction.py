@@ -40,7 +40,7 @@ Results = dict[str, dict[str, dict[str, float]]]
 
 
 @dataclass(frozen=True)
-class Split:
+class NodeSplit:
     """A graph with its training nodes first, and test pairs: every edge, and drawn non-edges."""
 
     features: Floats
@@ -50,7 +50,7 @@ class Split:
     weights: Floats
 
     @classmethod
-    def draw(cls, graph: gm.Graph, seed: int) -> "Split":
+    def draw(cls, graph: gm.Graph, seed: int) -> "NodeSplit":
         rng = np.random.default_rng(seed)
         graph = graph.subgraph(rng.permutation(graph.n_nodes))
         kept = round((1 - HELD_OUT) * graph.n_nodes)
@@ -82,7 +82,7 @@ class Split:
         return {setup: self.measure(scores) for setup, scores in method().items()}
 
 
-def ours(split: Split) -> Results:
+def ours(split: NodeSplit) -> Results:
     """The default learner, and its learned distance with none of the score's other terms."""
     start = time.process_time()
     model = gm.GraphMetricLearner().fit(split.training.features, split.training.edges)
@@ -95,7 +95,7 @@ def ours(split: Split) -> Results:
     }
 
 
-def others(name: str, seed: int, split: Split, folder: Path) -> Results:
+def others(name: str, seed: int, split: NodeSplit, folder: Path) -> Results:
     path = folder / f"{name}-{seed}.json"
     if not path.exists():
         baselines = Baselines(split.features, split.training, split.pairs, seed, folder / "venv")
@@ -135,7 +135,7 @@ def main() -> None:
     results: dict[str, list[Results]] = {}
     for name in args.graphs or GRAPHS:
         graph = GRAPHS[name]()
-        splits = ((seed, Split.draw(graph, seed)) for seed in range(args.splits))
+        splits = ((seed, NodeSplit.draw(graph, seed)) for seed in range(args.splits))
         results[name] = [others(name, seed, one, args.cache) | ours(one) for seed, one in splits]
     header = ["Graph", *next(iter(results.values()))[0], "Lead"]
     for measure, title in MEASURES.items():

@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 
 import graphmetric as gm
 from graphmetric.data.datasets import GRAPHS
+from graphmetric.data.floats import dense
 from graphmetric.data.pairs import all_pairs
 from graphmetric.estimator import paths
 from graphmetric.estimator.links import adjacency, bare_graph
@@ -31,8 +32,10 @@ def models(ring):
     }
 
 
-@given(st.integers(0, 1000), st.integers(2, 15), st.sampled_from([5, 10**6]))
-def test_the_path_terms_are_the_products_that_they_claim_to_be(seed, n, block):
+@given(
+    st.integers(0, 1000), st.integers(2, 15), st.sampled_from([5, 10**6]), st.sampled_from([0, 99])
+)
+def test_the_path_terms_are_the_products_that_they_claim_to_be(seed, n, block, share):
     rng, pairs = np.random.default_rng(seed), np.argwhere(np.ones((n, n)))
     graph = bare_graph(rng.integers(n, size=(2 * n, 2)), n)
     links, inverse = adjacency(graph).toarray(), np.diag(1 / np.maximum(graph.degrees, 1))
@@ -48,10 +51,11 @@ def test_the_path_terms_are_the_products_that_they_claim_to_be(seed, n, block):
     table = paths.Paths(memory, order, positions, words)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paths, "BLOCK_WORK", block)
+        patch.setattr(paths, "DENSE_SHARE", share)
         for name, product in expected.items():
             roots = np.sqrt(product[np.ix_(order, order)])
             np.testing.assert_allclose(table.count(name).of_pairs(pairs), roots.ravel())
-            np.testing.assert_allclose(table.count(name).of_rows(np.arange(n)).toarray(), roots)
+            np.testing.assert_allclose(dense(table.count(name).of_rows(np.arange(n))), roots)
 
 
 def test_a_new_node_borrows_the_links_of_its_lookalikes():

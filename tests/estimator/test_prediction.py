@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import graphmetric as gm
 from graphmetric.data.pairs import all_pairs
-from graphmetric.estimator import ranking
+from graphmetric.estimator import paths, ranking
 from graphmetric.estimator.link_costs import LinkCosts
 from graphmetric.estimator.links import bare_graph
 from graphmetric.estimator.logistic import fit_logistic
@@ -63,6 +63,7 @@ def test_the_search_finds_what_sorting_finds(seed, n, k, width):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ("SOURCE_CELL", 3), ("TARGET_CELL", 2), ("TILE_COLUMNS", width):
             patch.setattr(ranking, name, value)
+        patch.setattr(paths, "DENSE_SHARE", [0.1, 99][seed % 2])
         pairs, odds = ranking.top_partners(score, profiles, sources, k, sparse.csr_array(barred))
     matrix = score.log_odds(profiles, np.argwhere(np.ones((n, n)))).reshape(n, n)
     np.testing.assert_allclose(matrix, matrix.T, atol=1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.estimator.score import ScoreWeights
+from graphmetric.estimator.score import ScoreWeights, some_columns
 from graphmetric.estimator.terms import NodeProfiles
 from graphmetric.inference.costs import ProductCosts
 from graphmetric.numerics.rounding import roundings
@@ -53,8 +53,8 @@ class LinkCosts(ProductCosts):
     def _tile(self, rows: Ints, columns: Ints) -> Floats:
         tile = super()._tile(rows, columns)
         if self._path_weights:
-            tile -= self._path_rows(tuple(rows.tolist()))[:, columns].toarray()
+            tile -= some_columns(self._path_rows(tuple(rows.tolist())), columns)
         return tile
 
     def _paths_from(self, rows: tuple[int, ...]) -> Any:
-        return self._score.path_scores(self._profiles, np.array(rows)).tocsc()
+        return self._score.path_scores(self._profiles, np.array(rows))

@@ -43,6 +43,9 @@ SEARCH_MEGABYTES = 64
 MAX_DEGREE = 2_000
 """Paths through a larger hub are not counted: they say almost nothing, and number its degree²."""
 
+DENSE_SHARE = 0.1
+"""An entry of an array is about ten times as quick to use as one of a sparse matrix."""
+
 BLOCK_WORK = 2_000_000
 """About how many entries the sparse products of one block of nodes may have."""
 
@@ -66,8 +69,11 @@ class PathCount:
         return self.left.astype(bool) @ np.diff(self.middle.indptr).astype(np.int64)
 
     def of_rows(self, rows: Ints) -> Any:
-        """Some rows, as a sparse matrix."""
-        counts = self._reached(rows) @ self._right_transposed
+        """Some rows, as a sparse matrix, or as an array if most nodes are reached."""
+        reached = self._reached(rows)
+        if reached.nnz > DENSE_SHARE * np.prod(reached.shape):
+            return np.sqrt(self.right @ reached.T.toarray()).T
+        counts = reached @ self._right_transposed
         counts.data = np.sqrt(counts.data)
         return counts
 
@@ -85,10 +91,14 @@ class PathCount:
         for block in _blocks_of_work(work):
             sources, places = np.unique(first[block], return_inverse=True)
             reached, ends = self._reached(sources), self.right[second[block]]
-            if ends.nnz:
+            if not ends.nnz:
+                continue
+            if reached.nnz + ends.nnz > DENSE_SHARE * np.prod(reached.shape):
+                reached = reached.toarray()
+            else:
                 reached.sort_indices()  # so that looking up an entry is a binary search
-                ends.data *= reached[np.repeat(places, np.diff(ends.indptr)), ends.indices]
-                counts[order[block]] = ends.sum(axis=1)
+            ends.data *= reached[np.repeat(places, np.diff(ends.indptr)), ends.indices]
+            counts[order[block]] = ends.sum(axis=1)
         return np.sqrt(counts)
 
     def _reached(self, rows: Ints) -> Any:

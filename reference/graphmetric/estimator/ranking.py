@@ -5,15 +5,16 @@ nodes that paths lead to are scored first. The other cells follow by a bound on 
 that bound falls below every source's k-th best. If the metric has few dimensions, that is soon.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.budget import progress_line
-from graphmetric.estimator.score import Proximity, ScoreWeights
-from graphmetric.estimator.terms import NodeProfiles
+from graphmetric.estimator.score import Proximity, ScoreWeights, some_columns
+from graphmetric.estimator.terms import NodeProfiles, squared_lengths
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.threads import map_blocks
 
@@ -22,6 +23,9 @@ SOURCE_CELL, TARGET_CELL, TILE_COLUMNS = 256, 128, 512
 
 BOUND_AXES = 12
 """A bound uses only so many principal axes. A k-d tree cuts no more of them than that."""
+
+AXES_SAMPLE = 2000
+"""The axes come from so many nodes. Any axes give a true bound, and these a tight one."""
 
 
 def top_partners(
@@ -48,14 +52,13 @@ def top_partners(
 
             def rank(places: Ints, searches: list[_PartnerSearch] = searches) -> _BestSoFar:
                 best = _BestSoFar(sources[places], k)
-                extras = score.path_scores(profiles, best.sources) - np.inf * barred[best.sources]
+                extras = score.path_scores(profiles, best.sources, -np.inf * barred[best.sources])
                 for search in searches:
                     search.improve(best, extras)
                 return best
 
             places = np.flatnonzero(known[sources] == state)
-            points = searches[0].source_axes[sources[places]]
-            cells = [places[cell] for cell in _cells(points, SOURCE_CELL)]
+            cells = list(_cells(searches[0].source_points[sources], places, SOURCE_CELL))
             ranked = map_blocks(rank, cells, len(places) * len(known))
             for cell, best in zip(cells, ranked, strict=True):
                 partners[cell], odds[cell] = best.in_order()
@@ -92,57 +95,78 @@ class _BestSoFar:
 
 
 class _PartnerSearch:
-    """The search among the known nodes, or among the new ones, for one kind of pair."""
+    """The search among the known nodes, or among the new ones, for one kind of pair.
 
-    def __init__(self, proximity: Proximity, members: Any) -> None:
+    A score is at most the source's θ, plus the partner's ceiling, less their squared distance
+    along a few axes. The ceiling is the partner's θ, and the most that words can add.
+    """
+
+    def __init__(self, proximity: Proximity, members: Bools) -> None:
         self.proximity, self.members = proximity, members
         self.left, self.right = proximity.factors()
         rows = np.flatnonzero(members)
-        targets = proximity.targets[rows]
-        axes = principal_axes(targets - targets.mean(axis=0))[1][:BOUND_AXES].T
-        self.source_axes, points = proximity.sources @ axes, targets @ axes
-        cells = list(_cells(points, TARGET_CELL))
-        self.cells = [rows[cell] for cell in cells]
-        self.lows = np.array([points[cell].min(axis=0) for cell in cells])
-        self.highs = np.array([points[cell].max(axis=0) for cell in cells])
-        most_from_words = proximity.words.power(2).sum(axis=1).max()
-        self.ceilings = most_from_words + np.array(
-            [proximity.thresholds[c].max() for c in self.cells]
-        )
+        sample = proximity.targets[rows[:: 1 + len(rows) // AXES_SAMPLE]]
+        axes = principal_axes(sample - sample.mean(axis=0))[1][:BOUND_AXES].T
+        self.source_points, self.points = proximity.sources @ axes, proximity.targets @ axes
+        self.ceilings = proximity.thresholds + proximity.words.power(2).sum(axis=1).max()
+        self.cells = list(_cells(self.points, rows, TARGET_CELL))
+        order, starts = np.concatenate(self.cells), np.cumsum([0, *map(len, self.cells[:-1])])
+        self.cell_lows = np.minimum.reduceat(self.points[order], starts)
+        self.cell_highs = np.maximum.reduceat(self.points[order], starts)
+        self.cell_ceilings = np.maximum.reduceat(self.ceilings[order], starts)
 
     def improve(self, best: _BestSoFar, extras: Any) -> None:
         """Offer every partner that may beat those so far. `extras` is added to the scores."""
         left, words = self.left[best.sources], self.proximity.words
         own_words = words[best.sources].T.tocsr() if words.nnz else None
+        thresholds, own = self.proximity.thresholds[best.sources], self.source_points[best.sources]
+        low, high = own.min(axis=0), own.max(axis=0)
 
         def tile(columns: Ints) -> Floats:
             scores = left @ self.right[columns].T
-            return (
-                scores if own_words is None else scores + (words[columns] @ own_words).T.toarray()
-            )
+            if own_words is not None:
+                scores += (words[columns] @ own_words).T.toarray()
+            return scores
 
-        extras = extras.tocsc()
-        has_extras = np.diff(extras.indptr) > 0
-        special = np.flatnonzero(has_extras & self.members)
-        for block in row_blocks(len(special), 1, TILE_COLUMNS):
-            columns = special[block]
-            best.offer(tile(columns) + extras[:, columns].toarray(), columns)
+        def bounds(ceilings: Floats, lows: Floats, highs: Floats) -> Floats:
+            """For these boxes: the most that a score from any of the sources exceeds its θ by."""
+            return ceilings - squared_lengths(np.maximum(np.maximum(lows - high, low - highs), 0))
 
-        points = self.source_axes[best.sources]
-        gaps = np.maximum(np.maximum(self.lows - points.max(0), points.min(0) - self.highs), 0)
-        bounds = self.ceilings - np.sum(gaps**2, axis=1)
-        order, thresholds = np.argsort(-bounds), self.proximity.thresholds[best.sources]
-        for block in row_blocks(len(order), TARGET_CELL, TILE_COLUMNS):
-            if (thresholds + bounds[order[block.start]] <= best.kth_best).all():
-                break
-            columns = np.concatenate([self.cells[cell] for cell in order[block]])
-            if len(columns := columns[~has_extras[columns]]):
+        def node_bounds(columns: Ints) -> Floats:
+            points = self.points[columns]
+            return bounds(self.ceilings[columns], points, points)
+
+        def to_beat() -> float:
+            return float(np.min(best.kth_best - thresholds))
+
+        has_extras = np.diff(extras.indptr) > 0 if sparse.issparse(extras) else self.members
+        reached = np.flatnonzero(has_extras & self.members)
+        largest = np.max(extras.data if sparse.issparse(extras) else extras, initial=0)
+        for chosen in _by_bound(node_bounds(reached) + largest, TILE_COLUMNS, to_beat):
+            columns = reached[chosen]
+            best.offer(tile(columns) + some_columns(extras, columns), columns)
+
+        cell_bounds = bounds(self.cell_ceilings, self.cell_lows, self.cell_highs)
+        for chosen in _by_bound(cell_bounds, max(1, TILE_COLUMNS // TARGET_CELL), to_beat):
+            columns = np.concatenate([self.cells[cell] for cell in chosen])
+            columns = columns[~has_extras[columns] & (node_bounds(columns) > to_beat())]
+            if len(columns):
                 best.offer(tile(columns), columns)
 
 
-def _cells(points: Floats, size: int) -> Iterator[Ints]:
-    """Halve the points along their widest axis, until no part has more than `size`."""
-    waiting = [np.arange(len(points))]
+def _by_bound(bounds: Floats, size: int, to_beat: Callable[[], float]) -> Iterator[Ints]:
+    """Batches of the items with the highest bounds, while those beat a value that keeps rising."""
+    order = np.argsort(-bounds)
+    for start in range(0, len(order), size):
+        batch = order[start : start + size]
+        if not len(batch := batch[bounds[batch] > to_beat()]):
+            return
+        yield batch
+
+
+def _cells(points: Floats, rows: Ints, size: int) -> Iterator[Ints]:
+    """Halve these rows along their widest axis, until no part has more than `size`."""
+    waiting = [rows]
     while waiting:
         rows = waiting.pop()
         if len(rows) <= size:

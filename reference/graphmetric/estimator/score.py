@@ -101,9 +101,18 @@ class ScoreWeights:
                 weights[name] = weight
         return weights
 
-    def path_scores(self, profiles: NodeProfiles, rows: Ints) -> Any:
-        """What the paths add to the scores from these nodes to all, as a sparse matrix."""
-        total = sparse.csr_array((len(rows), len(profiles.paths.known)))
+    def path_scores(self, profiles: NodeProfiles, rows: Ints, start: Any = None) -> Any:
+        """What the paths add to the scores from these nodes to all, on top of a sparse `start`.
+
+        The answer is quick to cut into columns: a CSC matrix, or an array if it is full.
+        """
+        total = sparse.csr_array((len(rows), len(profiles.paths.known))) if start is None else start
         for name, weight in self.path_weights(profiles).items():
-            total += weight * profiles.paths.count(name).of_rows(rows)
-        return total
+            total = total + weight * profiles.paths.count(name).of_rows(rows)
+        return total.tocsc() if sparse.issparse(total) else np.asfortranarray(total)
+
+
+def some_columns(path_scores: Any, columns: Ints) -> Floats:
+    """Columns of what `ScoreWeights.path_scores` returns, as an array."""
+    part = path_scores[:, columns]
+    return part.toarray() if sparse.issparse(part) else part
