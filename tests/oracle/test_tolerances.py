@@ -165,7 +165,7 @@ def test_a_certified_solution_is_optimal_whatever_its_outlier(seed, kind, power,
     features = graph.features.copy()
     features[0] += 10.0**power * np.random.default_rng(seed).normal(size=2)
     edges = graph.edges[is_linked | (graph.edges[:, 0] > 0)]
-    solution = gm.solve(naive.KINDS[kind](gm.Graph(features, edges)), max_iterations=200)
+    solution = gm.solve(naive.KINDS[kind](gm.Graph(features, edges)))
     assume(solution.certified)
     gm.assert_optimal(solution.problem, factor=solution.factor, bounds=solution)
     if solution.has_metric:
