@@ -31,6 +31,11 @@ def test_edges_as_people_save_them_give_the_clean_result(read, text):
     assert (graph.edges.tolist(), graph.n_nodes) == (EDGES, 4)
 
 
+def test_a_short_list_that_happens_to_be_square_is_no_matrix(read):
+    text = "Id,Source,Target,Weight\n0,0,1,1\n1,1,2,1\n2,2,3,1\n3,0,3,1\n"
+    assert read(NUMBERED, text).n_edges == 4
+
+
 @pytest.mark.parametrize("text", ["0 1\n1 2\n", "u,v\n0,1\n1,2\n", "id1 id2\n0 1\n1 2\n", MATRIX])
 def test_numbers_as_ids_are_told_from_headers_and_matrices(read, text):
     assert read(NUMBERED, text).edges.tolist() == EDGES
@@ -85,7 +90,7 @@ def test_an_option_settles_what_the_file_does_not_say(read, text, options):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b,1\nb,c,2\n", "line 2.*must be 1, 0 or -1"), ("a,b,1\nb,a,0\n", "line 2: another row")],
+    [("a,b,1\nb,c,2\n", "line 2.*must be 1, 0 or -1"), ("a,b,1\nb,a,0\n", "line 2.*another row")],
 )
 def test_labels_must_be_binary_and_agree(read, text, message):
     with pytest.raises(InputError, match=message):
@@ -102,7 +107,6 @@ def test_nodes_named_like_a_header_leave_the_choice_to_the_user(read):
 def test_what_is_dropped_or_merged_is_counted(read, caplog):
     read(edges="# Directed graph\nb c\nc b\nb c\nd d\n")
     assert caplog.messages == [
-        "e.csv calls itself directed; a link in either direction counts as an edge",
         "e.csv: merged 2 repeated or reversed edges; direction is not read",
         "e.csv: dropped 1 self-loop",
     ]

@@ -249,3 +249,42 @@ def test_a_rewritten_file_keeps_its_mode_and_its_links(save, mode):
         "new",
         mode,
     )
+
+
+@pytest.mark.parametrize("nodes", [X, X.set_axis(range(4), axis=1)])
+def test_the_header_of_unnamed_columns_never_counts_as_the_edge_0_1(nodes):
+    assert [0, 1] not in CLEAN.edges.tolist()
+    nodes.to_csv("n.csv")
+    edges = pd.DataFrame(CLEAN.edges).sample(frac=1, random_state=0)
+    edges.to_csv("e.csv")
+    assert gm.read_graph("n.csv", "e.csv").edges.tolist() == CLEAN.edges.tolist()
+    # Beside nodes that pandas numbered too, even a sorted list is in doubt.
+    (edges if nodes is X else edges.sort_values([0, 1])).to_csv("e.csv", index=False)
+    with pytest.raises(gm.InputError, match="line 1: '0', '1' could be a header or data"):
+        gm.read_graph("n.csv", "e.csv")
+
+
+@pytest.mark.parametrize("edges", ["n1,n2\nn0,n2\n", "n1 n2\nn0 n1\nn2 n3\n"])
+def test_two_ids_that_break_the_order_of_the_list_may_be_its_header(read, edges):
+    with pytest.raises(gm.InputError, match="'n1', 'n2' could be a header or data"):
+        read("id,x\nn0,1\nn1,5\nn2,2\nn3,7\n", edges)
+
+
+@pytest.mark.parametrize("by", [["u", "v"], ["v", "u"]])
+def test_a_sorted_list_with_no_header_may_open_with_0_1(by):
+    X.to_csv("n.csv")
+    edges = pd.concat([pd.DataFrame({"u": [0], "v": [1]}), ROWS]).sort_values(by)
+    edges.to_csv("e.csv", index=False, header=False)
+    assert gm.read_graph("n.csv", "e.csv").n_edges == CLEAN.n_edges + 1
+
+
+def test_a_count_before_the_ids_is_a_feature_only_if_the_user_says_so():
+    files = saved(N.rename_axis("No.").reset_index(), E)
+    with pytest.raises(gm.InputError, match=r"'No\.' could number the rows or be a feature"):
+        gm.read_graph(*files)
+    assert content(gm.read_graph(*files, gm.ReadOptions(ignore_columns=["1"]))) == content(CLEAN)
+    assert gm.read_graph(*files, gm.ReadOptions(id_column="2")).feature_names[0] == "No."
+
+
+def test_the_row_numbers_of_joined_tables_are_left_out():
+    assert content(gm.read_graph(*saved(N.set_axis(N.index % 15), E, True))) == content(CLEAN)

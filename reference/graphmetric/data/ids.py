@@ -227,7 +227,9 @@ def is_id_column(name: str, cells: Any) -> bool:
     if not (ID_NAME.fullmatch(name) or ROW_NUMBERS_NAME.fullmatch(name)):
         return False
     # Tables that were exported and then joined repeat their row numbers.
-    joined = name.lower().startswith("unnamed") and None not in map(whole_number, cells)
+    joined = (not name or name.lower().startswith("unnamed")) and None not in map(
+        whole_number, cells
+    )
     distinct = len(set(map(str, cells))) == len(cells)
     return joined or (distinct and not any(map(is_fraction, cells)))
 

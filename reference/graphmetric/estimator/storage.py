@@ -18,7 +18,6 @@ from graphmetric.estimator.memory import Memory
 from graphmetric.estimator.model import LinkModel
 from graphmetric.estimator.terms import KINDS, NON_NEGATIVE, TERMS
 from graphmetric.files.atomic import atomic_path
-from graphmetric.files.binary import FAILURES
 from graphmetric.files.opening import FilePath, reading
 
 FORMAT = "graphmetric-model"
@@ -47,8 +46,7 @@ def write_model(model: LinkModel, parameters: dict[str, Any], path: FilePath) ->
 
 def read_model(path: FilePath) -> tuple[LinkModel, dict[str, Any]]:
     """The model in a file, and the parameters of the learner that fitted it."""
-    failures = *FAILURES, RecursionError
-    with reading(path, "a model", *failures), open(path, "rb") as file:
+    with reading(path, "a model"), open(path, "rb") as file:
         if not zipfile.is_zipfile(file):
             raise InputError(f"{path} is not a model that `graphmetric fit` saved, or is cut short")
         saved = np.lib.npyio.NpzFile(file, allow_pickle=False)

@@ -1,6 +1,5 @@
 """Adjacency matrices, whose weights and directions are never dropped unasked."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,100 +12,66 @@ from graphmetric.files.ids import TypedIds
 from graphmetric.files.numbers import is_word, to_numbers
 from graphmetric.files.opening import FilePath
 from graphmetric.files.options import ReadOptions
-from graphmetric.files.tables import Cells, Table
+from graphmetric.files.tables import Table
 from graphmetric.text import note, shown
 
 SYMMETRIZE = "pass --symmetrize to count a link in either direction as an edge"
+BINARY = {"0", "1", "0.0", "1.0"}
 
 
-def matrix_edges(matrix: Any, path: FilePath, ids: TypedIds, options: ReadOptions) -> Ints:
-    """The edges of a dense or sparse (n, n) matrix, whose rows follow the nodes."""
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"{path}: an adjacency matrix must hold 0 and 1; got {matrix.dtype}")
-    links, values = matrix_entries(matrix)
-    links, values = links[values != 0], values[values != 0]
-
-    def entry(k: int) -> str:
-        i, j = links[k]
-        return f"{path}: the entry from {shown(ids.labels[i])} to {shown(ids.labels[j])}"
-
-    loops = links[:, 0] == links[:, 1]
-    _check_values(np.where(loops, 1, values), entry, options)
-    forward, backward = links @ [len(ids), 1], links @ [1, len(ids)]
-    if not options.symmetrize and len(lone := np.flatnonzero(~np.isin(backward, forward))):
-        upper = links[~loops, 0] < links[~loops, 1]
-        if upper.any() and not upper.all():
-            raise InputError(
-                f"{entry(lone[0])} has no mirror, so the graph is directed; {SYMMETRIZE}"
-            )
-        note("%s: only one triangle is filled; read each entry as an undirected edge", path)
-    return links
-
-
-def require_plain_order(path: FilePath, ids: TypedIds, options: ReadOptions) -> None:
-    """Refuse a matrix with no labels, if its row k could as well be the id k."""
-    if options.first_row is None and not ids.are_absent and is_shuffled_count(ids.labels):
+def matrix_edges(
+    matrix: Any, path: FilePath, ids: TypedIds, options: ReadOptions, *, labelled: bool = False
+) -> Ints:
+    """The edges of a dense or sparse (n, n) matrix of numbers, whose rows follow the nodes."""
+    if not labelled and options.first_row is None and is_shuffled_count(ids.labels):
         raise InputError(
             f"{path} has no labels, and could follow the nodes' rows or their ids, which are in "
             "another order; sort the nodes by id, or pass --first-row 0 to go by their rows"
         )
+    links, values = matrix_entries(matrix)
+    links, values = links[values != 0], values[values != 0]
+    between = links[:, 0] != links[:, 1]
+
+    def refuse(faulty: Any, fault: str) -> None:
+        if faulty.any():
+            first, second = (shown(ids.labels[end]) for end in links[faulty][0])
+            fault = fault.format(values[faulty][0])
+            raise InputError(f"{path}: the entry from {first} to {second} {fault}")
+
+    refuse(between & ~np.isfinite(values), "is missing or not finite")
+    if not options.ignore_edge_data:
+        remedy = "pass --ignore-edge-data to count every entry other than 0 as an edge"
+        refuse(between & (values != 1), "is {:g}, but edges have no weights here; " + remedy)
+    lone = ~np.isin(links @ [1, len(ids)], links @ [len(ids), 1])
+    if lone.any() and not options.symmetrize:
+        upper = links[between, 0] < links[between, 1]
+        if upper.any() and not upper.all():
+            refuse(lone, f"has no mirror, so the graph is directed; {SYMMETRIZE}")
+        note("%s: only one triangle is filled; read each entry as an undirected edge", path)
+    return links
 
 
 def table_edges(table: Table, ids: TypedIds, options: ReadOptions) -> Ints | None:
-    """The edges of a text table that is an adjacency matrix, or None if it is not one."""
+    """The edges of a table that is an adjacency matrix, or None if it is not one."""
     n, cells = len(ids), table.cells
     top, left = len(table) - n, table.width - n
-    if top not in (0, 1) or left not in (0, 1) or table.width < 3:
-        _refuse_wrong_size(table, ids)
+    if table.names or table.width < 3 or abs(top - left) > 1:
         return None
-    rows = _order(cells[top:, 0], ids) if left else np.arange(n)
-    columns = _order(cells[0, left:], ids) if top else rows
+    rows = ids.find(cells[top:, 0]) if left == 1 else np.arange(n)
+    columns = ids.find(cells[0, left:]) if top == 1 else rows
+    if {top, left} - {0, 1} or any(set(order) != set(range(n)) for order in (rows, columns)):
+        if table.width > 3 and set(cells[1:, 1:].flat) <= BINARY:
+            raise InputError(
+                f"{table.path} looks like an adjacency matrix with {len(table)} rows; it must be "
+                f"{n} × {n}, with no labels or with each node's id as a label"
+            )
+        return None
     # A short list of edges can be square too. Only 0 and 1 then tell a matrix from it.
-    short = (
-        n <= 3
-        and not (top and left)
-        and not set(cells[top:, left:].flat) <= {"0", "1", "0.0", "1.0"}
-    )
-    if rows is None or columns is None or short or all(map(is_word, cells[top, left : left + 2])):
-        _refuse_wrong_size(table, ids)
+    short = n <= 3 and not (top and left) and not set(cells[top:, left:].flat) <= BINARY
+    if short or all(map(is_word, cells[top, left : left + 2])):
         return None
-    if not (top or left):
-        require_plain_order(table.path, ids, options)
     body = table.with_header() if top else table
     body.pass_titles(lambda row: False)
-    matrix = np.empty((n, n))
-    matrix[np.ix_(rows if left else columns, columns)] = to_numbers(
-        body, range(left, left + n), options.decimal
-    )
-    return matrix_edges(matrix, table.path, ids, options)
-
-
-def _order(labels: Cells, ids: TypedIds) -> Ints | None:
-    """The nodes that label the rows or columns, if each does so once."""
-    rows = ids.find(labels)
-    return rows if np.array_equal(np.sort(rows), np.arange(len(ids))) else None
-
-
-def _refuse_wrong_size(table: Table, ids: TypedIds) -> None:
-    """A table that is nearly square, and nearly all 0 and 1, is no list of edges."""
-    inner, n = table.cells[1:, 1:], len(ids)
-    if min(inner.shape) < 3 or abs(len(table) - table.width) > 2:
-        return
-    if np.mean((inner == "0") | (inner == "1")) > 0.9:
-        labels = (cell for cell in (*table.cells[0, 1:], *table.cells[1:, 0]) if is_word(cell))
-        stranger = next((cell for cell in labels if ids.find([cell])[0] < 0), None)
-        raise InputError(
-            f"{table.path} looks like an adjacency matrix with {len(table)} rows and {table.width} "
-            f"columns; it must be {n} × {n}, with no labels or with the nodes' ids as labels"
-            + (f", and {shown(stranger)} is no node" if stranger else "")
-        )
-
-
-def _check_values(values: Any, entry: Callable[[int], str], options: ReadOptions) -> None:
-    if len(bad := np.flatnonzero(~np.isfinite(values))):
-        raise InputError(f"{entry(bad[0])} is missing or not finite")
-    if not options.ignore_edge_data and len(weighted := np.flatnonzero(values != 1)):
-        raise InputError(
-            f"{entry(weighted[0])} is {values[weighted[0]]:g}, but edges have no weights here; "
-            "pass --ignore-edge-data to count every entry other than 0 as an edge"
-        )
+    entries = to_numbers(body, range(left, left + n), options.decimal)
+    matrix = entries[np.ix_(np.argsort(rows if left else columns), np.argsort(columns))]
+    return matrix_edges(matrix, table.path, ids, options, labelled=bool(top or left))

@@ -55,4 +55,5 @@ def read_network(
         raise InputError(f"{nodes}: a graph needs at least two nodes; got {len(table)}")
     if edges is None and ending(nodes) not in (".npz", *graphml.ENDINGS):
         raise InputError(f"{nodes} holds only nodes: name a file of edges too")
-    return table, read_edges(nodes if edges is None else edges, table.ids.labels, options)
+    numbered = table.column_names[0] == "0"
+    return table, read_edges(edges or nodes, table.ids.labels, options, numbered)

@@ -1,5 +1,6 @@
 """Finding the nodes that a file names, exactly as typed: 007 is not 7."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,13 +19,12 @@ class TypedIds(NodeIds):
 
     def resolve(self, table: Table, columns: Sequence[int]) -> Ints:
         """The row of each id in these columns. An unknown one is an error."""
-        rows = self.find(table.cells[:, columns].ravel()).reshape(-1, len(columns))
+        cells = table.cells[:, columns]
+        rows = self.find(cells.ravel()).reshape(cells.shape)
         if (rows < 0).any():
-            row, end = np.argwhere(rows < 0)[0]
-            cell = table.cells[row, columns[end]]
-            if not cell:
-                raise InputError(f"{table.where(row, columns[end])}: a node id is missing")
-            raise InputError(f"{table.where(row)}: unknown node id {shown(cell)}{self._hint(cell)}")
+            table.refuse(cells == "", columns, "a node id is missing")
+            place, cell = table.where(np.argwhere(rows < 0)[0, 0]), cells[rows < 0][0]
+            raise InputError(f"{place}: unknown node id {shown(cell)}{self._hint(cell)}")
         return rows
 
     def near(self, cell: str) -> str | None:
@@ -49,10 +49,16 @@ class TypedIds(NodeIds):
 
     def _hint(self, cell: str) -> str:
         if self.are_absent:
-            remedy = "; to count from 1, pass --first-row 1" * (loosely(cell) == str(len(self)))
-            return f"; the nodes have no ids but their rows, 0 to {len(self) - 1}{remedy}"
+            return f"; the nodes have no ids but their rows, 0 to {len(self) - 1}; see --first-row"
         if near := self.near(cell):
             return f"; ids must match as typed, and there is a node {shown(near)}"
         if cell.isdecimal() and not any(str(label).isdecimal() for label in self.labels):
             return "; if the node table has no id column, pass --id-column none"
         return ""
+
+
+def shape(cell: str) -> str:
+    """What ids of one kind share: n12 and n7 are n9, and Zoë and Al are capitalised words."""
+    if re.search(r"\d", cell):
+        return re.sub(r"\d+", "9", cell)
+    return cell and ("A" if cell.isupper() else "a" if cell.islower() else "Aa")

@@ -39,12 +39,14 @@ def read_matrix(
     """
     keys = ("factor", "L") if factor else ("metric", "M")
     if ending(path) in binary.ENDINGS:
-        return np.array(dense(binary.read_numbers(path, keys)), dtype=np.float64)
+        return np.array(
+            dense(binary.numbers(binary.read_array(path, keys), path)), dtype=np.float64
+        )
     if ending(path) == ".json":
         matrix = _from_json(path, options, keys)
     else:
-        table = read_table(path, options.encoding)
-        if not factor and any(row[0].lower() == "factor" for _, row in table.titles):
+        table = read_table(path, options.encoding, "row")
+        if not factor and any(row[0].strip().lower() == "factor" for _, row in table.titles):
             raise InputError(f"{path} says that it holds a factor L: save the metric, L.T @ L")
         matrix = _from_table(table, options, names)
     return np.array(in_feature_order(matrix, names or (), factor=factor, owner=str(path)))
@@ -67,26 +69,21 @@ def write_matrix(matrix: Floats, path: FilePath, names: Sequence[str] | None = N
 
 def _from_json(path: FilePath, options: ReadOptions, keys: Sequence[str]) -> Any:
     """An array; or a frame, if the object names its features, as that of `solve --json` does."""
-    with reading(path, "JSON", ValueError, RecursionError):
+    with reading(path, "JSON"):
         rows = json.loads(read_text(path, options.encoding), parse_int=float)
-    names = rows.get("features") if isinstance(rows, dict) else None
-    if isinstance(rows, dict):
-        rows = next((rows[key] for key in keys if key in rows), None)
+    fields = rows if isinstance(rows, dict) else {keys[0]: rows}
+    rows, names = fields.get(keys[0], fields.get(keys[1])), fields.get("features")
     if not (isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows)):
-        raise InputError(
-            f'{path} must hold a list of rows, or an object with one under "{keys[0]}"'
-        )
+        raise InputError(f'{path} must hold a list of rows, or have one under "{keys[0]}"')
+    width = len(rows[0])
     for number, row in enumerate(rows, 1):
         # JSON has no NaN, so many programs write null for it.
-        if len(row) != len(rows[0]) or not all(isinstance(cell, float | None) for cell in row):
-            raise InputError(
-                f"{path}: row {number} must hold {len(rows[0])} numbers; got {listed(row)}"
-            )
+        if len(row) != width or not all(isinstance(cell, float | None) for cell in row):
+            raise InputError(f"{path}: row {number} must hold {width} numbers; got {listed(row)}")
+    labels = list(map(str, names)) if isinstance(names, list) and len(names) == width else None
     matrix = np.array(rows, dtype=np.float64)
-    if not (isinstance(names, list) and len(names) == matrix.shape[1]):
-        return matrix
-    labels = list(map(str, names))
-    return pd.DataFrame(matrix, labels if len(matrix) == len(labels) else None, labels)
+    side = labels if len(rows) == width else None
+    return pd.DataFrame(matrix, side, labels) if labels else matrix
 
 
 def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None) -> Any:
@@ -101,9 +98,7 @@ def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None)
     header = labelled or all(map(is_word, top)) or (numbered and len(table) == table.width + 1)
     table = table.with_header() if header and not table.names else table
     table.pass_titles(lambda row: all(map(is_number, row)))
-    if (table.cells == "").any():
-        row, column = np.argwhere(table.cells == "")[0]
-        raise InputError(f"{table.where(row, column)}: the cell is empty")
+    table.refuse(table.cells == "", range(table.width), "the cell is empty")
     matrix = to_numbers(table, range(labelled, table.width), options.decimal)
     return (
         pd.DataFrame(matrix, side if labelled else None, top[labelled:]) if table.names else matrix

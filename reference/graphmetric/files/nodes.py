@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from operator import eq
 from typing import Any
 
 import numpy as np
@@ -11,27 +10,21 @@ import pandas as pd
 
 from graphmetric.arrays import Floats
 from graphmetric.data.floats import dense
-from graphmetric.data.ids import (
-    ID_NAME,
-    MIN_COUNTED_ROWS,
-    NodeIds,
-    is_count,
-    is_id_column,
-    require_distinct,
-)
+from graphmetric.data.ids import ID_NAME, MIN_COUNTED_ROWS, NodeIds, is_count, is_id_column
 from graphmetric.data.table import NodeTable, column_places, default_names
 from graphmetric.errors import InputError
-from graphmetric.files import binary, graphml
-from graphmetric.files.headers import has_node_header, unclear
-from graphmetric.files.id_column import find_id_column, first_edges
+from graphmetric.files import binary
+from graphmetric.files.edges import first_edges
 from graphmetric.files.ids import TypedIds
+from graphmetric.files.node_layout import find_id_column, has_node_header
 from graphmetric.files.numbers import holds_numbers, is_number, is_word, to_numbers
 from graphmetric.files.opening import FilePath, ending
 from graphmetric.files.options import DEFAULTS, ReadOptions
-from graphmetric.files.tables import Cells, Table, read_table
-from graphmetric.text import as_label, composed, counted, listed, loosely, note, shown
+from graphmetric.files.tables import Table, read_table
+from graphmetric.text import as_label, composed, listed, note, shown
 
 NO_IDS = "none"
+PADDED = re.compile(r"0\d+$")
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.I)
 
 
@@ -55,11 +48,7 @@ def read_nodes(
     if ending(path) in binary.ENDINGS:
         nodes = _array_nodes(path, options, columns)
     else:
-        table = _table(path, options, edges)
-        if options.id_column is None:
-            id_column = find_id_column(table, edges, options.encoding, columns or ())
-        else:
-            id_column = None if options.id_column == NO_IDS else table.column(options.id_column)
+        table, id_column = _layout(path, options, edges, columns or ())
         ids = range(len(table)) if id_column is None else _ids(table, id_column)
         features = _feature_columns(table, id_column, options, columns)
         frame = pd.DataFrame(_values(table, features, options, numeric))
@@ -85,52 +74,30 @@ def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) 
     return found
 
 
-def _table(path: FilePath, options: ReadOptions, edges: FilePath | None) -> Table:
-    if ending(path) in graphml.ENDINGS:
-        return graphml.node_table(path)
-    table = read_table(path, options.encoding, hashtags=True)
-    if table.width > 1:
-        lone = np.flatnonzero((table.cells[:, 1:] == "").all(axis=1))
-        comments = [row for row in lone if table.cells[row, 0].startswith(("#", "%"))]
-        table = table.rows(np.delete(np.arange(len(table)), comments)) if comments else table
-    lengths = table.lengths
-    if len(table) and table.names is None and _has_header(table, options, edges):
-        table = table.with_header()
+def _layout(
+    path: FilePath, options: ReadOptions, edges: FilePath | None, features: Sequence[str]
+) -> tuple[Table, int | None]:
+    """The table with any header taken off, and its column of ids."""
+    table = read_table(path, options.encoding, "node", hashtags=True)
+    linked = first_edges(edges, options.encoding, len(table))
+    chosen, header = str(options.id_column or "1"), options.nodes_header
+    if len(table) and table.names is None:
+        if header is None and (chosen == NO_IDS or chosen.isdecimal()):
+            column = None if chosen == NO_IDS else table.column(chosen)
+            header = has_node_header(table, column, linked)
+        table = table if header is False else table.with_header()
     if len(table) == 0:
         raise InputError(f"{path} holds no nodes")
     # With no header, a line of another width may be a header or a row that does not fit.
     table.pass_titles(lambda row: table.names is None and len(row) > 1)
-    if lengths is not None and table.lengths is not None:
-        # Nothing says which cell of a short row is missing, so the others may have slid along.
-        width = lengths[0] if table.names else np.bincount(lengths).argmax()
-        odd = (table.lengths < width) | (table.cells[:, width:] != "").any(axis=1)
-        if odd.any():
-            row = int(np.argmax(odd))
-            raise InputError(
-                f"{table.where(row)}: {counted(table.lengths[row], 'cell')}, but the table has "
-                f"{width} columns; give each row that many, or start a remark with '# '"
-            )
-    return table
-
-
-def _has_header(table: Table, options: ReadOptions, edges: FilePath | None) -> bool:
-    if options.nodes_header is not None:
-        return options.nodes_header
-    if options.id_column not in (None, NO_IDS) and not str(options.id_column).isdecimal():
-        return True
-    column = None if options.id_column == NO_IDS else table.column(options.id_column or "1")
-    if (verdict := has_node_header(table, column)) is not None:
-        return verdict
-    first, linked = table.cells[0], first_edges(edges, options.encoding, len(table))
-    if column is not None and first[column] in linked and not any(map(is_word, first[1:])):
-        return False
-    raise unclear(table, "nodes")
+    if options.id_column is None:
+        return table, find_id_column(table, linked, features)
+    return table, None if chosen == NO_IDS else table.column(chosen)
 
 
 def _ids(table: Table, column: int) -> pd.Index:
     ids = pd.Index(table.cells[:, column], dtype=object, name="id")
-    if (ids == "").any():
-        raise InputError(f"{table.where(int(np.argmax(ids == '')), column)}: the node has no id")
+    table.refuse(ids == "", [column], "the node has no id")
     if ID_NAME.fullmatch(ids[0]) and not any(map(ID_NAME.fullmatch, ids[1:3])):
         raise InputError(
             f"{table.where(0)}: {listed(table.cells[0])} looks like the header; start any title "
@@ -145,7 +112,7 @@ def _ids(table: Table, column: int) -> pd.Index:
             f"from {table.unit} {first}{hint}"
         )
     bare = table.width > 2 and np.count_nonzero(table.cells[-1]) == 1
-    if table.lengths is not None and (bare or SUMMARY.fullmatch(ids[-1])):
+    if table.unit in ("line", "row") and (bare or SUMMARY.fullmatch(ids[-1])):
         raise InputError(
             f"{table.where(len(ids) - 1)}: {shown(ids[-1])} looks like a footnote or a total; "
             "delete the row, or move it up if it is a node"
@@ -158,79 +125,59 @@ def _feature_columns(
 ) -> dict[str, int]:
     """The place of each feature, by its name."""
     ignored = {id_column, *map(table.column, options.ignore_columns)}
-    if table.names and not table.names[0] and 0 not in ignored:
-        note("%s: left out the first column, which has no name, as row numbers", table.path)
-        ignored.add(0)
     kept = [column for column in range(table.width) if column not in ignored]
     if not kept:
         raise InputError(f"{table.path} has no feature beside the ids {listed(table.cells[:, 0])}")
+    if wanted is None and len(kept) > 1:
+        copied = None if options.id_column else id_column
+        kept = [column for column in kept if _is_feature(table, column, copied)] or kept
     names = [table.names[column] for column in kept] if table.names else default_names(len(kept))
-    if "" in names:
+    if wanted is None and "" in names:
         raise InputError(f"{table.path}: {table.label(kept[names.index('')])} has no name")
-    require_distinct(names, f"{table.path}: the column name")
-    features = dict(zip(names, kept, strict=True))
-    if wanted is None:
-        return _without_ids(table, features, None if options.id_column else id_column)
-    return {names[place]: kept[place] for place in column_places(names, wanted, str(table.path))}
+    places = column_places(names, wanted or names, str(table.path))
+    return {names[place]: kept[place] for place in places}
 
 
-def _without_ids(table: Table, features: dict[str, int], id_column: int | None) -> dict[str, int]:
-    """The features less those that are named like ids or row numbers, or that repeat the ids."""
-    kept, long = dict(features), len(table) >= MIN_COUNTED_ROWS
-    for name, column in features.items():
-        cells, label = table.cells[:, column], f"{table.path}, {table.label(column)}"
-        is_copy = long and id_column is not None and all(map(eq, cells, table.cells[:, id_column]))
-        if len(kept) > 1 and is_id_column(name, cells):
-            note("%s: left out as ids or row numbers; to keep it, rename it", label)
-            del kept[name]
-        elif len(kept) > 1 and is_copy:
-            note("%s: left out as a copy of the ids; to keep it, pass --id-column", label)
-            del kept[name]
-        elif long and is_count(cells):
-            note("%s: numbers the rows; if it is no feature, pass --ignore-column", label)
-    return kept
+def _is_feature(table: Table, column: int, id_column: int | None) -> bool:
+    """Whether a column is more than ids or row numbers. `id_column` is the one that we chose."""
+    cells, label = table.cells[:, column], f"{table.path}, {table.label(column)}"
+    if table.names and is_id_column(table.names[column], cells):
+        note("%s: left out as ids or row numbers; to keep it, rename it", label)
+        return False
+    if len(table) < MIN_COUNTED_ROWS or id_column is None:
+        return True
+    if (cells == table.cells[:, id_column]).all():
+        note("%s: left out as a copy of the ids; to keep it, pass --id-column", label)
+        return False
+    if is_count(cells):
+        remedy = f"pass --ignore-column {column + 1}, or to keep it --id-column {id_column + 1}"
+        if (column, id_column) == (0, 1):  # where programs put their row numbers
+            raise InputError(f"{label} could number the rows or be a feature; {remedy}")
+        note("%s: numbers the rows; if it is no feature, %s", label, remedy)
+    return True
 
 
 def _values(
     table: Table, features: dict[str, int], options: ReadOptions, numeric: bool
 ) -> dict[str, Any]:
     """Each feature's cells, as floats or as text."""
-    named = {
-        features[name] if name in features else table.column(name) for name in options.categories
-    }
-    named |= {c for c in table.text_columns if _are_codes(table.cells[:, c])}
+    named = {features[c] if c in features else table.column(c) for c in options.categories}
+    if table.separator is None:  # these formats store 007 only as a string
+        named |= {c for c in features.values() if any(map(PADDED.match, table.cells[:, c]))}
     text = [c for c in features.values() if c in named or not holds_numbers(table.cells[:, c])]
     if numeric and text:
-        row = next((r for r, cell in enumerate(table.cells[:, text[0]]) if is_word(cell)), 0)
-        raise InputError(
-            f"{table.where(row, text[0])}: {shown(table.cells[row, text[0]])} is text, not a "
-            "number; leave the column out with --ignore-column, or use `graphmetric fit`, which "
-            "encodes categories"
-        )
+        cells = table.cells[:, text[0]]
+        fault = "{} is text, not a number; pass --ignore-column, or use `graphmetric fit`"
+        table.refuse(cells == next(filter(is_word, cells), cells[0]), text[:1], fault)
     columns = [column for column in features.values() if column not in text]
     advice = "" if numeric else "; if the column holds categories, say so with --category"
     numbers = to_numbers(table, columns, options.decimal, advice)
-    if (bad := ~np.isfinite(numbers) if numeric else np.isinf(numbers)).any():
-        row, place = np.argwhere(bad)[0]
-        cell = table.cells[row, columns[place]]
-        fault = f"{shown(cell)} is not a finite number" if cell else "the cell is empty"
-        raise InputError(f"{table.where(row, columns[place])}: {fault}")
+    if (faulty := ~np.isfinite(numbers) if numeric else np.isinf(numbers)).any():
+        table.refuse(faulty & (table.cells[:, columns] == ""), columns, "the cell is empty")
+        table.refuse(faulty, columns, "{} is not a finite number")
     values: dict[int, Any] = dict(zip(columns, numbers.T, strict=True))
-    values |= {column: _categories(table, column) for column in text}
+    values |= {c: [composed(cell) or np.nan for cell in table.cells[:, c]] for c in text}
     return {name: values[column] for name, column in features.items()}
-
-
-def _are_codes(cells: Cells) -> bool:
-    """Whether digits that a file declares as text would merge as numbers, as 007 and 7 would."""
-    spellings = set(cells)
-    padded = any(re.match(r"0\d", cell) for cell in spellings)
-    return padded and len(set(map(loosely, spellings))) < len(spellings)
-
-
-def _categories(table: Table, column: int) -> Cells:
-    codes, spellings = pd.factorize(table.cells[:, column])
-    names = [composed(cell) for cell in spellings]
-    return np.array([name or np.nan for name in names], dtype=object)[codes]
 
 
 def _array_nodes(path: FilePath, options: ReadOptions, wanted: Sequence[str] | None) -> NodeTable:

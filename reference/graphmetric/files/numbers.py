@@ -9,7 +9,6 @@ import pandas as pd
 
 from graphmetric.arrays import Floats
 from graphmetric.data.floats import EXACT_INTEGERS, check_integers
-from graphmetric.errors import InputError
 from graphmetric.files.tables import Cells, Table
 from graphmetric.text import shown
 
@@ -23,9 +22,10 @@ NUMBER_LIKE = re.compile(
     r"[-+−($€£'\s]*+(?:[.,]?\d[\d.,'’\s]*+(?:e[-+−]?\d+)?|inf|infinity)[-%$€£)\s]*|true|false", re.I
 )
 WHOLE = re.compile(r"([-+]?\d{1,308})([.,]0*)?")
+OTHER_MARK = {",": ".", ".": ","}
 GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?")
-    for mark, other in (",.", ".,")
+    for mark, other in OTHER_MARK.items()
 }
 """Numbers in which this mark may be grouping thousands."""
 
@@ -62,18 +62,14 @@ def to_numbers(
         codes, spellings = pd.factorize(cells)
         numbers = [_number(cell, decimal) for cell in spellings]
         if None in numbers:
-            row = int(np.argmax(codes == numbers.index(None)))
-            mixed = ("," if decimal == "." else ".") in cells[row] and is_number(cells[row])
+            cell = spellings[odd := numbers.index(None)]
+            mixed = OTHER_MARK[decimal] in cell and is_number(cell)
             cause = f" with the decimal mark {decimal!r}; see --decimal" if mixed else advice
-            raise InputError(
-                f"{table.where(row, column)}: {shown(cells[row])} is not a number{cause}"
-            )
+            table.refuse(codes == odd, [column], "{} is not a number" + cause)
         values[:, place] = np.array(numbers)[codes]
     for place in np.flatnonzero((np.abs(values) >= EXACT_INTEGERS).any(axis=0)).tolist():
         cells = table.cells[np.isfinite(values[:, place]), columns[place]]
-        whole = (
-            WHOLE.fullmatch(cell.replace("," if decimal == "." else ".", "")) for cell in cells
-        )
+        whole = (WHOLE.fullmatch(cell.replace(OTHER_MARK[decimal], "")) for cell in cells)
         where = f"{table.path}, {table.label(columns[place])}"
         check_integers([int(digits[1]) for digits in whole if digits], where)
     return values
@@ -90,7 +86,7 @@ def _plain(column: Cells) -> Floats | None:
 def _number(cell: str, decimal: str) -> float | None:
     if cell.lower() in WORDS:
         return WORDS[cell.lower()]
-    cell, grouping = cell.replace("−", "-"), "," if decimal == "." else "."
+    cell, grouping = cell.replace("−", "-"), OTHER_MARK[decimal]
     if grouping in cell and GROUPED[grouping].fullmatch(cell):
         cell = cell.replace(grouping, "")
     with suppress(ValueError):
@@ -100,29 +96,18 @@ def _number(cell: str, decimal: str) -> float | None:
 
 def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     """The one mark that the cells prove. Where 1,234 could be read both ways, ask."""
-    commas = _numbers_with(",", table, columns)
-    if not commas and table.separator != ";":
+    cells = table.cells[:, columns]
+    if table.separator != ";" and "," not in "".join(cells.flat):
         return "."
-    marked = {",": commas, ".": _numbers_with(".", table, columns)}
+    marked = [cell for cell in cells.flat if ("," in cell or "." in cell) and is_number(cell)]
     # A cell proves its mark decimal if the mark cannot be grouping thousands there.
-    proofs = {mark: [c for c in marked[mark] if not GROUPED[mark].fullmatch(c)] for mark in ",."}
-    for mark, other in (",.", ".,"):
-        # 1,234.5 shows its own decimal mark, but 1,234 beside 2.5 may be of either kind.
-        settled = not proofs[other] and all(mark in cell for cell in marked[other])
-        if settled and (proofs[mark] or not marked[mark]):
-            return mark if marked[mark] else "."
-    if proofs[","] and proofs["."]:
-        cell = proofs[","][0]
-        fault = f"has a decimal comma, but {shown(proofs['.'][0])} has a point; use one mark"
-    else:
-        cell = marked["." if proofs[","] or not commas else ","][0]
-        fault = (
-            "has a mark that could be decimal or group thousands; pass --decimal , or --decimal ."
-        )
-    row, place = np.argwhere(table.cells[:, columns] == cell)[0]
-    raise InputError(f"{table.where(row, columns[place])}: {shown(cell)} {fault}")
-
-
-def _numbers_with(mark: str, table: Table, columns: Sequence[int]) -> list[str]:
-    marked = (table.cells[:, c] for c in columns if mark in "".join(table.cells[:, c]))
-    return [cell for cells in marked for cell in cells if mark in cell and is_number(cell)]
+    proofs = {m: c for c in marked for m in ",." if m in c and not GROUPED[m].fullmatch(c)}
+    if len(proofs) == 2:
+        fault = "{} has a decimal comma, but " + f"{shown(proofs['.'])} has a point; use one mark"
+        table.refuse(cells == proofs[","], columns, fault)
+    mark = next(iter(proofs), None)
+    # 1,234.5 shows its own decimal mark, but 1,234 beside 2.5 may be of either kind.
+    if doubtful := [cell for cell in marked if mark is None or mark not in cell]:
+        fault = "{} has a mark that could be decimal or group thousands"
+        table.refuse(cells == doubtful[0], columns, f"{fault}; pass --decimal , or --decimal .")
+    return mark or "."

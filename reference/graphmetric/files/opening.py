@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +21,7 @@ UNREAD_FORMATS = {
     **dict.fromkeys([".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz"], "unpack it first"),
 }
 OTHER_READ_FORMATS = (".npy", ".npz", ".xlsx", ".parquet", ".graphml", ".xml", ".json")
+FORMATS = (*UNREAD_FORMATS, *OTHER_READ_FORMATS)
 
 
 def ending(path: FilePath) -> str:
@@ -35,14 +35,18 @@ def inner_ending(path: FilePath) -> str:
 
 
 @contextmanager
-def reading(path: FilePath, kind: str, *failures: type[Exception]) -> Iterator[None]:
-    """Turn a library's failure to read `path` as `kind` into an InputError."""
-    expected: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, *failures)
+def reading(path: FilePath, kind: str, needs: str = "") -> Iterator[None]:
+    """Turn a library's failure to read `path` as `kind` into an InputError.
+
+    Parsers raise errors of many types for a damaged file. `needs` names an optional package.
+    """
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except expected as error:
+    except Exception as error:
+        if needs and isinstance(error, ImportError):
+            raise InputError(f"to read {path}, run `pip install {needs}`") from error
         if cause := getattr(error, "strerror", None):
             raise InputError(f"cannot read {path}: {cause}") from error
         raise InputError(f"cannot read {path} as {kind}: {error}") from error
@@ -50,22 +54,18 @@ def reading(path: FilePath, kind: str, *failures: type[Exception]) -> Iterator[N
 
 def read_text(path: FilePath, encoding: str) -> str:
     """The text of a file, which may be compressed as .gz. Every line ends in a line feed alone."""
-    if remedy := UNREAD_FORMATS.get(inner_ending(path)):
-        raise InputError(f"cannot read {path}: {remedy}")
-    if ending(path) == ".gz" and inner_ending(path) in OTHER_READ_FORMATS:
-        raise InputError(f"cannot read {path}: unpack it first")
+    if (inner := inner_ending(path)) in FORMATS and ending(path) not in OTHER_READ_FORMATS:
+        raise InputError(f"cannot read {path}: {UNREAD_FORMATS.get(inner, 'unpack it first')}")
     advice = "save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
     opener = gzip.open if ending(path) == ".gz" else open
-    with reading(path, "text", LookupError):
-        _check_length(path, os.path.getsize(path))
+    with reading(path, "text"), opener(path, "rt", encoding=encoding) as file:
+        check_size(path, os.path.getsize(path), MAX_TEXT_CHARACTERS, "characters")
         try:
-            with opener(path, "rt", encoding=encoding) as file:
-                text = file.read(MAX_TEXT_CHARACTERS + 1 if opener is gzip.open else -1)
+            text = file.read(MAX_TEXT_CHARACTERS + 1 if opener is gzip.open else -1)
         except UnicodeError as error:
-            raise InputError(
-                f"{path} is not {encoding.removesuffix('-sig')} text: {advice}"
-            ) from error
-    _check_length(path, len(text))
+            name = encoding.removesuffix("-sig")
+            raise InputError(f"{path} is not {name} text: {advice}") from error
+    check_size(path, len(text), MAX_TEXT_CHARACTERS, "characters")
     if text.startswith("%%MatrixMarket"):
         raise InputError(f"cannot read {path}, a Matrix Market file: {UNREAD_FORMATS['.mtx']}")
     if "\0" in text:
@@ -73,8 +73,6 @@ def read_text(path: FilePath, encoding: str) -> str:
     return text
 
 
-def _check_length(path: FilePath, length: int) -> None:
-    if length > MAX_TEXT_CHARACTERS:
-        raise TooLargeError(
-            f"{path} is past the limit of {MAX_TEXT_CHARACTERS:,} characters for text: use .npy"
-        )
+def check_size(path: FilePath, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise TooLargeError(f"{path} is past the limit of {limit:,} {unit}: use .npy")

@@ -1,26 +1,31 @@
 """The one reader of tables. It yields cells as typed, and leaves their meaning to others."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
+from statistics import mode
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from graphmetric.arrays import Ints
-from graphmetric.errors import InputError, TooLargeError
-from graphmetric.files import rows as text_rows
-from graphmetric.files import sheets
-from graphmetric.files.opening import FilePath, ending, read_text
-from graphmetric.text import listed, note, shown
+from graphmetric.errors import InputError
+from graphmetric.files import graphml
+from graphmetric.files.opening import FilePath, check_size, ending, read_text, reading
+from graphmetric.files.rows import LAYOUT_ROWS, Row, find_separator, split_rows
+from graphmetric.text import as_label, counted, listed, note, shown
 
 Cells = NDArray[Any]
 """An array of Python strings."""
 
 MAX_CELLS = 200_000_000
 """About 12 GB of strings."""
+
+ANY_COMMENT = re.compile(r"[ \t]*[#%]")
+SPACED_COMMENT = re.compile(r"[ \t]*[#%]+( |$)")
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,7 @@ class Table:
         unit: What those places count.
         names: The header, once one is recognised.
         separator: What stood between the cells, if the file is text.
-        lengths: How many cells each row had, if rows can differ in that.
-        text_columns: The columns that the file declares to be text.
-        titles: The lines above the table, as their number and their filled cells.
-        comments: The comment lines.
+        titles: The lines above the table, as their number and their cells.
     """
 
     path: FilePath
@@ -46,10 +48,7 @@ class Table:
     unit: str = "line"
     names: Sequence[str] | None = None
     separator: str | None = None
-    lengths: Ints | None = None
-    text_columns: Collection[int] = ()
-    titles: Sequence[tuple[int, list[str]]] = ()
-    comments: Sequence[str] = ()
+    titles: Sequence[Row] = ()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -58,14 +57,10 @@ class Table:
     def width(self) -> int:
         return self.cells.shape[1]
 
-    def rows(self, chosen: Any) -> "Table":
-        """Some of the rows."""
-        lengths = None if self.lengths is None else self.lengths[chosen]
-        return replace(self, cells=self.cells[chosen], places=self.places[chosen], lengths=lengths)
-
     def with_header(self) -> "Table":
         """The same table, with its first row as the names of the columns."""
-        return replace(self.rows(slice(1, None)), names=self.cells[0].tolist())
+        names = self.cells[0].tolist()
+        return replace(self, cells=self.cells[1:], places=self.places[1:], names=names)
 
     def column(self, name: str) -> int:
         """The column that a user means by a name, or by a number from 1."""
@@ -86,10 +81,24 @@ class Table:
         place = f"{self.path}, {self.unit} {self.places[row]}"
         return place if column is None else f"{place}, {self.label(column)}"
 
+    def refuse(self, faulty: Any, columns: Sequence[int], fault: str) -> None:
+        """Refuse the first cell that the mask `faulty` marks in these columns, if there is one."""
+        if np.any(faulty):
+            row, place = divmod(int(np.argmax(faulty)), len(columns))
+            cell = self.cells[row, columns[place]]
+            raise InputError(f"{self.where(row, columns[place])}: {fault.format(shown(cell))}")
+
+    def unclear_header(self, kind: str) -> InputError:
+        """The error for a first row of nodes or edges that could be either."""
+        return InputError(
+            f"{self.where(0)}: {listed(self.cells[0])} could be a header or data; "
+            f"pass --{kind}-header or --no-{kind}-header"
+        )
+
     def pass_titles(self, may_be_data: Callable[[list[str]], bool]) -> None:
         """Say which lines are left out as titles, or refuse one that may be a broken row."""
-        for line, filled in self.titles:
-            if may_be_data(filled):
+        for line, cells in self.titles:
+            if may_be_data(filled := [cell.strip() for cell in cells if cell.strip()]):
                 raise InputError(
                     f"{self.path}, line {line}: {listed(filled)} does not fill the {self.width} "
                     "columns of the rows below; complete it, or start it with '# ' if it is a title"
@@ -98,77 +107,96 @@ class Table:
 
 
 def read_table(
-    path: FilePath, encoding: str, *, hashtags: bool = False, max_rows: int | None = None
+    path: FilePath, encoding: str, kind: str, *, hashtags: bool = False, max_rows: int | None = None
 ) -> Table:
-    """Read Parquet, .xlsx, or text separated by commas, semicolons, tabs, bars or whitespace.
+    """Read Parquet, .xlsx, GraphML, or text with any of the usual separators.
 
     Args:
         path: The file.
         encoding: Its encoding, if it is text.
-        hashtags: Whether a row may start with # or %, so that a comment needs a space after it.
+        kind: What a row is: "node", "edge" or "row". Those of nodes must have one length.
+        hashtags: Whether a row may start with # or %. A comment is then one cell, or has a space.
         max_rows: Where to stop. The default is the end.
     """
-    comment = text_rows.SPACED_COMMENT if hashtags else text_rows.ANY_COMMENT
+    if ending(path) in graphml.ENDINGS:
+        table = _laid_out(path, enumerate(graphml.read_elements(path, kind)), kind)
+        return replace(table, unit=kind).with_header()
     if ending(path) == ".parquet":
-        frame = sheets.read_parquet(path)[:max_rows]
-        _check_size(path, frame.size)
-        text = [place for place, kind in enumerate(frame.dtypes) if kind.kind == "O"]
-        places, names = np.arange(len(frame)) + 1, list(map(str, frame))
-        return Table(path, sheets.as_text(frame), places, "row", names, text_columns=text)
+        table = _laid_out(path, islice(enumerate(_parquet_rows(path)), max_rows), kind)
+        return replace(table, unit="record").with_header()
+    comment = SPACED_COMMENT if hashtags else ANY_COMMENT
+    rows: Iterator[Row]
     if ending(path) == ".xlsx":
-        sheet = enumerate(sheets.as_text(sheets.read_sheet(path)[:max_rows]).tolist(), 1)
-        uncommented = ((place, cells) for place, cells in sheet if not comment.match(cells[0]))
-        return replace(_laid_out(path, uncommented), unit="row")
-    content, comments = read_text(path, encoding), list[str]()
-    separator = text_rows.find_separator(content, comment)
-    marks = content.count(separator) if separator in text_rows.MARKS else 0
-    _check_size(path, content.count("\n") + marks)
-    rows = islice(text_rows.split_rows(content, separator, comment, comments, path), max_rows)
-    return replace(_laid_out(path, rows), separator=separator, comments=comments)
+        sheet = enumerate(_sheet_rows(path), 1)
+        rows, separator = (row for row in sheet if not comment.match(row[1][0])), None
+    else:
+        text = read_text(path, encoding)
+        separator = find_separator(text, comment)
+        n_cells = text.count("\n") + text.count(separator) * (separator != " ")
+        check_size(path, n_cells, MAX_CELLS, "cells")
+        rows = split_rows(text, separator, comment, path)
+    rows = (row for row in rows if "".join(row[1]).strip())
+    if hashtags:
+        rows = (row for row in rows if any(row[1][1:]) or not ANY_COMMENT.match(row[1][0]))
+    head = list(islice(rows, LAYOUT_ROWS))
+    first = _first_row([cells for _, cells in head])
+    table = _laid_out(path, islice(chain(head[first:], rows), max_rows), kind)
+    unit = "line" if separator else "row"
+    return replace(table, unit=unit, separator=separator, titles=head[:first])
 
 
-def _laid_out(path: FilePath, rows: Iterable[text_rows.Row]) -> Table:
-    """Rows of any lengths as a table, less its titles and its empty rows and columns."""
-    places, counts, typed = [], [], []
-    for place, cells in rows:
-        places.append(place)
-        counts.append(len(cells))
-        typed += cells
-    lengths = np.array(counts, dtype=np.int64)
-    flat = np.fromiter(map(str.strip, typed), object, len(typed))
-    filled = np.flatnonzero(flat != "")
-    row = np.repeat(np.arange(len(lengths)), lengths)[filled]
-    column, flat = filled - (np.cumsum(lengths) - lengths)[row], flat[filled]
-
-    last = np.flatnonzero(np.diff(row, append=-1))  # each row's last filled cell
-    head = last[: text_rows.LAYOUT_ROWS]
-    first = _first_row((column[head] + 1).tolist(), lengths[row[head]].tolist())
-    titles = [(places[title], flat[row == title].tolist()) for title in row[last[:first]]]
-    kept, body = row[last[first:]], slice(last[first - 1] + 1 if first else 0, None)
-    used = np.flatnonzero(np.bincount(column[body]))
-    _check_size(path, len(kept) * len(used))
-    table = np.full((len(kept), len(used)), "", dtype=object)
-    new_row = np.repeat(np.arange(-first, len(kept)), np.diff(last, prepend=-1))
-    table[new_row[body], np.searchsorted(used, column[body])] = flat[body]
-    lengths = np.searchsorted(used, lengths[kept])
-    return Table(path, table, np.array(places, np.int64)[kept], lengths=lengths, titles=titles)
-
-
-def _first_row(reaches: list[int], lengths: list[int]) -> int:
-    """The first row that has the table's width, give or take empty cells at its end.
-
-    A row's reach is its length without those cells.
-    """
-    wide = [place for place, reach in enumerate(reaches) if reach > 1]
-    if not wide:
-        return 0
-    most = Counter(lengths[place] for place in wide).most_common(1)[0][0]
-    least = Counter(reaches[place] for place in wide).most_common(1)[0][0]
-    return next((p for p in wide if reaches[p] <= most and lengths[p] >= least), wide[0])
-
-
-def _check_size(path: FilePath, n_cells: int) -> None:
-    if n_cells > MAX_CELLS:
-        raise TooLargeError(
-            f"{path} has {n_cells:,} cells, past the limit of {MAX_CELLS:,}: use .npy"
+def _sheet_rows(path: FilePath) -> list[list[str]]:
+    with reading(path, "a workbook", needs="openpyxl"), open(path, "rb") as file:
+        sheets = pd.read_excel(
+            file, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
+    if len(filled := [name for name, sheet in sheets.items() if not sheet.empty]) > 1:
+        raise InputError(f"{path} has the sheets {listed(filled)}: save each as a file of its own")
+    return [list(map(as_label, row)) for name in filled for row in sheets[name].to_numpy()]
+
+
+def _parquet_rows(path: FilePath) -> Iterator[list[str]]:
+    """The header and the rows as a text file would hold them, with any index first."""
+    with reading(path, "Parquet", needs="pyarrow"), open(path, "rb") as file:
+        frame = pd.read_parquet(file)
+    check_size(path, frame.size, MAX_CELLS, "cells")
+    if not frame.index.identical(pd.RangeIndex(len(frame))):
+        names = ["" if name is None else name for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    for name, cells in frame.items():
+        if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
+            raise InputError(f"{path}: column {name!r} holds lists; give each entry a column")
+    rows = chain([frame.columns], frame.astype(object).to_numpy(na_value=""))
+    return (list(map(as_label, row)) for row in rows)
+
+
+def _first_row(rows: list[list[str]]) -> int:
+    """The first row that has the usual length, give or take empty cells at its end."""
+    ends = [max(place for place, cell in enumerate(row, 1) if cell.strip()) for row in rows]
+    if not (wide := [place for place, end in enumerate(ends) if end > 1]):
+        return 0
+    most, least = mode(len(rows[place]) for place in wide), mode(ends[place] for place in wide)
+    return next((p for p in wide if ends[p] <= most and len(rows[p]) >= least), wide[0])
+
+
+def _laid_out(path: FilePath, rows: Iterator[Row], kind: str) -> Table:
+    """These rows as a table, less its empty columns."""
+    places, lengths, typed = [], [], []
+    for place, row in rows:
+        places.append(place)
+        lengths.append(len(row))
+        typed += row
+    check_size(path, len(lengths) * max(lengths, default=0), MAX_CELLS, "cells")
+    given = np.arange(max(lengths, default=0)) < np.array(lengths)[:, None]
+    cells = np.full(given.shape, "", dtype=object)
+    cells[given] = np.fromiter(map(str.strip, typed), object, len(typed))
+    used = (cells != "").any(axis=0)
+    # Nothing says which cell of a short row is missing, so the others may have slid along.
+    if kind == "node" and not given[:, used].all():
+        counts = given[:, used].sum(axis=1)
+        odd = np.argmax(counts != (width := mode(counts)))
+        raise InputError(
+            f"{path}, line {places[odd]}: {counted(counts[odd], 'cell')}, but the table has "
+            f"{width} columns; give each row that many, or start a remark with '# '"
+        )
+    return Table(path, cells[:, used], np.array(places, dtype=np.int64))

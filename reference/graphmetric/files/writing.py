@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING
 
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
-from graphmetric.files.opening import (
-    OTHER_READ_FORMATS,
-    UNREAD_FORMATS,
-    FilePath,
-    ending,
-    inner_ending,
-)
+from graphmetric.files.opening import FORMATS, FilePath, ending, inner_ending
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,14 +15,13 @@ if TYPE_CHECKING:
 # A plain number such as -7 is no formula. Leading apostrophes count, to keep guarding one-to-one.
 FORMULA = re.compile(r"(?![-+]?\d+(?:\.\d+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
 
-
 MATRIX_ENDINGS = (".npy", ".npz", ".json")
 DOCUMENTS = (".html", ".md", ".tex", ".pdf", ".png", ".svg", ".docx", ".jsonl", ".yaml", ".db")
 
 
 def names_another_format(path: FilePath) -> bool:
     """Whether a file of this name would be taken for something other than plain text."""
-    return inner_ending(path) in (*UNREAD_FORMATS, *OTHER_READ_FORMATS, *DOCUMENTS)
+    return inner_ending(path) in (*FORMATS, *DOCUMENTS)
 
 
 def check_table_name(path: FilePath, others: tuple[str, ...] = ()) -> None:

@@ -1,0 +1,114 @@
+"""Whether a list of edges has a header, and which two columns hold the ends."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphmetric.data.ids import ROW_NUMBERS_NAME
+from graphmetric.errors import InputError
+from graphmetric.files.ids import TypedIds, shape
+from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_number, is_word
+from graphmetric.files.options import ReadOptions
+from graphmetric.files.tables import Cells, Table
+from graphmetric.text import listed, note
+
+END_NAMES = ("source|src|from", "target|dst|to")
+"""These pick an edge's ends where the cells cannot: its own number or weight may be an id too."""
+
+MIN_ORDERED_ROWS = 20
+"""A shorter list may be typed by hand, in any order."""
+
+
+def with_ends(
+    table: Table, ids: TypedIds, options: ReadOptions, numbered: bool = False
+) -> tuple[Table, list[int]]:
+    """The table with any header taken off, and the two columns that hold ids."""
+    if table.width == 0:
+        raise InputError(f"{table.path} is empty; for no edges, write the line source,target")
+    if table.width == 1:
+        raise InputError(f"{table.where(0)}: a pair needs two ids; got {listed(table.cells[0])}")
+    first, chosen = table.names or table.cells[0].tolist(), options.edge_columns or ()
+    named = _named_ends(first)
+    # pandas and R write their row numbers first, under no name.
+    exported = table.width > 2 and ROW_NUMBERS_NAME.fullmatch(first[0]) and not chosen
+    usual = [1, 2] if exported else [0, 1]
+    if table.names is None:
+        if options.edges_header is not None:
+            header = options.edges_header
+        elif named and (ids.find([first[end] for end in named]) >= 0).all():
+            raise table.unclear_header("edges")
+        elif named or exported or not all(str(name).isdecimal() for name in chosen):
+            header = True
+        else:
+            header = _has_header(table, list(map(table.column, chosen)) or usual, ids, numbered)
+        table = table.with_header() if header else table
+    # A line above a header is a title. Above data, one that starts with an id may be a broken row.
+    table.pass_titles(lambda row: not table.names and ids.find(row[:1])[0] >= 0)
+    found = table.names and not chosen and (named or _columns_of_ids(table, ids))
+    return table, found or list(map(table.column, chosen)) or usual
+
+
+def _named_ends(names: Sequence[str]) -> list[int] | None:
+    patterns = (re.compile(f"({end})([ _.]?(node|id))*", re.I) for end in END_NAMES)
+    sources, targets = ([c for c, name in enumerate(names) if p.fullmatch(name)] for p in patterns)
+    return sources + targets if len(sources) == len(targets) == 1 else None
+
+
+def _columns_of_ids(table: Table, ids: TypedIds) -> list[int] | None:
+    """The two columns that hold only ids, if just two do."""
+    known = [ids.find(cells) >= 0 for cells in table.cells[:SAMPLE_ROWS].T]
+    full = [column for column, found in enumerate(known) if found.all()]
+    # Weights can be ids by chance. If they stand in for a column of ids with a slip, it must show.
+    slip = any(found.any() and not found.all() for found in known[:2])
+    return full if len(full) == 2 and not slip else None
+
+
+def _has_header(table: Table, ends: Sequence[int], ids: TypedIds, expected: bool) -> bool:
+    """Whether the first row of a list of edges names its columns, as it does if it names no nodes.
+
+    `expected` says that the nodes have a header of numbers, so the edges may well have one too.
+    """
+    first, body = table.cells[0], table.cells[1:SAMPLE_ROWS]
+    pair = first[list(ends)]
+    known = ids.find(pair) >= 0
+    if known.all():
+        others = (column for column in range(table.width) if column not in ends)
+        if len(body) and any(is_word(first[c]) and holds_numbers(body[:, c]) for c in others):
+            return True
+        repeated = set(pair) in map(set, body[:, ends])  # so that both readings agree
+        bare = table.separator == " " and len(pair[0]) == 1  # as NumPy and networkx write data
+        if _could_name_columns(*pair) and not (repeated or bare):
+            if expected or not _opens_the_list(table.cells[:SAMPLE_ROWS, ends]):
+                raise table.unclear_header("edges")
+            advice = "if it is a header, pass --edges-header"
+            note("%s: read %s as a pair; %s", table.where(0), listed(pair), advice)
+        return False
+    if pair.tolist() == ["0", "1"] and not known.any():  # pandas numbers its columns
+        return True
+    if known.any() or any(is_number(cell) or cell in body[:, ends] for cell in pair):
+        return False  # and so the unknown id is reported
+    alike = set(map(shape, pair)) & {shape(str(label)) for label in ids.labels[:SAMPLE_ROWS]}
+    if "9" in "".join(alike) or all(map(ids.near, pair)):
+        raise table.unclear_header("edges")
+    if alike:
+        note("%s: read %s as a header", table.where(0), listed(first))
+    return True
+
+
+def _could_name_columns(first: str, second: str) -> bool:
+    """Such as 0,1 or n1,n2 or u,v."""
+    start = re.fullmatch(r"0|\D+1|[a-z]", first)
+    return start is not None and second == first[:-1] + chr(ord(first[-1]) + 1)
+
+
+def _opens_the_list(pairs: Cells) -> bool:
+    """Whether the first pair holds the two lowest ids, and the list goes on in some order."""
+    by_size = sorted(set(pairs.flat), key=lambda cell: (len(cell), cell))
+    ranks = TypedIds(by_size).find(pairs.ravel()).reshape(-1, 2)
+    if len(pairs) < MIN_ORDERED_ROWS:
+        return ranks[0, 1] == 1 or len(pairs[0, 0]) == 1
+    # An end rises from row to row half the time in a shuffled list, and always in a sorted one.
+    rises = np.sum(np.diff(np.hstack([ranks, np.sort(ranks)]), axis=0) >= 0, axis=0).max()
+    numbered_as_met = (np.diff(np.maximum.accumulate(ranks.ravel())) <= 1).all()
+    return ranks[0, 1] == 1 and bool(rises >= 0.75 * len(pairs) or numbered_as_met)
