@@ -71,6 +71,7 @@ def test_fit_prints_a_command_that_proves_its_certificate(capsys):
     words = f"fit nodes.csv edges.csv {QUICK} --no-test --no-picture --certificate"
     assert main([*words.split(), "my proof.gmc"]) == 0
     out = capsys.readouterr().out
+    assert "within rtol 0.01" in out
     command = shlex.split(out.splitlines()[-1].partition("run: ")[2])
     assert command == ["graphmetric", "verify", "my proof.gmc", "--rtol", "0.01"]
     assert main(command[1:]) == 0

@@ -61,7 +61,12 @@ def test_the_search_finds_what_sorting_finds(seed, n, k, width):
     score, profiles = random_model(rng, n)
     barred, sources = (rng.random((n, n)) < 0.1) | np.eye(n, dtype=bool), rng.permutation(n)[::2]
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in ("SOURCE_CELL", 3), ("TARGET_CELL", 2), ("TILE_COLUMNS", width):
+        for name, value in (
+            ("SOURCE_CELL", 3),
+            ("TARGET_CELL", 2),
+            ("TILE_COLUMNS", width),
+            ("TILE_CELLS", 1),
+        ):
             patch.setattr(ranking, name, value)
         patch.setattr(paths, "DENSE_SHARE", [0.1, 99][seed % 2])
         pairs, odds = ranking.top_partners(score, profiles, sources, k, sparse.csr_array(barred))

@@ -135,7 +135,7 @@ def _describe(
         *lines,
         "",
         f"Fitted on all the nodes: incomplete ERM on {problem.n_pairs:,} pairs, with balanced "
-        f"classes, margin {problem.margin:g} and l2 {problem.l2:g}, to rtol {solution.rtol:g}.",
+        f"classes, margin {problem.margin:g} and l2 {problem.l2:g}.",
         solution.message,
     ]
 

@@ -5,21 +5,26 @@ nodes that paths lead to are scored first. The other cells follow by a bound on 
 that bound falls below every source's k-th best. If the metric has few dimensions, that is soon.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.budget import progress_line
 from graphmetric.estimator.score import Proximity, ScoreWeights, some_columns
 from graphmetric.estimator.terms import NodeProfiles, squared_lengths
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.threads import map_blocks
 
-SOURCE_CELL, TARGET_CELL, TILE_COLUMNS = 256, 128, 512
-"""A tile of 1 MB stays in the cache. Smaller cells have tighter bounds, but take more steps."""
+SOURCE_CELL, TARGET_CELL = 256, 128
+"""The most nodes in a cell. Smaller cells have tighter bounds, but take more steps."""
+
+TILE_COLUMNS, TILE_CELLS = 512, 8
+"""So many nodes that paths reach, or cells, make a tile of about 1 MB, which stays in the cache."""
 
 BOUND_AXES = 12
 """A bound uses only so many principal axes. A k-d tree cuts no more of them than that."""
@@ -42,27 +47,28 @@ def top_partners(
     """
     known = profiles.paths.known
     partners, odds = np.zeros((len(sources), k), np.int64), np.zeros((len(sources), k))
+    done, lock = 0, Lock()
+
+    def rank(searches: list[_PartnerSearch], places: Ints) -> None:
+        nonlocal done
+        best = _BestSoFar(sources[places], k)
+        extras = score.path_scores(profiles, best.sources, -np.inf * barred[best.sources])
+        for search in searches:
+            search.improve(best, extras)
+        partners[places], odds[places] = best.in_order()
+        with lock:
+            done += len(places)
+            report(f"{done:,} of {len(sources):,} nodes")
+
     with progress_line("Ranking") as report:
-        done = 0
         for state in np.unique(known[sources]):
             searches = [
                 _PartnerSearch(score.proximity(profiles, int(state) + int(other)), known == other)
                 for other in np.unique(known)[::-1]
             ]
-
-            def rank(places: Ints, searches: list[_PartnerSearch] = searches) -> _BestSoFar:
-                best = _BestSoFar(sources[places], k)
-                extras = score.path_scores(profiles, best.sources, -np.inf * barred[best.sources])
-                for search in searches:
-                    search.improve(best, extras)
-                return best
-
             places = np.flatnonzero(known[sources] == state)
-            cells = list(_cells(searches[0].source_points[sources], places, SOURCE_CELL))
-            ranked = map_blocks(rank, cells, len(places) * len(known))
-            for cell, best in zip(cells, ranked, strict=True):
-                partners[cell], odds[cell] = best.in_order()
-                report(f"{(done := done + len(cell)):,} of {len(sources):,} nodes")
+            cells = _cells(searches[0].source_points[sources], places, SOURCE_CELL)
+            list(map_blocks(partial(rank, searches), cells, len(places) * len(known)))
     found = odds > -np.inf
     return np.column_stack([sources[found.nonzero()[0]], partners[found]]), odds[found]
 
@@ -76,22 +82,21 @@ class _BestSoFar:
         self.scores = np.full((len(sources), k), -np.inf)
         self.kth_best = np.full(len(sources), -np.inf)
 
-    def offer(self, tile: Floats, columns: Ints) -> None:
-        rows = np.flatnonzero(tile.max(axis=1) > self.kth_best)
-        scores = np.hstack([self.scores[rows], tile[rows]])
-        kept = np.argpartition(scores, -self.k, axis=1)[:, -self.k :]
-        earlier = np.take_along_axis(self.partners[rows], np.minimum(kept, self.k - 1), axis=1)
-        self.partners[rows] = np.where(
-            kept < self.k, earlier, columns[np.maximum(kept - self.k, 0)]
-        )
+    def offer(self, tile: Floats, rows: Ints, columns: Ints) -> None:
+        """Take in the scores from the sources at these places to those nodes."""
+        if not (better := tile.max(axis=1, initial=-np.inf) > self.kth_best[rows]).any():
+            return
+        rows, k = rows[better], self.k
+        scores = np.hstack([self.scores[rows], tile[better]])
+        kept = np.argpartition(scores, -k, axis=1)[:, -k:]
+        earlier = np.take_along_axis(self.partners[rows], np.minimum(kept, k - 1), axis=1)
+        self.partners[rows] = np.where(kept < k, earlier, columns[np.maximum(kept - k, 0)])
         self.scores[rows] = np.take_along_axis(scores, kept, axis=1)
         self.kth_best[rows] = self.scores[rows, 0]
 
     def in_order(self) -> tuple[Ints, Floats]:
-        order = np.lexsort([self.partners, -self.scores])
-        return np.take_along_axis(self.partners, order, 1), np.take_along_axis(
-            self.scores, order, 1
-        )
+        rows, order = np.arange(len(self.sources)), np.lexsort([self.partners, -self.scores])
+        return self.partners[rows[:, None], order], self.scores[rows[:, None], order]
 
 
 class _PartnerSearch:
@@ -122,46 +127,38 @@ class _PartnerSearch:
         thresholds, own = self.proximity.thresholds[best.sources], self.source_points[best.sources]
         low, high = own.min(axis=0), own.max(axis=0)
 
-        def tile(columns: Ints) -> Floats:
-            scores = left @ self.right[columns].T
+        def tile(rows: Ints, columns: Ints) -> Floats:
+            scores = left[rows] @ self.right[columns].T
             if own_words is not None:
-                scores += (words[columns] @ own_words).T.toarray()
+                scores += (words[columns] @ own_words).toarray().T[rows]
             return scores
 
         def bounds(ceilings: Floats, lows: Floats, highs: Floats) -> Floats:
             """For these boxes: the most that a score from any of the sources exceeds its θ by."""
             return ceilings - squared_lengths(np.maximum(np.maximum(lows - high, low - highs), 0))
 
-        def node_bounds(columns: Ints) -> Floats:
-            points = self.points[columns]
-            return bounds(self.ceilings[columns], points, points)
-
-        def to_beat() -> float:
-            return float(np.min(best.kth_best - thresholds))
+        def batches(limits: Floats, size: int) -> Iterator[tuple[Ints, Ints]]:
+            """Items by falling bound, each batch with the sources that it may still improve."""
+            order = np.argsort(-limits)
+            for block in row_blocks(len(order), 1, size):
+                batch, to_beat = order[block], best.kth_best - thresholds
+                if not len(rows := np.flatnonzero(to_beat < limits[batch[0]])):
+                    return
+                yield rows, batch[limits[batch] > to_beat.min()]
 
         has_extras = np.diff(extras.indptr) > 0 if sparse.issparse(extras) else self.members
         reached = np.flatnonzero(has_extras & self.members)
         largest = np.max(extras.data if sparse.issparse(extras) else extras, initial=0)
-        for chosen in _by_bound(node_bounds(reached) + largest, TILE_COLUMNS, to_beat):
+        node_bounds = bounds(self.ceilings[reached] + largest, *[self.points[reached]] * 2)
+        for rows, chosen in batches(node_bounds, TILE_COLUMNS):
             columns = reached[chosen]
-            best.offer(tile(columns) + some_columns(extras, columns), columns)
+            best.offer(tile(rows, columns) + some_columns(extras, columns)[rows], rows, columns)
 
         cell_bounds = bounds(self.cell_ceilings, self.cell_lows, self.cell_highs)
-        for chosen in _by_bound(cell_bounds, max(1, TILE_COLUMNS // TARGET_CELL), to_beat):
+        for rows, chosen in batches(cell_bounds, TILE_CELLS):
             columns = np.concatenate([self.cells[cell] for cell in chosen])
-            columns = columns[~has_extras[columns] & (node_bounds(columns) > to_beat())]
-            if len(columns):
-                best.offer(tile(columns), columns)
-
-
-def _by_bound(bounds: Floats, size: int, to_beat: Callable[[], float]) -> Iterator[Ints]:
-    """Batches of the items with the highest bounds, while those beat a value that keeps rising."""
-    order = np.argsort(-bounds)
-    for start in range(0, len(order), size):
-        batch = order[start : start + size]
-        if not len(batch := batch[bounds[batch] > to_beat()]):
-            return
-        yield batch
+            columns = columns[~has_extras[columns]]
+            best.offer(tile(rows, columns), rows, columns)
 
 
 def _cells(points: Floats, rows: Ints, size: int) -> Iterator[Ints]:
