@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import graphmetric as gm
+from graphmetric import budget
 from graphmetric.data.pairs import all_pairs
 from graphmetric.estimator import paths, ranking
 from graphmetric.estimator.link_costs import LinkCosts
@@ -95,6 +96,13 @@ def test_top_k_stops_at_the_partners_there_are(fitted, geometric):
     assert len(fitted.top_k(geometric[1].features[:3], 10**9)) == 6
     assert fitted.top_k(geometric[1].features[:1]).empty
     assert fitted.decision_function(geometric[1].features, []).shape == (0,)
+
+
+def test_a_terminal_sees_the_progress_of_a_fit_and_of_top_k(quick, people, monkeypatch):
+    shown = []
+    monkeypatch.setattr(budget.Budget, "show", lambda line: shown.append(line.status))
+    quick.fit(*people).top_k(people[0])
+    assert {"trial 1 on held-out nodes", "validating on hidden edges", "48 of 48 nodes"} <= {*shown}
 
 
 def test_top_k_builds_no_square_array(fitted):

@@ -23,10 +23,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
-from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.budget import progress_line
 from graphmetric.estimator.logistic import ROUNDING
 from graphmetric.estimator.memory import Memory
 
@@ -37,8 +37,8 @@ PATH_TERMS = (*KNOWN_NODE_PATHS, "known edge", *NEW_NODE_PATHS)
 N_LOOKALIKES = 50
 """Their weights fall to 0 at the last one. On the public graphs, fewer predict a little worse."""
 
-SEARCH_MEGABYTES = 64
-"""For the distances of one block of new nodes. scikit-learn would take a gigabyte."""
+SEARCH_ENTRIES = 8_000_000
+"""The distances from one block of new nodes to all the known ones: 64 MB."""
 
 MAX_DEGREE = 2_000
 """Paths through a larger hub are not counted: they say almost nothing, and number its degree²."""
@@ -176,9 +176,12 @@ class Paths:
         if not (len(new) and known.size):
             return sparse.csr_array(shape)
         count = min(N_LOOKALIKES + 1, self.n_remembered)
-        with config_context(working_memory=SEARCH_MEGABYTES):
-            search = NearestNeighbors(n_neighbors=count, metric=metric).fit(known)
-            distances, nearest = search.kneighbors(table[new])
+        search = NearestNeighbors(n_neighbors=count, metric=metric).fit(known)
+        distances, nearest = np.empty((len(new), count)), np.empty((len(new), count), np.int64)
+        with progress_line("Finding lookalikes") as report:
+            for block in row_blocks(len(new), self.n_remembered, SEARCH_ENTRIES):
+                distances[block], nearest[block] = search.kneighbors(table[new[block]])
+                report(f"{block.stop:,} of {len(new):,} new nodes")
         squares = distances**2 if metric == "euclidean" else distances  # 1 − cosine is a square too
         # The weights are continuous in the distances, so neither ties nor rounding move a score.
         weights = np.maximum(1 - (squares + 2 * ROUNDING) / (squares[:, -1:] + ROUNDING), 0) ** 2

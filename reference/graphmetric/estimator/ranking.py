@@ -149,7 +149,8 @@ class _PartnerSearch:
         has_extras = np.diff(extras.indptr) > 0 if sparse.issparse(extras) else self.members
         reached = np.flatnonzero(has_extras & self.members)
         largest = np.max(extras.data if sparse.issparse(extras) else extras, initial=0)
-        node_bounds = bounds(self.ceilings[reached] + largest, *[self.points[reached]] * 2)
+        points = self.points[reached]
+        node_bounds = bounds(self.ceilings[reached] + largest, points, points)
         for rows, chosen in batches(node_bounds, TILE_COLUMNS):
             columns = reached[chosen]
             best.offer(tile(rows, columns) + some_columns(extras, columns)[rows], rows, columns)
@@ -157,7 +158,9 @@ class _PartnerSearch:
         cell_bounds = bounds(self.cell_ceilings, self.cell_lows, self.cell_highs)
         for rows, chosen in batches(cell_bounds, TILE_CELLS):
             columns = np.concatenate([self.cells[cell] for cell in chosen])
-            columns = columns[~has_extras[columns]]
+            points, to_beat = self.points[columns], np.min(best.kth_best - thresholds)
+            promising = bounds(self.ceilings[columns], points, points) > to_beat
+            columns = columns[promising & ~has_extras[columns]]
             best.offer(tile(rows, columns), rows, columns)
 
 
