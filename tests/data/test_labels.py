@@ -229,3 +229,37 @@ def test_weights_are_read_from_networkx_and_sparse_matrices():
         sparse.coo_array(([0, 1, 2], ([0, 1, 1], [1, 2, 2])), (3, 3))
     )
     assert (pairs.tolist(), weights.tolist()) == ([[0, 1], [1, 2]], [0, 3])
+
+
+def test_pairs_of_ids_mean_the_same_in_any_order_of_the_rows():
+    clean, shuffled = G(N, E), G(N.sort_values("age"), E)
+    rows = np.argwhere(np.tri(30, k=-1))[::3]
+    named = pd.DataFrame(N.index.to_numpy()[rows])
+    assert shuffled.linked(named).tolist() == clean.linked(rows).tolist()
+    for build in (
+        lambda graph, pairs: gm.incomplete_erm(graph, pairs=pairs),
+        lambda graph, pairs: gm.max_margin_matching(graph, observed=pairs),
+    ):
+        objectives = [
+            build(*given).objective(np.eye(4)) for given in [(clean, rows), (shuffled, named)]
+        ]
+        assert objectives[0] == pytest.approx(objectives[1])
+    with pytest.raises(gm.InputError, match="row 0 of observed names node 'nobody'"):
+        gm.augment(shuffled, observed=[("r01", "nobody")], b=12)
+
+
+def test_a_subgraph_follows_ids_and_the_labels_of_a_mask():
+    shuffled = G(N.sort_values("age"), pd.MultiIndex.from_frame(E))
+    assert set(shuffled.subgraph(N.age > 40).ids) == set(N.index[N.age > 40])
+    assert shuffled.subgraph(["r05", "r01"]).edges.tolist() == [[0, 1]]
+
+
+def test_networks_answer_by_id_whatever_the_order_or_the_type_of_the_costs():
+    degrees = pd.Series([1, 2, 3] * 10, N.index)
+    learner = gm.GraphMetricLearner(margin=0.5, l2=0.01).fit(N, E)
+    costs = pd.DataFrame(gm.distance_matrix(N), N.index, N.index).astype("Float64")
+    for network in (
+        learner.predict_network(N.sort_values("age"), degrees),
+        gm.b_matching(costs.iloc[::-1], degrees),
+    ):
+        assert dict(nx.Graph(network.links).degree) == degrees.to_dict()

@@ -15,6 +15,7 @@ SAME = {
     "whitespace and comments": "# Nodes: 4, Edges: 2\n%x\n a  b # old, friends\n\n#c d\nb\tc\n",
     "title": "Who runs with whom\n\nsource,target\na,b\nb,c\n",
     "repeated, reversed, loop": "source,target\na,b\nb,a\nc,b\na,b\nd,d\n",
+    "aligned with tabs": "a \tb\nb\t\tc\nb c\n",
     "networkx": "a b {}\nb c {}\n",
     "gephi": "Id,Source,Target,Type,Weight\n0,a,b,Undirected,1\n1,b,c,Undirected,1\n",
     "pandas' row numbers": ",0,1\n0,a,b\n1,b,c\n",
@@ -52,6 +53,7 @@ def test_numbers_as_ids_are_told_from_headers_and_matrices(read, text):
         ("b,c\nA,b\n", "unknown node id 'A'; ids must match as typed, and there is a node 'a'"),
         ("a,b\nb,\nc,d\n", "line 2, column 2: a node id is missing"),
         ("a\nb c\nc d\n", "line 1: 'a' does not fill the 2 columns"),
+        ("a c\na\tb\nb\tc\n", "line 1: 'a c' does not fill the 2 columns"),
         ("a\nb\n", "a pair needs two ids"),
         ("", "e.csv is empty"),
         (

@@ -10,7 +10,7 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, Ints, as_pairs, frozen
 from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
-from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges
+from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges, pair_rows
 from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.data.table import (
     NodeTable,
@@ -181,8 +181,8 @@ class Graph:
         return frozen(np.bincount(self.edges.ravel(), minlength=self.n_nodes))
 
     def linked(self, pairs: Any) -> Bools:
-        """Which of these pairs are edges."""
-        pairs = as_pairs(pairs, self.n_nodes)
+        """Which of these pairs of row numbers or ids are edges."""
+        pairs = pairs_by_row(self, pairs)
         return contains(self.edge_ranks, pair_ranks(pairs)) & (pairs[:, 0] != pairs[:, 1])
 
     def explicit(self) -> "Graph":
@@ -190,8 +190,14 @@ class Graph:
         return self
 
     def subgraph(self, nodes: Any) -> "Graph":
-        """The graph on these row numbers or this mask, renumbered in the order given."""
-        nodes = np.arange(self.n_nodes)[list(nodes)]
+        """The graph on these row numbers, ids or this mask, renumbered in the order given."""
+        if hasattr(nodes, "iloc") and nodes.dtype.kind == "b" and not self.table.ids.are_absent:
+            rows = self.table.ids.match(nodes.index, "the mask")
+            nodes = np.sort(rows[nodes.to_numpy(dtype=bool, na_value=False)])
+        nodes = list(nodes)
+        if not all(isinstance(node, int | np.integer | np.bool_) for node in nodes):
+            nodes = self.table.ids.rows(nodes, "nodes")
+        nodes = np.arange(self.n_nodes)[nodes]
         position = np.full(self.n_nodes, -1)
         position[nodes] = np.arange(len(nodes))
         edges = position[self.edges]
@@ -220,6 +226,12 @@ def count_nodes(graph: LabelledNodes) -> int:
             f"got {type(graph).__name__}"
         )
     return len(graph.features)
+
+
+def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
+    """Pairs as (m, 2) row numbers. Numbers are rows already, and anything else is an id."""
+    ids = graph.table.ids if isinstance(graph, Graph) else NodeIds(range(count_nodes(graph)))
+    return as_pairs(pairs, len(ids), name) if ids.are_absent else pair_rows(pairs, ids, name)
 
 
 def same_columns(graphs: Sequence[Any]) -> list[Any]:

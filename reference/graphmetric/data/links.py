@@ -135,7 +135,7 @@ def _is_matrix(edges: Any, nodes: NodeIds) -> bool:
 
 
 def _two_columns(pairs: Any, name: str) -> Any:
-    if hasattr(pairs, "shape"):
+    if len(getattr(pairs, "shape", ())) > 1:
         # Columns of different types would meet as floats, which round long ids.
         mixed = is_frame(pairs) and pairs.dtypes.nunique() > 1
         ends = np.asarray(pairs, dtype=object if mixed else None)
@@ -164,6 +164,8 @@ def labelled_square(frame: Any, name: str = MATRIX) -> tuple[Any, Any]:
 
     if frame.shape[0] != frame.shape[1]:
         raise InputError(f"{name} must be square; got shape {frame.shape}")
+    if any(map(pd.api.types.is_extension_array_dtype, frame.dtypes)):
+        frame = frame.astype(object).infer_objects()  # NumPy takes nullable numbers for objects
     plain = pd.RangeIndex(len(frame))
     given = [axis for axis in frame.axes if not axis.identical(plain)]
     for axis in given:

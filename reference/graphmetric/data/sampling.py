@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_count, as_generator, as_number, frozen
-from graphmetric.data.graph import Graph, LabelledNodes, count_nodes
+from graphmetric.data.graph import Graph, LabelledNodes, count_nodes, pairs_by_row
 from graphmetric.data.pairs import (
     all_pairs,
     as_distinct_ends,
@@ -35,10 +35,11 @@ class PairSample:
         return len(self.pairs)
 
 
-def tally(sample: Any, n_nodes: int) -> tuple[Ints, Floats, int]:
+def tally(sample: Any, graph: LabelledNodes) -> tuple[Ints, Floats, int]:
     """The distinct pairs of a sample or (B, 2) array, and their weights as counts over a total."""
     sample = sample if isinstance(sample, PairSample) else PairSample(sample)
-    ranks = pair_ranks(as_distinct_ends(sample.pairs, n_nodes))
+    n_nodes = count_nodes(graph)
+    ranks = pair_ranks(as_distinct_ends(pairs_by_row(graph, sample.pairs), n_nodes))
     if len(ranks) == 0:
         raise InputError("the sample holds no pairs: draw more, or raise the sampling rate")
     if sample.probabilities is None:

@@ -1,6 +1,7 @@
 """What a fitted model can be asked: scores of pairs, each node's best partners, a whole network."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -106,7 +107,8 @@ class LinkPredictions:
             time_limit: Seconds, as for `b_matching`.
 
         Returns:
-            The result of `b_matching`, whose costs are minus the scores. Its edges are row numbers.
+            The result of `b_matching`, whose costs are minus the scores. Its `edges` are row
+            numbers, and its `links` are ids.
         """
         from graphmetric.estimator.link_costs import LinkCosts
         from graphmetric.inference.b_matching import b_matching
@@ -120,7 +122,8 @@ class LinkPredictions:
             )
         wanted, forced = _in_row_order(degrees, nodes), _rows(known_edges, nodes)
         costs = LinkCosts(model.score, model.profiles(nodes, forced), model.threshold)
-        return b_matching(costs, wanted, forced_in=forced, time_limit=time_limit)
+        network = b_matching(costs, wanted, forced_in=forced, time_limit=time_limit)
+        return network if nodes.lookup.are_rows else replace(network, ids=tuple(nodes.ids))
 
     def _fitted(self) -> LinkModel:
         if not hasattr(self, "model_"):

@@ -44,7 +44,9 @@ def with_ends(
             header = _has_header(table, list(map(table.column, chosen)) or usual, ids, numbered)
         table = table.with_header() if header else table
     # A line above a header is a title. Above data, one that starts with an id may be a broken row.
-    table.pass_titles(lambda row: not table.names and ids.find(row[:1])[0] >= 0)
+    table.pass_titles(
+        lambda row: not table.names and ids.find([row[0], row[0].split()[0]]).max() >= 0
+    )
     found = table.names and not chosen and (named or _columns_of_ids(table, ids))
     return table, found or list(map(table.column, chosen)) or usual
 

@@ -24,13 +24,15 @@ QUOTED = r'(?<![^\s,;|])"(?:[^"]|"")*+"'
 
 
 def find_separator(text: str, comment: re.Pattern[str]) -> str:
-    """The mark that most rows hold equally often; or a space, if as many rows have only those."""
+    """The mark that most rows hold equally often; or a space, if whitespace does better."""
     rows = re.finditer(rf"(?m)^(?!{comment.pattern})(?:{QUOTED}|.)++", text)
     unquoted = (re.sub(f"{QUOTED}| # .*", "x", row[0]) for row in rows)
     lines = list(islice((line for line in unquoted if line.strip(MARKS + " ")), LAYOUT_ROWS))
-    unmarked = (line for line in lines if set(line.strip()).isdisjoint(MARKS))
-    votes = {" ": _agreement(len(line.split()) - 1 for line in unmarked)}
-    votes |= {mark: _agreement(line.count(mark) for line in lines) for mark in MARKS}
+    votes = {mark: _agreement(line.count(mark) for line in lines) for mark in MARKS}
+    # Spaces also stand after commas, and between the words of a title above the first tab.
+    start = next((k for k, line in enumerate(lines[: (len(lines) + 1) // 2]) if "\t" in line), 0)
+    spaced = (line for line in lines[start:] if set(line).isdisjoint(";,|"))
+    votes[" "] = _agreement(len(line.split()) - 1 for line in spaced)
     return max(votes, key=votes.__getitem__)
 
 

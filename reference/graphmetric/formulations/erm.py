@@ -92,7 +92,7 @@ def incomplete_erm(
     if (n_pairs is None) == (pairs is None):
         raise InputError("incomplete ERM needs either n_pairs or pairs, and not both")
     sample = pairs if n_pairs is None else sample_pairs(graph, n_pairs, seed=seed)
-    nodes, counts, total = tally(sample, count_nodes(graph))
+    nodes, counts, total = tally(sample, graph)
     listed = ListedPairs(frozen(nodes), frozen(graph.linked(nodes)), frozen(counts))
     return _erm(graph, listed, Fraction(1, total), margin, class_weight, l2, diagonal)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
-from graphmetric.data.graph import LabelledNodes, count_nodes, same_columns
+from graphmetric.data.graph import LabelledNodes, count_nodes, pairs_by_row, same_columns
 from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
@@ -87,7 +87,8 @@ def _observed_pairs(graph: LabelledNodes, observed: Any) -> PairSet:
     if observed is None:
         check_passable(count_nodes(graph))
         return AllPairs(graph.explicit())
-    ranks = distinct(pair_ranks(as_distinct_ends(observed, count_nodes(graph), "observed")))
+    rows = pairs_by_row(graph, observed, "observed")
+    ranks = distinct(pair_ranks(as_distinct_ends(rows, count_nodes(graph), "observed")))
     if len(ranks) == 0:
         raise InputError("no pair is observed")
     nodes = frozen(pairs_from_ranks(ranks))

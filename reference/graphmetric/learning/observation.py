@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Bools, Ints, frozen
-from graphmetric.data.graph import Graph, same_columns
+from graphmetric.data.graph import Graph, pairs_by_row, same_columns
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import as_pair_set, check_size
 from graphmetric.inference.costs import MAX_SCANNED_NODES
@@ -44,7 +44,7 @@ def observe(graph: Graph, observed: Any = None) -> Observation:
     check_size(graph.n_nodes, MAX_SCANNED_NODES)
     if observed is None:
         return Observation(graph)
-    pairs = as_pair_set(observed, graph.n_nodes, "observed")
+    pairs = as_pair_set(pairs_by_row(graph, observed, "observed"), graph.n_nodes, "observed")
     if len(pairs) == 0:
         raise InputError("no pair is observed")
     return Observation(graph.with_edges(pairs[graph.linked(pairs)]), frozen(pairs))
