@@ -46,12 +46,14 @@ class MatchingSearch(NetworkSearch):
     Attributes:
         rest: The degrees that the forced pairs leave.
         pairs: The candidates, in rank order. No forced pair is one.
+        start: The nodes' multipliers in the last round, from which the next one sets out.
     """
 
     def __init__(self, costs: Costs, degrees: Degrees, budget: Budget) -> None:
         super().__init__(costs, "network with these degrees", budget)
         self.degrees, self.rest = degrees, degrees.less(costs.forced)
         self.pairs = costs.forced[:0]
+        self.start: Floats | None = None
 
     def search(self, report: Report) -> None:
         self._add(nearest_pairs(self.costs, self.degrees))
@@ -90,7 +92,7 @@ class MatchingSearch(NetworkSearch):
         pairs, values = self.pairs, self.costs.of(self.pairs)
         grid, graph = Grid.under(values, GRID_BITS), _degree_graph(pairs, self.rest)
         edge_costs = grid.exact(np.pad(values, (0, len(graph.ends) - len(pairs))))
-        rough, level = rough_multipliers(pairs, values, self.rest)
+        rough, level = rough_multipliers(pairs, values, self.rest, self.start)
         y = grid.exact(np.append(rough, level)) // 2 * 2
         y[-1] *= -1  # so that unused degree is free at a node whose y is that level
         matcher = _matcher(graph, edge_costs, y)
@@ -101,6 +103,7 @@ class MatchingSearch(NetworkSearch):
                 break
         report("checking the bound")
         multipliers = _multipliers(matcher, grid, y)
+        self.start = None if matcher.is_stuck else grid.floats_above(multipliers.y[:-1])
         x = graph.capacities.copy()
         x[: matcher.stubs // 2] = matcher.taken[:-2]
         taken = x[: len(pairs)] > 0

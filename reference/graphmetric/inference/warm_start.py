@@ -42,7 +42,9 @@ def rough_matching(costs: Costs, degrees: Degrees) -> Ints:
     return pairs[values < y[pairs].sum(axis=1)]
 
 
-def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Floats, float]:
+def rough_multipliers(
+    pairs: Ints, costs: Floats, degrees: Degrees, start: Floats | None = None
+) -> tuple[Floats, float]:
     """y for each node, and the y of the nodes that lie strictly between their limits.
 
     A node takes the pairs whose cost less the other end's y is below its own y. So in each sweep
@@ -50,7 +52,8 @@ def rough_multipliers(pairs: Ints, costs: Floats, degrees: Degrees) -> tuple[Flo
     """
     n, low, high = len(degrees.low), degrees.low, degrees.high
     tables = _neighbour_tables(pairs, costs, n)
-    y, level, least, most = np.zeros(n), 0.0, np.zeros(n), np.zeros(n)
+    y = np.zeros(n) if start is None else _finite(start)
+    level, least, most = 0.0, np.zeros(n), np.zeros(n)
     with np.errstate(all="ignore"):
         for _ in range(SWEEPS):
             optional = []
