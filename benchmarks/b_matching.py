@@ -8,6 +8,7 @@ folder that holds another version of the package, whose `network augment` is tim
 """
 
 import argparse
+import math
 import os
 import signal
 import subprocess
@@ -32,7 +33,7 @@ from scipy.spatial import KDTree
 import graphmetric as gm
 from benchmarks.timing import T, print_table, with_peak_memory
 
-CAPS = {"HiGHS MILP": 10, "networkx": 50, "rustworkx": 10}
+CAPS = {"HiGHS MILP": 10, "networkx": 50, "rustworkx": 10, "other version": 10}
 CANDIDATES = 15
 
 
@@ -45,8 +46,8 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("matrix", "uniform", 1000, {"b": 1}, tuple(CAPS)),
-    Case("matrix", "clustered", 1000, {"b": 1}, tuple(CAPS)),
+    Case("matrix", "uniform", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
+    Case("matrix", "clustered", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
     Case("matrix", "uniform", 1000, {"b": 9}, ("HiGHS MILP",)),
     Case("matrix", "clustered", 1000, {"b": 9}, ("HiGHS MILP",)),
     Case("matrix", "uniform", 5000, {"b": 3}),
@@ -161,31 +162,35 @@ def augmenting(n: int, b: int, against: str | None) -> list[object]:
         kept = pd.DataFrame(edges[rng.random(len(edges)) < 0.8], columns=["source", "target"])
         kept.to_csv(known, index=False)
 
-        def seconds(**environment: str) -> float:
-            command = [
-                sys.executable,
-                "-m",
-                "graphmetric",
-                "network",
-                "augment",
-                str(nodes),
-                str(known),
-                "-o",
-                str(output),
-            ]
-            before = os.times()
-            subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
-            after = os.times()
-            return (
-                after.children_user
-                + after.children_system
-                - before.children_user
-                - before.children_system
+        words = ["network", "augment", str(nodes), str(known), "-o", str(output)]
+        ours, other = command_seconds(words, {}, math.inf), ""
+        if against:
+            cap = CAPS["other version"]
+            theirs = command_seconds(words, {"PYTHONPATH": against}, cap * ours)
+            other = "other version " + (
+                f"more than {cap}×" if theirs == math.inf else f"{theirs / ours:.1f}×"
             )
-
-        ours = seconds()
-        other = f"other version {seconds(PYTHONPATH=against) / ours:.1f}×" if against else ""
     return ["`network augment`", f"{n:,}", f"finds `b={b}`", ours, "", other]
+
+
+def command_seconds(words: list[str], environment: dict[str, str], cap: float) -> float:
+    """The CPU time of the command, or inf if it reaches the cap."""
+
+    def start_timer() -> None:  # which outlives the exec
+        signal.setitimer(signal.ITIMER_PROF, 0 if cap == math.inf else cap)
+
+    before = os.times()
+    command = [sys.executable, "-m", "graphmetric", *words]
+    run = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, preexec_fn=start_timer
+    )
+    if run.returncode == -signal.SIGPROF:
+        return math.inf
+    run.check_returncode()
+    after = os.times()
+    return (
+        after.children_user - before.children_user + after.children_system - before.children_system
+    )
 
 
 def main() -> None:

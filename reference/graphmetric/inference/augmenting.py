@@ -22,7 +22,7 @@ import numpy as np
 from graphmetric.arrays import Ints
 from graphmetric.inference.grid import Exact
 
-EVENTS_PER_YIELD = 64
+EVENTS_PER_YIELD = 256
 """Most events are so quick that a look at the clock after each would show."""
 
 

@@ -59,7 +59,9 @@ class Network:
         return pair_mask(self.edges, self.n_nodes)
 
     def __repr__(self) -> str:
-        verdict = f"undecided ({self.stopped}): the optimum is at least {round_down(self.lower)}"
+        verdict = f"undecided ({self.stopped})"
+        if self.lower > -math.inf:
+            verdict += f": the optimum is at least {round_down(self.lower)}"
         return (
             f"Network({self.n_nodes:,} nodes, {len(self.edges):,} edges, cost {self.cost:.12g}, "
             f"{'proved optimal with no tolerance' if self.optimal else verdict})"
