@@ -20,7 +20,7 @@ MAX_NODES = 100
 """Every pair is a column, and each round of cuts looks at every triple."""
 
 TRIANGLES_PER_NODE = 10
-"""Cuts in one round. More would slow each linear program by more than they save."""
+"""Cuts in one round. Far more can be broken, and every row slows all later linear programs."""
 
 LEAST_GAIN = 1e-9
 """Of a swap, as a share of the largest cost. It is above rounding, so the swaps end."""

@@ -15,7 +15,7 @@ from graphmetric.errors import InputError, TooLargeError
 from graphmetric.numerics.rounding import roundings
 
 MAX_SCANNED_NODES = 100_000
-"""Of costs that are computed on request: a pass over all their pairs takes about a minute."""
+"""Of costs that are computed on request: each pass then visits five billion pairs."""
 
 TILE_ROWS = 256
 """A tile of pairs is nearly square, so that computing it reuses the rows that it reads."""

@@ -12,7 +12,7 @@ from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 from graphmetric.inference.costs import Costs, GivenCosts
 
 MAX_EDGES = 2_000_000
-"""Of a network. The search holds a few candidates for each, at about 500 bytes apiece."""
+"""Of a network. The search holds a few candidates for each, at nearly a kilobyte apiece."""
 
 SPARE_NEIGHBOURS = 9
 """Pairs at each node that a search starts with, beyond its degree. Fewer take more rounds."""

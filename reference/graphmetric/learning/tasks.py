@@ -29,7 +29,7 @@ from graphmetric.learning.transduction import TransductiveFit
 from graphmetric.results import NO_METRIC, Fit
 
 TRUSTED_SHARE = 0.8
-"""Of a first pass that had to fill gaps with false edges. Those are mostly its longest fifth."""
+"""Of a first pass that had to fill gaps with false edges, which tend to be its longest."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -30,7 +30,7 @@ from graphmetric.results import round_up
 from graphmetric.solvers.solve import solve
 
 MAX_FITS = 20
-"""The alternation seldom takes more than five."""
+"""A guard only: the alternation ends by itself once a completion repeats."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
