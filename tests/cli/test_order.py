@@ -54,6 +54,7 @@ COMMANDS = {
     "export nodes.csv edges.csv --format plain -o p.txt": exported,
     "network initialise nodes.csv --degrees degrees.csv --use-metric m.csv": pairs,
     "network filter nodes.csv edges.csv --b 2 --train other.csv edges.csv": pairs,
+    "network augment nodes.csv edges.csv --b 12 --observed pairs.csv": pairs,
     f"fit nodes.csv edges.csv --json {LEARNER}": fitted,
     "predict model.npz nodes.csv --top 2 --known-edges edges.csv": pairs,
     "predict model.npz nodes.csv --degrees degrees.csv": pairs,
@@ -78,6 +79,16 @@ def test_shuffled_files_give_the_same_result(run, line, result):
         again, out, err = run(line)
         assert again == status, err
         assert result(out) == pytest.approx(expected, rel=1e-5, abs=1e-9)
+
+
+@pytest.mark.parametrize("options", ["", "--formulation matching"])
+def test_a_certificate_is_about_the_same_files_in_any_order(run, options):
+    run(f"solve nodes.csv edges.csv --no-score --certificate c.gmc {options}")
+    shuffle(0)
+    assert run(f"verify c.gmc nodes.csv edges.csv {options}")[0] == 0
+    pd.read_csv("edges.csv")[1:].to_csv("edges.csv", index=False)
+    status, out, _ = run(f"verify c.gmc nodes.csv edges.csv {options}")
+    assert (status, "about another problem" in out) == (1, True)
 
 
 def test_the_learner_draws_the_same_folds_in_any_order(run):

@@ -16,6 +16,7 @@ from graphmetric.cli.paths import InputPath
 from graphmetric.errors import InputError
 
 if TYPE_CHECKING:
+    from graphmetric.data.graph import Graph
     from graphmetric.verifier import Verification
 
 EXAMPLE = "graphmetric verify proof.gmc nodes.csv edges.csv"
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.nodes is None:
         _refuse_problem_options(args)
-    problem = None if args.nodes is None else build_problem(args, load_graph(args))
+    problem = None if args.nodes is None else build_problem(args, _graph_as_certified(args))
     try:
         result = verify(args.certificate, problem, rtol=args.rtol)
     except OtherProblemError as error:
@@ -49,6 +50,14 @@ def run(args: argparse.Namespace) -> int:
         return status.REFUTED
     print(json.dumps(_as_json(result)) if args.json else result)
     return EXIT[result.status]
+
+
+def _graph_as_certified(args: argparse.Namespace) -> "Graph":
+    """The user's graph. A certificate has no labels, so its features tell which order it had."""
+    from graphmetric.data.graph import in_order_of
+    from graphmetric.verifier.reader import interpret, read_fields
+
+    return in_order_of(load_graph(args), interpret(read_fields(args.certificate)).features)
 
 
 def _refuse_problem_options(args: argparse.Namespace) -> None:

@@ -234,6 +234,23 @@ def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
     return as_pairs(pairs, len(ids), name) if ids.are_absent else pair_rows(pairs, ids, name)
 
 
+def in_order_of(graph: Graph, features: Floats) -> Graph:
+    """The graph with its rows and columns in the order of `features`, if that holds the same."""
+    if graph.features.shape != features.shape:
+        return graph
+
+    def places(ours: Floats, theirs: Floats) -> Ints:
+        """For each of their columns, ours of the same rank. Equal columns keep their order."""
+        return np.lexsort(ours)[np.argsort(np.lexsort(theirs))]
+
+    columns = places(np.sort(graph.features, axis=0), np.sort(features, axis=0))
+    rows = places(graph.features[:, columns].T, features.T)
+    if not np.array_equal(graph.features[np.ix_(rows, columns)], features):
+        return graph
+    table = graph.table.select([graph.feature_names[column] for column in columns])
+    return Graph(table, graph.edges, feature_names=table.column_names).subgraph(rows)
+
+
 def same_columns(graphs: Sequence[Any]) -> list[Any]:
     """The graphs with their columns in one order: that of the first graph which names them.
 
