@@ -75,10 +75,8 @@ def _solve(
         cp.Minimize(model.objective.expr.tree_copy({id(hinges): losses}) + linear), [above]
     )
     accuracy = float(np.clip(0.1 * allowance * scale / len(pairs), 1e-12, 1e-7))
-    if (
-        not _run(program, solver, accuracy, scs_iterations, search.budget)
-        or above.dual_value is None
-    ):
+    _run(program, solver, accuracy, scs_iterations, search.budget)
+    if metric.value is None or above.dual_value is None:
         return None
 
     value = np.asarray(metric.value)
@@ -128,13 +126,13 @@ def _compare(
 
 def _run(
     program: cp.Problem, solver: str, accuracy: float, scs_iterations: int, budget: Budget
-) -> bool:
-    """Solve under the caller's limits, and say whether the solver gave an answer."""
+) -> None:
+    """Solve under the caller's limits. A solver that fails leaves the variables without values."""
     # cvxpy reads this option when it compiles, and Clarabel's interface reads it again.
     options: dict[str, Any] = {} if solver == cp.SCS else {"accept_unknown": True}
     data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
     if budget.is_spent():  # no solver's time limit covers compilation
-        return False
+        return
     if solver == cp.SCS:
         options = {
             "eps_abs": accuracy,
@@ -162,5 +160,4 @@ def _run(
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
             program.unpack_results(raw, chain, inverse)
     except (cp.SolverError, ValueError):
-        return False
-    return True
+        return

@@ -38,6 +38,12 @@ OVERRULED_SHARE, OVERRULED_GAP, OVERRULED_FLOOR = 0.03, 0.1, 0.3
 """This share of the curved rows may not shorten a step, and fewer below this relative gap. Their
 variables stop at this share of their size. On real data that saves a third of the steps."""
 
+MORE_CORRECTORS, COSTLY_SETUP = 3, 3
+"""So many further correctors are tried if the factorisation cost this many times the solves."""
+
+CG_GROWTH = 2
+"""Conjugate gradients take about this many times more steps from one iterate to the next."""
+
 RISE = 0.02
 """Overruling is cut back when it raises the objective by this share of the gap, or lets the
 infeasibility fall behind the gap."""
@@ -171,17 +177,20 @@ class InteriorPoint:
             self.metric + primal * self.packing.unpack(change.x),
             here.cone + dual * change.cone,
         )
-        centring = np.clip((predicted / self.gap) ** 2, 0.01, 1)
+        centring = np.clip((predicted / self.gap) ** 3, 0.01, 1)
         target = centring * self.gap / self.degree
+        aims = target * self.shares - products
+        cone_aims = target * self.cone_weight * np.eye(len(squares)) - squares
         # A predictor that could hardly move says little about the second-order terms.
-        trust, cross = min(1.0, 3 * primal, 3 * dual), guess.primal @ guess.dual
-        step = newton.direction(
-            target * self.shares - products - trust * change.slacks * change.multipliers,
-            target * self.cone_weight * np.eye(len(cross))
-            - squares
-            - trust * (cross + cross.T) / 2,
-            LINEAR_TOLERANCE,
-        )
+        step = newton.corrector(aims, cone_aims, guess, min(1.0, 3 * primal, 3 * dual))
+        # After a costly factorisation, it pays to correct again with the corrector's own terms.
+        for _ in range(MORE_CORRECTORS if newton.is_mostly_setup else 0):
+            if step.longest.min() > 1:
+                break
+            again = newton.corrector(aims, cone_aims, step, 1.0)
+            if np.minimum(again.longest, 1).sum() <= np.minimum(step.longest, 1).sum():
+                break
+            step = again
         # The better the steps go, the closer to the boundary they may end.
         nearness = 0.9 + 0.09 * min(primal, dual, *step.longest)
         change, (primal, dual) = step.change, np.minimum(nearness * step.longest, 1)
@@ -200,10 +209,11 @@ class InteriorPoint:
         """Conjugate gradients take ever more steps, so the last count foretells the next."""
         stepping = system.n_steps * step_flops(self.program.rows)
         if system.plan.preconditioner == "kronecker":
-            self.flops, self._iterative_flops = self.flops + stepping, stepping
+            self.flops += stepping
+            self._iterative_flops = CG_GROWTH * stepping if system.has_converged else np.inf
         else:
             self.flops += stepping + system.plan.flops
-            self._iterative_flops = 2 * max(self._iterative_flops, system.plan.flops)
+            self._iterative_flops = CG_GROWTH * max(self._iterative_flops, system.plan.flops)
 
 
 class _Direction(NamedTuple):
@@ -241,14 +251,32 @@ class _Linearisation:
         n_curved = np.sqrt(self.curvatures).sum() ** 2 / self.curvatures.sum()
         self.n_overruled = int(method.overruled_share * n_curved * width)
 
-    def _near_kink(self) -> Ints:
+    def _near_kink(self) -> tuple[Ints, float]:
         """The rows whose curvature is nearer to the largest than to a typical one, and a few."""
         program = self.method.program
         lengths = program.rows.apply(program.as_vector(np.eye(len(self.spectrum))))
         sizes = self.curvatures * lengths**2
         n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * np.quantile(sizes, 0.25)))
         count = min(len(sizes), int(1.1 * n_near) + 100)
-        return np.argpartition(-sizes, count - 1)[:count]
+        chosen = np.argpartition(-sizes, count - 1)[:count]
+        return chosen, float(1 - sizes[chosen].sum() / sizes.sum())
+
+    @property
+    def is_mostly_setup(self) -> bool:
+        """Whether the factorisation cost several times as much as the solves so far."""
+        stepping = self.system.n_steps * step_flops(self.method.program.rows)
+        return (
+            self.system.plan.preconditioner != "kronecker"
+            and self.system.plan.flops > COSTLY_SETUP * stepping
+        )
+
+    def corrector(
+        self, aims: Floats, cone_aims: Floats, guess: _Direction, trust: float
+    ) -> _Direction:
+        """The step towards these changes of the products, given a guess at its second-order terms."""
+        change, cross = guess.change, guess.primal @ guess.dual
+        products = aims - trust * change.slacks * change.multipliers
+        return self.direction(products, cone_aims - trust * (cross + cross.T) / 2, LINEAR_TOLERANCE)
 
     def direction(self, products: Floats, cone_products: Floats, accuracy: float) -> _Direction:
         """The step that changes the complementary products by these amounts."""

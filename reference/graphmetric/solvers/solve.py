@@ -17,8 +17,10 @@ TINY_OPTIMUM = 1e-6
 """Below this share of the weight, coordinates that suit the loss are wrong for the penalty."""
 
 QUICK_RTOL = 1e-2
-LONG_VARIABLES, LONG_WORK = 15_000, 1e11
-"""Past so many variables, or pairs times entries of M, a tight gap takes a minute or more."""
+"""A gap that needs no large factorisation."""
+
+LONG_KINK_PAIRS, LONG_PASS = 9000, 1e11
+"""So many pairs on their kink, or pairs times entries of M, make a solve take minutes."""
 
 LONG_SECONDS = 20.0
 """A run that was not foreseen to be long says so after this time."""
@@ -55,13 +57,13 @@ def solve(
     require_problem(problem, "solve")
     solver = check_choices(solver, route)
     search = Search(problem, rtol, Budget(time_limit, max_iterations, progress))
-    _warn_if_long(search)
     name = route
     with search.running():
         with search.budget.enforced(with_overtime=True):
             search.whiten()
             taken = choose_route(search.space, search.rtol, route, solver)
             name = taken.name
+            _warn_if_long(search)
             search.reserve_time()
         if not (search.is_met or search.budget.is_spent()):
             with search.budget.enforced():
@@ -92,10 +94,10 @@ def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
 
 
 def _warn_if_long(search: Search) -> None:
-    problem = search.problem
-    entries = problem.n_features ** (1 if problem.diagonal else 2) / 2
+    problem, entries = search.problem, search.space.n_entries
     is_tight = search.rtol < QUICK_RTOL
-    is_long = problem.n_pairs * entries > LONG_WORK or (is_tight and entries > LONG_VARIABLES)
+    on_kink = min(problem.n_pairs / 4, entries / 2)  # as on noisy graphs
+    is_long = problem.n_pairs * entries > LONG_PASS or (is_tight and on_kink > LONG_KINK_PAIRS)
     remedy = f"rtol {QUICK_RTOL:g} would be much quicker, and a" if is_tight else "A"
     search.budget.advise(
         f"This solve may take minutes: {problem.n_pairs:,} pairs and {problem.n_features:,} "

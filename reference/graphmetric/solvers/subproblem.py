@@ -14,6 +14,9 @@ from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.sums import eigenvalue_floor
 
+MARGIN_FLOPS, ROUGH = 1e11, 0.05
+"""The margin only chooses among optima. After a few seconds, this relative gap will do for it."""
+
 EXHAUSTED = 1e-4
 """If the bounds do not meet at this share of the allowed gap, more steps will not help."""
 
@@ -80,6 +83,8 @@ def by_interior_point(
         if method.gap <= allowance or 0 <= objective <= search.allowance(0):
             yield answer
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
+        if part.seeks_margin and method.flops > MARGIN_FLOPS and method.gap <= ROUGH * -objective:
+            break
         if method.gap <= EXHAUSTED * allowance:
             return
     yield Answer(variables.unpack(method.x), method.fractions, converged=False)

@@ -192,7 +192,8 @@ class PairRows(Rows):
     def product_flops(self) -> float:
         """About what `apply` and `adjoint` cost together."""
 
-    def take(self, rows: Ints) -> "DifferenceRows":
+    def take(self, rows: Ints) -> "PairRows":
+        """Some of the rows, in the quickest form for them."""
         return DifferenceRows(self.packing, self.scalars[rows], self.signs[rows], self.deltas(rows))
 
     def _packed(self, rows: slice) -> Floats:
@@ -261,6 +262,12 @@ class TableRows(PairRows):
         n = len(self.points)
         sums = np.bincount(self._cells, values, n * n)
         return sums.reshape(n, n).astype(self.points.dtype, copy=False)
+
+    def take(self, rows: Ints) -> PairRows:
+        table = TableRows(
+            self.packing, self.scalars[rows], self.signs[rows], self.points, self.nodes[rows]
+        )
+        return min(table, super().take(rows), key=lambda form: form.product_flops)
 
     def node_rows(self, weights: Floats) -> tuple[DifferenceRows, Floats]:
         """A row from each node to the weighted mean of its partners, and the node's total weight.

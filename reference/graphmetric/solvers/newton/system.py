@@ -9,8 +9,8 @@ The system is solved in a basis where W is diagonal, with one of three precondit
 
 - `kronecker` takes Aᵀ D A for a map X ↦ S X S. It costs next to nothing, and is good while many
   rows share the curvature.
-- `rows` factorises an m × m matrix for the m rows near their kink, and ignores the others. With
-  an optimum of rank r, m ends below about r q.
+- `rows` takes the m rows near their kink exactly, by an m × m factorisation. With an optimum of
+  rank r, m ends below about r q.
 - `variables` factorises the whole d × d matrix, for d variables. It suits few columns, and ties.
 """
 
@@ -32,8 +32,8 @@ from graphmetric.threads import blas_threads_for
 MAX_VARIABLES = 6000
 """The largest d to factorise. Forming that matrix takes about a gigabyte."""
 
-MAX_ROWS = 12_000
-"""The largest m to factorise, in place, in 1.2 GB."""
+MAX_ROWS = 16_000
+"""The largest m to factorise, in place, in 2 GB."""
 
 MAX_STEPS = {"kronecker": 500, "rows": 100, "variables": 10}
 """Conjugate gradient steps for one solve. With a factorisation, more would only chase rounding."""
@@ -43,6 +43,9 @@ STEP_OVERHEAD_FLOPS = 4e6
 
 CHEAP_STEPS = 10
 """No other preconditioner needs fewer steps, so a factorisation that costs less is always taken."""
+
+MOST_LEFT_OUT, NEGLIGIBLE_LEFT_OUT = 0.3, 0.01
+"""`rows` gains little if the other rows hold more of the curvature, and ignores them below this."""
 
 THRESHOLD_SHARE = 0.03
 """The nodes' rows hold nearly all of the thresholds' curvature. This much stays on the diagonal."""
@@ -58,23 +61,37 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A preconditioner, what it costs to set up, and for `rows` the rows that it takes."""
+    """A preconditioner, and what it costs to set up.
+
+    Attributes:
+        near_kink: The rows that are taken exactly.
+        models_others: Whether the Kronecker product stands in for the other rows.
+    """
 
     preconditioner: Preconditioner
     flops: float
     near_kink: Ints | None = None
+    models_others: bool = False
 
 
-def plan(rows: Rows, near_kink: Callable[[], Ints], iterative_flops: float) -> Plan:
-    """The cheapest preconditioner, given what the steps are expected to cost with `kronecker`."""
+def plan(rows: Rows, near_kink: Callable[[], tuple[Ints, float]], iterative_flops: float) -> Plan:
+    """The cheapest preconditioner.
+
+    Args:
+        rows: A.
+        near_kink: Gives the rows near their kink, and the others' share of the curvature.
+        iterative_flops: What the steps are expected to cost with `kronecker`.
+    """
     d, width = rows.size, rows.packing.width
     whole = Plan("variables", rows.normal_flops + d**3 / 3 + 3 * FLOPS_PER_ENTRY * d**2)
     if not isinstance(rows, PairRows) or whole.flops <= CHEAP_STEPS * step_flops(rows):
         return whole
-    plans = [Plan("kronecker", iterative_flops)] + [whole] * (d <= MAX_VARIABLES)
-    if 0 < (m := len(chosen := near_kink())) <= MAX_ROWS:
+    plans = [Plan("kronecker", iterative_flops, None, True)] + [whole] * (d <= MAX_VARIABLES)
+    chosen, left_out = near_kink()
+    if 0 < (m := len(chosen)) <= MAX_ROWS and left_out < MOST_LEFT_OUT:
         setup = m**3 / 3 + m**2 * (2 * width + 8 * FLOPS_PER_ENTRY)
-        plans.append(Plan("rows", setup + 15 * step_flops(rows), chosen))
+        flops = setup + CHEAP_STEPS * step_flops(rows)
+        plans.append(Plan("rows", flops, chosen, left_out > NEGLIGIBLE_LEFT_OUT))
     return min(plans, key=lambda candidate: candidate.flops)
 
 
@@ -97,6 +114,7 @@ class NewtonSystem:
 
     Attributes:
         n_steps: The conjugate gradient steps so far.
+        has_converged: Whether every solve so far has reached its tolerance.
     """
 
     def __init__(
@@ -110,17 +128,21 @@ class NewtonSystem:
         rough: bool = False,
     ) -> None:
         self.packing, self.curvatures, self.plan = rows.packing, curvatures, plan
-        self.regulariser, self.n_steps = regulariser, 0
+        self.regulariser, self.n_steps, self.has_converged = regulariser, 0, True
         rest = np.diag(penalty + np.sqrt(regulariser))
-        if plan.preconditioner == "kronecker":
-            rest += _kronecker_factor(rows, curvatures)
+        self.others = curvatures.copy()
+        self.others[[] if plan.near_kink is None else plan.near_kink] = 0
+        if plan.models_others:
+            rest += _kronecker_factor(rows, self.others)
         self.eigenvalues, self.basis, self.inverse = _diagonalise(
             cone_root, rest, rows.packing.diagonal
         )
         self.rows = rows.in_basis(self.basis)
         self.penalty = (self.basis.T * penalty) @ self.basis if penalty.any() else None
         self.barrier = self._outer(self.eigenvalues, regulariser)
-        self.precondition = getattr(self, f"_by_{plan.preconditioner}")()
+        self.precondition = (
+            self._by_variables() if plan.preconditioner == "variables" else self._by_woodbury()
+        )
         if rough and plan.preconditioner == "kronecker" and isinstance(self.rows, PairRows):
             self.rows = self.rows.in_single_precision()
 
@@ -159,6 +181,7 @@ class NewtonSystem:
                 break
             length = float(residual @ direction.x) / energy
             here, residual = _moved(here, direction, length), residual - length * image
+        self.has_converged &= least <= tolerance
         best = self._refined(best, targets)
         step = Step(self._turned(best.x, self.basis), best.multipliers)
         return step, self._turned(unsolved * penalty / norms, self.inverse.T)
@@ -236,20 +259,17 @@ class NewtonSystem:
         cholesky = Cholesky(matrix)
         return lambda right: (cholesky.solve(right), None)
 
-    def _by_rows(self) -> Callable[..., tuple[Floats, Floats | None]]:
-        rows, kink, others = self.rows, self.plan.near_kink, self.curvatures.copy()
+    def _by_woodbury(self) -> Callable[..., tuple[Floats, Floats | None]]:
+        """A diagonal matrix, with the rows near their kink, or the nodes' rows, or both."""
+        rows, kink = self.rows, self.plan.near_kink
         assert isinstance(rows, PairRows)
-        assert kink is not None
-        others[kink] = 0
-        on_scalars = self.regulariser + rows.scalar_curvatures(others)
-        return Woodbury(rows.take(kink), self.curvatures[kink], self.eigenvalues, on_scalars).solve
-
-    def _by_kronecker(self) -> Callable[..., tuple[Floats, Floats | None]]:
-        rows, on_scalars = self.rows, self.rows.scalar_curvatures(self.curvatures)
-        if isinstance(rows, TableRows):
-            share = THRESHOLD_SHARE if len(on_scalars) > 1 else 1.0
-            on_scalars = self.regulariser + share * on_scalars
-            return Woodbury(*rows.node_rows(self.curvatures), self.eigenvalues, on_scalars).solve
+        on_scalars = rows.scalar_curvatures(self.others)
+        parts = [] if kink is None else [(rows.take(kink), self.curvatures[kink])]
+        if self.plan.models_others and isinstance(rows, TableRows):
+            parts.append(rows.node_rows(self.others))
+            on_scalars *= THRESHOLD_SHARE if len(on_scalars) > 1 else 1.0
+        if parts:
+            return Woodbury(parts, self.eigenvalues, self.regulariser + on_scalars).solve
         entries = self.barrier + np.append(np.ones(self.packing.size), on_scalars)
         return lambda right: (right / entries, None)
 

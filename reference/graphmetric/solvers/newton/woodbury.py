@@ -9,10 +9,11 @@ which costs m²q² as it stands. For each term u_a v_b of a separable sum that i
 """
 
 import numpy as np
+from scipy.sparse import vstack
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.solvers.newton.cholesky import Cholesky
-from graphmetric.solvers.newton.rows import DifferenceRows
+from graphmetric.solvers.newton.rows import PairRows
 from graphmetric.threads import map_blocks
 
 BAND_RATIO = 8.0
@@ -26,27 +27,44 @@ Factor = tuple[Ints, Floats]
 
 
 class Woodbury:
-    """Solves (diag(entries) + Aᵀ diag(curvatures) A) x = r + Aᵀ diag(curvatures) t."""
+    """Solves (diag(entries) + Aᵀ diag(curvatures) A) x = r + Aᵀ diag(curvatures) t.
+
+    Args:
+        parts: The rows of A with their curvatures, in one part or two.
+        eigenvalues: λ.
+        on_scalars: The entries of the diagonal for the scalar variables.
+    """
 
     def __init__(
-        self, rows: DifferenceRows, curvatures: Floats, eigenvalues: Floats, on_scalars: Floats
+        self, parts: list[tuple[PairRows, Floats]], eigenvalues: Floats, on_scalars: Floats
     ) -> None:
-        self.rows, terms, width = rows, _separable_terms(eigenvalues), len(eigenvalues)
-        inverse = np.zeros((width, width))
+        self.parts, terms = [rows for rows, _ in parts], _separable_terms(eigenvalues)
+        inverse, packing = np.zeros((len(eigenvalues),) * 2), self.parts[0].packing
         for (a, u), (b, v) in terms:
             inverse[np.ix_(a, b)] += np.outer(u, v)
-        self.entries = np.append(2 / rows.packing.entries(inverse + inverse.T), on_scalars)
+        self.entries = np.append(2 / packing.entries(inverse + inverse.T), on_scalars)
 
-        matrix = _kernel(rows, terms)
-        coupling = (rows.scalars.multiply(1 / on_scalars) @ rows.scalars.T).tocoo()
-        matrix[coupling.row, coupling.col] += coupling.data
-        matrix.flat[:: len(matrix) + 1] += 1 / curvatures
+        deltas = np.vstack([rows.deltas(slice(None)) for rows in self.parts])
+        matrix = _kernel(deltas, np.concatenate([rows.signs for rows in self.parts]), terms)
+        if len(on_scalars):
+            scalars = vstack([rows.scalars for rows in self.parts], format="csr")
+            coupling = (scalars.multiply(1 / on_scalars) @ scalars.T).tocoo()
+            matrix[coupling.row, coupling.col] += coupling.data
+        matrix.flat[:: len(matrix) + 1] += 1 / np.concatenate([values for _, values in parts])
         self.cholesky = Cholesky(matrix)
 
     def solve(self, right: Floats, targets: Floats | float = 0.0) -> tuple[Floats, Floats]:
-        """x, and curvatures · (A x − t), which would lose its digits if computed from x."""
-        multipliers = self.cholesky.solve(self.rows.apply(right / self.entries) - targets)
-        return (right - self.rows.adjoint(multipliers)) / self.entries, multipliers
+        """x, and curvatures · (A x − t), which would lose its digits if computed from x.
+
+        Both t and that second result are for the first part alone.
+        """
+        images = [rows.apply(right / self.entries) for rows in self.parts]
+        images[0] -= targets
+        multipliers = np.split(self.cholesky.solve(np.concatenate(images)), [len(images[0])])
+        pulls = (
+            rows.adjoint(values) for rows, values in zip(self.parts, multipliers, strict=False)
+        )
+        return (right - sum(pulls)) / self.entries, multipliers[0]
 
 
 def _separable_terms(eigenvalues: Floats) -> list[tuple[Factor, Factor]]:
@@ -63,9 +81,9 @@ def _separable_terms(eigenvalues: Floats) -> list[tuple[Factor, Factor]]:
     return terms
 
 
-def _kernel(rows: DifferenceRows, terms: list[tuple[Factor, Factor]]) -> Floats:
+def _kernel(deltas: Floats, signs: Floats, terms: list[tuple[Factor, Factor]]) -> Floats:
     """The lower triangle of A diag(entries)⁻¹ Aᵀ, without the scalars."""
-    m, deltas = len(rows), rows.differences
+    m = len(deltas)
     scaled = [[deltas[:, axes] * np.sqrt(weights) for axes, weights in term] for term in terms]
     matrix = np.zeros((m, m))
 
@@ -75,7 +93,7 @@ def _kernel(rows: DifferenceRows, terms: list[tuple[Factor, Factor]]) -> Floats:
             gram = left[strip] @ left[before].T
             gram *= gram if first is second else right[strip] @ right[before].T
             part += gram
-        part *= rows.signs[strip, None] * rows.signs[before]
+        part *= signs[strip, None] * signs[before]
 
     for _ in map_blocks(fill, row_blocks(m, m, STRIP_ENTRIES), 10 * m * m):
         pass

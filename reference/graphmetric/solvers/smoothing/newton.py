@@ -48,7 +48,7 @@ class Newton:
             state.barrier**0.25 * np.linalg.inv(np.linalg.cholesky(state.point.metric)),
             np.sqrt(space.penalty**2 + self.damping),
             self.damping,
-            plan(rows, lambda: np.arange(len(rows)), USUAL_CG_STEPS * step_flops(rows)),
+            plan(rows, lambda: (np.arange(len(rows)), 0.0), USUAL_CG_STEPS * step_flops(rows)),
             rough=True,
         )
 
