@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints
-from graphmetric.formulations.pair_sets import ListedPairs, PairSet
+from graphmetric.arrays import Floats, Ints, row_blocks
+from graphmetric.data.pairs import count_pairs
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.scan import Block, scan
 from graphmetric.limits import RTOL
 from graphmetric.numerics.distances import differences, quadratic_forms
@@ -25,6 +26,7 @@ from graphmetric.numerics.rounding import (
     roundings,
     row_norms,
 )
+from graphmetric.threads import map_blocks
 
 if TYPE_CHECKING:
     from graphmetric.formulations.problem import Problem
@@ -37,6 +39,10 @@ LEADING_BITS = 20
 
 FAR = 2.0**10
 """A pair this many of its lengths from the centre loses three digits if its ends are projected."""
+
+WIDE, NEAR = 128, 4.0
+"""From this rank on, a Gram matrix is quicker than the differences, if it loses just a digit: no
+node may be more than this many thresholds from the centre."""
 
 LUCK = 30
 """Rounding usually costs this many times less than it could. A rounded M that beats more than that
@@ -248,6 +254,36 @@ class MappedNodes:
 
         return scan(pairs, self.points, self.metric, thresholds, margin, measure, reach)
 
+    def suits_table(self, thresholds: Floats) -> bool:
+        """Whether to read all distances from a Gram matrix: it is much quicker, and as accurate."""
+        problem, longest = self.problem, math.sqrt(self.problem.margin + 2 * abs(thresholds).max())
+        is_wide = (
+            self.split.rest is None and self.rank >= WIDE and isinstance(problem.pairs, AllPairs)
+        )
+        return is_wide and self.radii.max() <= NEAR * longest
+
+    def scan_table(
+        self, thresholds: Floats, visit: Callable[[ListedPairs, Floats, Floats], T]
+    ) -> Iterator[T]:
+        """Yield `visit(pairs, residuals, errors)` for all pairs, as ‖y_i‖² + ‖y_j‖² − 2 y_iᵀy_j."""
+        problem, points, sizes = self.problem, self.points, np.abs(thresholds)
+        own = np.vecdot(points, points) - thresholds
+
+        def measure(rows: slice) -> T:
+            pairs = problem.pairs[np.arange(count_pairs(rows.start), count_pairs(rows.stop))]
+            i, j = pairs.nodes.T
+            excess = own[i] + own[j] - 2 * (points[rows] @ points[: rows.stop].T)[j - rows.start, i]
+            drifts, constants = (
+                self.errors[i] + self.errors[j],
+                sizes[i] + sizes[j] + problem.margin,
+            )
+            errors = self._error(1.01 * (self.radii[i] + self.radii[j]), drifts, constants)
+            return visit(pairs, problem.margin + pairs.signs * excess, errors)
+
+        return map_blocks(
+            measure, row_blocks(len(points), len(points)), problem.n_pairs * self.rank
+        )
+
     def _project_differences(self, pairs: ListedPairs) -> tuple[Floats, Floats]:
         first, second = self.problem.features[pairs.nodes.T]
         return project(first, second, self.split.factor.T, self.rtol)
@@ -268,15 +304,21 @@ def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:
 def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
     """Σ w_k [r_k]₊."""
 
-    def sums(block: Block, errors: Floats) -> Estimate:
-        weights, summing = mapped.problem.weights(block.pairs), roundings(len(errors) + 8)
+    def sums(pairs: ListedPairs, residuals: Floats, errors: Floats) -> Estimate:
+        weights, summing = mapped.problem.weights(pairs), roundings(len(errors) + 8)
         low, value, high = (
-            float(weights @ np.maximum(residuals, 0))
-            for residuals in (block.residuals - errors, block.residuals, block.residuals + errors)
+            float(weights @ np.maximum(moved, 0))
+            for moved in (residuals - errors, residuals, residuals + errors)
         )
         return Estimate(low * (1 - summing), value, high * (1 + summing))
 
-    parts = list(mapped.scan(mapped.problem.pairs, thresholds, sums))
+    def of_block(block: Block, errors: Floats) -> Estimate:
+        return sums(block.pairs, block.residuals, errors)
+
+    if mapped.suits_table(thresholds):
+        parts = list(mapped.scan_table(thresholds, sums))
+    else:
+        parts = list(mapped.scan(mapped.problem.pairs, thresholds, of_block))
     low, value, high = map(float, np.reshape(parts, (-1, 3)).sum(axis=0))
     if not math.isfinite(high):
         return OVERFLOW

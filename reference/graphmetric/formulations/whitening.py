@@ -30,6 +30,13 @@ NO_LENGTH = 1e-13
 NO_PENALTY = 1e-16
 """A penalty of this share of the optimum is lost in its rounding."""
 
+TINY_OPTIMUM = 1e-6
+"""Below this share of the weight, coordinates that suit the loss are wrong for the penalty."""
+
+HEAVIEST = 1e3
+"""No α is expected above this many times the optimum, so larger weights are cut to it. That keeps
+the model well scaled when a slight penalty is all that a separable problem costs."""
+
 FEW_AXES = 12
 """With so few, looking for axes that no pair spans costs more than it saves."""
 

@@ -15,6 +15,7 @@ from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
 from graphmetric.errors import Interrupted, UndecidedError
+from graphmetric.formulations.whitening import TINY_OPTIMUM
 from graphmetric.inference.structures import Structure
 from graphmetric.learning.observation import observe_each
 from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
@@ -112,11 +113,11 @@ class _CuttingLoop:
         return gap_is_met(self.lower, self.upper, self.rtol, self.atol)
 
     def run(self, budget: Budget) -> None:
-        planes, relaxed = self.planes, self.program.relaxed
+        planes, relaxed, scale = self.planes, self.program.relaxed, 1.0
         query, factor, target, fruitless = self.best, self.factor, self.best, 0
         for count in budget.iterations(MAX_ROUNDS):
             _, upper, rival = self.program.evaluate(factor, budget)
-            if upper < self.upper:
+            if upper < (before := self.upper):
                 self.best, self.factor, self.upper = query, factor, upper
                 self.atol = relaxed.forgiven_loss(upper, self.program.penalty(factor)[1])
             allowance = self.rtol * self.upper
@@ -124,7 +125,7 @@ class _CuttingLoop:
             heights = planes.heights(target)
             # A plane that leaves the model's minimum standing taught nothing: ask there next.
             useful = heights[-1] > heights[:-1].max() + 0.01 * allowance
-            fruitless = 0 if useful else fruitless + 1
+            fruitless = 0 if useful or upper < before / 2 else fruitless + 1
 
             # Where Q can grow for free a floor does harm, so a stalled search tries both ways.
             room = 2 * allowance * (fruitless % 2 == 0)
@@ -134,6 +135,11 @@ class _CuttingLoop:
             budget.status = f"cutting planes, between {self.lower:.6g} and {self.upper:.6g}"
             if self.is_met or fruitless > FRUITLESS_ROUNDS:
                 return
+            if self.upper < TINY_OPTIMUM * scale:
+                # A separable network costs only its penalty, which calls for other coordinates.
+                scale, planes = self.upper, planes.rescaled(self.upper)
+                self.best = target = planes.whitened(self.factor)
+                fruitless = 0
             query = self.best + STRIDE * (target - self.best) if useful else target
             if planes.heights(0 * query).max() == 0:  # no rival so far costs anything at Q = 0
                 query = 0 * query

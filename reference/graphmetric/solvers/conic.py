@@ -13,7 +13,7 @@ from graphmetric.arrays import Floats
 from graphmetric.budget import Budget
 from graphmetric.errors import ModelError
 from graphmetric.formulations.erm import ErmProblem
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitening import HEAVIEST, Point, Whitened
 from graphmetric.numerics.distances import squared_distances
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.subproblem import Answer, Subproblem
@@ -25,10 +25,6 @@ CLARABEL_ITERATIONS = 200
 SCS_ITERATIONS = 100_000
 SCS_ITERATIONS_BEFORE_CLARABEL = 2500
 """SCS ends within a few hundred iterations, or else very slowly."""
-
-HEAVIEST = 1e3
-"""No α is expected above this many times the optimum, so larger weights are cut to it. That keeps
-the model well scaled when a slight penalty is all that a separable problem costs."""
 
 SAME_VALUE = 1e-9
 """The model and the pass over the pairs must agree to this share of their terms' total size."""

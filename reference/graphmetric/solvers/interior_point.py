@@ -72,6 +72,11 @@ class HingeProgram:
         """The penalty's second derivative in each variable."""
         return self.curvature_of(self.penalty)
 
+    @cached_property
+    def squared_row_norms(self) -> Floats:
+        """‖δ_k‖⁴, for rows of pairs."""
+        return self.rows.apply(self.as_vector(np.eye(self.rows.packing.width))) ** 2
+
     def curvature_of(self, penalty: Floats) -> Floats:
         entries = self.rows.packing.entries(np.outer(penalty, penalty))
         return np.append(entries, np.zeros(self.rows.scalars.shape[1]))
@@ -253,10 +258,9 @@ class _Linearisation:
 
     def _near_kink(self) -> tuple[Ints, float]:
         """The rows whose curvature is nearer to the largest than to a typical one, and a few."""
-        program = self.method.program
-        lengths = program.rows.apply(program.as_vector(np.eye(len(self.spectrum))))
-        sizes = self.curvatures * lengths**2
-        n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * np.quantile(sizes, 0.25)))
+        sizes = self.curvatures * self.method.program.squared_row_norms
+        typical = np.quantile(sizes[:: 1 + len(sizes) // 1000], 0.25)
+        n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * typical))
         count = min(len(sizes), int(1.1 * n_near) + 100)
         chosen = np.argpartition(-sizes, count - 1)[:count]
         return chosen, float(1 - sizes[chosen].sum() / sizes.sum())
@@ -321,8 +325,10 @@ class _Linearisation:
         with blas_threads_for(EIGEN_FLOPS / 2 * len(scaled) ** 3):
             is_diagonal = self.method.packing.diagonal
             least = relative.diagonal().min() if is_diagonal else np.linalg.eigvalsh(relative)[0]
-        rates = np.partition(np.append(rates, 0), self.n_overruled)
-        return -1 / min(least, rates[self.n_overruled], -1e-9)
+        falling = rates[rates < min(least, -0.5)]  # only these could shorten the step
+        if len(falling) > self.n_overruled:
+            least = np.partition(falling, self.n_overruled)[self.n_overruled]
+        return -1 / min(least, -0.5)
 
 
 def _complementarity(slacks: Floats, multipliers: Floats, metric: Floats, cone: Floats) -> float:

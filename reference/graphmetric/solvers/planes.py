@@ -9,13 +9,13 @@ maximum. So does any mixture λ of planes, and that gives the lower bound
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Bools, Floats
 from graphmetric.budget import Budget
 from graphmetric.data.pairs import pair_ranks
 from graphmetric.errors import TooLargeError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.whitening import Point, whiten, within_span
+from graphmetric.formulations.whitening import HEAVIEST, Point, whiten, within_span
 from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.lower_bound import bound_from_sums
@@ -26,13 +26,13 @@ MAX_ENTRIES = 2000
 """Free entries of Q. Each round factorises a few matrices of this size."""
 
 GRID = 2.0**50
-"""Mixtures are multiples of 1 / this, so that their sums are exact."""
+"""Shares are multiples of about their sum over this, so that their sums are exact."""
 
 HINGE_WEIGHT = 2.0
 """The mixture adds up to 1, so hinges of any greater weight enforce the planes exactly."""
 
 IDLE_SHARE, IDLE_ROUNDS = 1e-7, 20
-"""A plane is forgotten after so many rounds with a smaller share of the mixture."""
+"""A plane is forgotten after so many rounds with a smaller share, next to the other rivals'."""
 
 
 class Planes:
@@ -42,10 +42,12 @@ class Planes:
 
     Args:
         problem: The matching program with the same features, true networks and penalty.
+        optimum: Its rough size, if that is known to be tiny.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.space = space = within_span(whiten(problem, keep_flat_columns=True))
+    def __init__(self, problem: Problem, optimum: float | None = None) -> None:
+        self.space = space = within_span(whiten(problem, optimum=optimum, keep_flat_columns=True))
+        self.total_share = 1.0 if optimum is None else min(1.0, HEAVIEST * optimum)
         if space.n_entries > MAX_ENTRIES:
             raise TooLargeError(
                 f"the metric has {space.n_entries:,} free entries, past the limit of "
@@ -79,6 +81,13 @@ class Planes:
         self.slopes = np.vstack([self.slopes[kept], self.packing.pack(slope)])
         self.idle = np.append(self.idle[kept], 0)
 
+    def rescaled(self, optimum: float) -> "Planes":
+        """The same planes, in coordinates that suit a tiny optimum of about this size."""
+        planes = Planes(self.space.problem, optimum)
+        for flips, loss in zip(self.flips[1:], self.losses[1:], strict=True):
+            planes.add(flips, loss)
+        return planes
+
     def heights(self, metric: Floats) -> Floats:
         return self.offsets + self.slopes @ self.packing.pack(metric)
 
@@ -92,8 +101,10 @@ class Planes:
         program = HingeProgram(
             rows=MatrixRows(packing, csr_array(-np.ones((count, 1))), self.slopes),
             offsets=self.offsets,
-            weights=np.full(count, HINGE_WEIGHT),
-            slope=np.append(-packing.pack(identity) * eigenvalue_floor(room, near), 1.0),
+            weights=np.full(count, HINGE_WEIGHT * self.total_share),
+            slope=np.append(
+                -packing.pack(identity) * eigenvalue_floor(room, near), self.total_share
+            ),
             penalty=self.space.penalty,
         )
         inside = near + identity / len(identity)
@@ -102,19 +113,21 @@ class Planes:
         for _ in method.steps():
             if method.gap + min(method.infeasibility, 1e4 * method.gap) <= tolerance:
                 break
-        mixture = HINGE_WEIGHT * method.fractions
-        self.idle = np.where(mixture < IDLE_SHARE, self.idle + 1, 0)
+        mixture = HINGE_WEIGHT * self.total_share * method.fractions
+        self.idle = np.where(_is_idle(mixture), self.idle + 1, 0)
         return packing.unpack(method.x), mixture
 
     def lower_bound(self, metric: Floats, mixture: Floats) -> float:
         """What any mixture proves, with room for every rounding. Q only suggests the lift K."""
         # In very large units even a sliver of the wrong plane is dear, so try without slivers too.
-        trimmed = np.where(mixture < IDLE_SHARE, 0, mixture)
+        trimmed = np.where(_is_idle(mixture), 0, mixture)
         return max(self._proved(metric, mixture), self._proved(metric, trimmed))
 
     def _proved(self, metric: Floats, mixture: Floats) -> float:
+        mixture = np.append(0.0, mixture[1:])  # the true network's plane is 0, and takes the rest
         total = max(1.0, mixture.sum()) * (1 + roundings(len(mixture) + 2))
-        shares = np.floor(mixture / total * GRID) / GRID
+        step = 2.0 ** np.frexp(mixture.sum())[1] / GRID
+        shares = np.floor(mixture / total / step) * step
         sizes = np.array([len(part) for part in self.flips])
         flips = ListedPairs.join(self.flips)
         _, first, pair = np.unique(pair_ranks(flips.nodes), return_index=True, return_inverse=True)
@@ -124,3 +137,7 @@ class Planes:
         # That bound counts a loss of 1 for every flip, but unknown pairs have none.
         unknown = shares @ (sizes - self.losses) / self.space.problem.n_nodes
         return max(0.0, (bound - unknown * (1 + roundings(len(shares) + 4))) * (1 - roundings(2)))
+
+
+def _is_idle(mixture: Floats) -> Bools:
+    return mixture < IDLE_SHARE * mixture[1:].sum()

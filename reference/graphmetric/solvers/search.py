@@ -21,7 +21,7 @@ from graphmetric.limits import gap_is_met
 from graphmetric.numerics.rounding import roundings
 from graphmetric.results import NO_METRIC
 from graphmetric.solvers.lower_bound import lower_bound, zero_bound
-from graphmetric.solvers.solution import Multipliers, Solution
+from graphmetric.solvers.solution import TRIVIAL_RTOL, Multipliers, Solution
 from graphmetric.solvers.sums import Sums, eigenvalue_floor
 from graphmetric.solvers.variables import Variables
 from graphmetric.threads import one_blas_thread, with_one_blas_thread
@@ -220,6 +220,10 @@ class Search:
     def _caveats(self) -> Iterator[str]:
         if not self._has_metric:
             yield f"{NO_METRIC}."
+        if not (
+            self.factor.any() or gap_is_met(self.dual.value, self.upper, TRIVIAL_RTOL, self.atol)
+        ):
+            yield "The best matrix so far is M = 0. A smaller gap may hold a better one."
         if not hasattr(self, "space"):
             return
         if len(dropped := self.problem.dropped_columns):

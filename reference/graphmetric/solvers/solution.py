@@ -8,7 +8,11 @@ from graphmetric.arrays import Floats
 from graphmetric.display import html_table
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.limits import gap_is_met
 from graphmetric.results import Fit
+
+TRIVIAL_RTOL = 1e-6
+"""On noisy graphs M = 0 is often within 1e-2 of an optimum that is well worth having."""
 
 NOTHING_LEARNED = "M = 0 is optimal: this program finds nothing in the features."
 
@@ -67,8 +71,9 @@ class Solution(Fit):
 
     @property
     def is_trivial(self) -> bool:
-        """Whether M = 0 is optimal within the tolerance, so that nothing has been learned."""
-        return self.certified and not self.factor.any()
+        """Whether M = 0 is optimal to at least six digits, so that there is nothing to learn."""
+        is_tight = gap_is_met(self.lower, self.upper, min(self.rtol, TRIVIAL_RTOL), self.atol)
+        return is_tight and not self.factor.any()
 
     def __repr__(self) -> str:
         how = f"Route: {self.route} ({self.solver}), {self.seconds:.2f} s."

@@ -2,6 +2,7 @@
 
 from graphmetric.budget import QUIET_SECONDS, Budget
 from graphmetric.formulations.problem import Problem, require_problem
+from graphmetric.formulations.whitening import TINY_OPTIMUM
 from graphmetric.limits import RTOL
 from graphmetric.solvers.margin import widen_margin
 from graphmetric.solvers.routes import Route, check_choices, choose_route
@@ -12,9 +13,6 @@ from graphmetric.solvers.working_set import solve_exactly
 
 STEPS_BEFORE_HANDOVER = 100
 """Smoothing reaches a loose gap in under 50 steps, or is held up by ties."""
-
-TINY_OPTIMUM = 1e-6
-"""Below this share of the weight, coordinates that suit the loss are wrong for the penalty."""
 
 QUICK_RTOL = 1e-2
 """A gap that needs no large factorisation."""

@@ -5,6 +5,7 @@ A_k = s_k δ_k δ_kᵀ. The subclasses store the A_k in three ways, each the qui
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -68,13 +69,26 @@ class Packing:
 
     def symmetrised(self, tensor: Floats) -> Floats:
         """The mean of T[ab, cd], T[ac, bd] and T[ad, bc], for a symmetric matrix T of entries."""
-        total, places = tensor.copy(), self._places
-        for block in row_blocks(self.size, self.size):
-            a, b = places[self.rows[block]] * self.size, places[self.columns[block]]
-            for c, d in (self.rows, self.columns), (self.columns, self.rows):
-                total[block] += tensor.take(a.take(c, axis=1) + b.take(d, axis=1))
+        total = tensor.copy()
+        for block, first, second in self._cached_swaps or self._swaps():
+            total[block] += tensor.take(first) + tensor.take(second)
         total /= 3
         return total
+
+    def _swaps(self) -> Iterator[tuple[slice, Ints, Ints]]:
+        """For blocks of rows (a, b), the flat places of [ac, bd] and of [ad, bc]."""
+        for block in row_blocks(self.size, self.size):
+            a, b = self._places[self.rows[block]] * self.size, self._places[self.columns[block]]
+            c, d = self.rows, self.columns
+            yield (
+                block,
+                a.take(c, axis=1) + b.take(d, axis=1),
+                a.take(d, axis=1) + b.take(c, axis=1),
+            )
+
+    @cached_property
+    def _cached_swaps(self) -> list[tuple[slice, Ints, Ints]]:
+        return list(self._swaps()) if self.size**2 <= NORMAL_BLOCK_ENTRIES else []
 
 
 @dataclass(frozen=True)
@@ -103,6 +117,8 @@ class Rows(ABC):
 
     def adjoint(self, values: Floats) -> Floats:
         """Aᵀ v."""
+        if not self.scalars.shape[1]:
+            return self._adjoint(values)
         return np.concatenate([self._adjoint(values), self._scalars_transposed @ values])
 
     def scalar_curvatures(self, weights: Floats) -> Floats:
@@ -111,7 +127,8 @@ class Rows(ABC):
 
     def normal(self, weights: Floats) -> Floats:
         """Aᵀ diag(weights) A."""
-        weighted = self._scalars_transposed.multiply(weights).tocsr()
+        weighted = self._scalars_transposed.copy()
+        weighted.data = weighted.data * weights[weighted.indices]
         with blas_threads_for(self.normal_flops):
             metric, mixed = self._normal(weights, weighted)
         if not len(mixed):
@@ -142,7 +159,8 @@ class Rows(ABC):
         metric, mixed = np.zeros((size, size)), np.zeros((self.scalars.shape[1], size))
         for rows in row_blocks(len(self), size, NORMAL_BLOCK_ENTRIES):
             block = self._packed(rows)
-            mixed += weighted_scalars[:, rows] @ block
+            if len(mixed):
+                mixed += weighted_scalars[:, rows] @ block
             block = block * np.sqrt(weights[rows, None])
             metric += block.T @ block
         return metric, mixed
@@ -252,7 +270,7 @@ class TableRows(PairRows):
     @property
     def normal_flops(self) -> float:
         n, size = len(self.points), self.packing.size
-        return 2 * n * size * (n + size) + 5 * FLOPS_PER_ENTRY * size**2
+        return 2 * n * size * (n + size + 10 * FLOPS_PER_ENTRY) + 5 * FLOPS_PER_ENTRY * size**2
 
     @cached_property
     def _cells(self) -> Ints:
@@ -297,15 +315,18 @@ class TableRows(PairRows):
         packing, points, table = self.packing, self.points, self._table(weights)
         table = table + table.T
         squares, pulls = packing.products(points, points), table @ points
-        own = table.sum(axis=1, keepdims=True) * squares
-        mixed = packing.products(points, pulls) + packing.products(pulls, points)
+        totals = table.sum(axis=1, keepdims=True)
+        pulls -= totals / 2 * points
+        # These are Σ_j w (x_i x_jᵀ + x_j x_iᵀ − x_i x_iᵀ) and Σ_j w x_j x_jᵀ.
+        mixed = packing.products(points, pulls)
+        mixed += packing.products(pulls, points)
         others = table @ squares
-        fourth = squares.T @ (own - 2 * mixed + 3 * others)
+        fourth = squares.T @ (3 * others - 2 * mixed - totals * squares)
         metric = packing.symmetrised(fourth + fourth.T)
         metric *= packing.scales / 2
         metric *= packing.scales[:, None]
         if self._has_thresholds:  # the row of θ_i sums over the pairs at node i
-            return metric, -(own - mixed + others) * packing.scales
+            return metric, (mixed - others) * packing.scales
         columns = [self._adjoint(column) for column in weighted_scalars.toarray()]
         return metric, np.reshape(columns, (-1, packing.size))
 

@@ -155,9 +155,12 @@ class NewtonSystem:
         """
         right, here = self._turned(right, self.basis.T), self._first_guess(right, targets)
         penalty = self._outer(np.zeros(1) if self.penalty is None else self.penalty.diagonal(), 0.0)
-        typical = np.minimum(self.curvatures, np.median(self.curvatures))
         norms = self.barrier + penalty
-        norms[self.packing.size :] += self.rows.scalar_curvatures(typical)
+        if self.rows.scalars.nnz:
+            typical = np.median(self.curvatures[:: 1 + len(self.rows) // 1000])
+            norms[self.packing.size :] += self.rows.scalar_curvatures(
+                self.curvatures.clip(0, typical)
+            )
 
         residual = right - self._multiply(here)
         best, least, unsolved = here, np.inf, residual
