@@ -1,4 +1,4 @@
-"""`solve` from five nodes to a million. Names select parts; all of them take about 20 minutes."""
+"""`solve` against other ways to the same answer. Names select parts; all take about 10 minutes."""
 
 import argparse
 import time
@@ -11,7 +11,7 @@ import numpy as np
 
 import graphmetric as gm
 from benchmarks.plain import best_plain
-from benchmarks.timing import print_table, timed, with_peak_memory
+from benchmarks.timing import print_table, timed
 from graphmetric import battery
 from graphmetric.arrays import Floats
 from graphmetric.formulations.whitening import whiten
@@ -46,33 +46,6 @@ def against_plain(seed: int) -> Iterator[Row]:
         solver, theirs = best_plain(graph, solution.lower, repeats=5 if n < 100 else 1)
         ratio = f"**{theirs / ours:.3g}×** the speed of plain {solver} ({theirs:.3g} s)"
         yield f"Complete ERM, n = {n}, q = {q}", f"{_outcome(solution, ours)}: {ratio}"
-
-
-def _complete(n: int, seed: int) -> tuple[str, float]:
-    gm.solve(gm.complete_erm(_graph(100, 3, seed)))  # imports are not what is measured
-    solution, seconds = timed(
-        partial(_solved, gm.complete_erm, _graph(n, 10, seed).explicit()), repeats=2
-    )
-    return _outcome(solution, seconds), seconds / solution.problem.n_pairs
-
-
-def many_pairs(seed: int) -> Iterator[Row]:
-    for n in (1000, 3000, 10_000):
-        (outcome, per_pair), peak = with_peak_memory(_complete, n, seed)
-        yield (
-            f"Complete ERM, n = {n:,}, q = 10",
-            f"{outcome}: {per_pair * 1e9:.0f} ns a pair, {peak:.2f} GB",
-        )
-
-
-def many_features(seed: int) -> Iterator[Row]:
-    for q in (30, 50, 80):
-        graph = _graph(300, q, seed).explicit()
-        for name, build in (
-            ("Complete ERM", gm.complete_erm),
-            ("b-matching", gm.max_margin_matching),
-        ):
-            yield f"{name}, n = 300, q = {q}", _outcome(*timed(partial(_solved, build, graph)))
 
 
 def one_pass(seed: int) -> Iterator[Row]:
@@ -137,16 +110,6 @@ def against_subgradient(seed: int) -> Iterator[Row]:
         yield f"Stochastic subgradient on it, {name}", result
 
 
-def _ten_million(seed: int) -> str:
-    problem = gm.incomplete_erm(_graph(MILLION, 100, seed), 10 * MILLION, seed)
-    return _outcome(*timed(partial(gm.solve, problem, 1e-2)))
-
-
-def ten_million(seed: int) -> Iterator[Row]:
-    outcome, peak = with_peak_memory(_ten_million, seed)
-    yield "n = 10⁶, q = 100, B = 10⁷", f"{outcome}: {peak:.2f} GB"
-
-
 def sampling(seed: int) -> Iterator[Row]:
     implicit = _graph(MILLION, 100, seed)
     edges = np.random.default_rng(seed).integers(MILLION, size=(10 * MILLION, 2))
@@ -175,11 +138,8 @@ PARTS = {
     part.__name__: part
     for part in (
         against_plain,
-        many_pairs,
-        many_features,
         one_pass,
         against_subgradient,
-        ten_million,
         sampling,
         matrix_free_battery,
     )

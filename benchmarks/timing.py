@@ -29,9 +29,13 @@ def with_peak_memory(function: Callable[..., T], *arguments: Any) -> tuple[T, fl
 
 
 def _call_and_gauge(function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, float]:
-    result = function(*arguments)
+    return function(*arguments), peak_memory()
+
+
+def peak_memory() -> float:
+    """The most that this process has held, in GB."""
     unit = 1 if sys.platform == "darwin" else 1024
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -277,7 +277,7 @@ class _Linearisation:
     def corrector(
         self, aims: Floats, cone_aims: Floats, guess: _Direction, trust: float
     ) -> _Direction:
-        """The step towards these changes of the products, given a guess at its second-order terms."""
+        """The step to these changes of the products, given a guess at its second-order terms."""
         change, cross = guess.change, guess.primal @ guess.dual
         products = aims - trust * change.slacks * change.multipliers
         return self.direction(products, cone_aims - trust * (cross + cross.T) / 2, LINEAR_TOLERANCE)

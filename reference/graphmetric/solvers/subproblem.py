@@ -80,8 +80,11 @@ def by_interior_point(
         keep(answer)
         search.budget.status = f"objective {objective:.6g}, gap {method.gap:.1e}"
         allowance = search.allowance(abs(objective))
-        if method.gap <= allowance or 0 <= objective <= search.allowance(0):
+        is_due = method.gap <= allowance or 0 <= objective <= search.allowance(0)
+        if is_due:
             yield answer
+        # Under a slight penalty M can grow for nearly nothing, and a floor is the last resort.
+        if (is_due or not search.problem.l2) and not part.seeks_margin:
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
         if part.seeks_margin and method.flops > MARGIN_FLOPS and method.gap <= ROUGH * -objective:
             break

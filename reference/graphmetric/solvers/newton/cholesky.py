@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Floats, row_blocks
 from graphmetric.threads import blas_threads_for
 
 RIDGES = (1e-15, 1e-13, 1e-10, 1e-6)
@@ -11,17 +11,17 @@ RIDGES = (1e-15, 1e-13, 1e-10, 1e-6)
 
 
 class Cholesky:
-    """Factorises in place, since the matrix may take a gigabyte. It reads the lower triangle."""
+    """Factorises in place, since the matrix may take a gigabyte.
 
-    def __init__(self, matrix: Floats) -> None:
+    Unless `is_symmetric`, only its lower triangle is filled in. LAPACK leaves that one alone, so it
+    survives a failure.
+    """
+
+    def __init__(self, matrix: Floats, is_symmetric: bool = True) -> None:
         diagonal = matrix.diagonal().copy()
         for ridge in RIDGES:
-            # LAPACK overwrites the upper triangle, so the lower one survives a failure.
-            for start in range(0, len(matrix), 256):
-                rows = slice(start, start + 256)
-                corner = np.tril(matrix[rows, rows])
-                matrix[rows, start:] = matrix[start:, rows].T
-                matrix[rows, rows] = corner + corner.T
+            if ridge != RIDGES[0] or not is_symmetric:
+                _mirror(matrix)
             matrix.flat[:: len(matrix) + 1] = diagonal * (1 + ridge)
             with blas_threads_for(len(matrix) ** 3 / 3):
                 self.factor, failed = lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
@@ -31,3 +31,11 @@ class Cholesky:
 
     def solve(self, right: Floats) -> Floats:
         return blas.dtrsv(self.factor, blas.dtrsv(self.factor, right, lower=1), lower=1, trans=1)
+
+
+def _mirror(matrix: Floats) -> None:
+    """Copy the lower triangle to the upper, without a second matrix."""
+    for rows in row_blocks(len(matrix), 1, 256):
+        corner = np.tril(matrix[rows, rows])
+        matrix[rows, rows.start :] = matrix[rows.start :, rows].T
+        matrix[rows, rows] = corner + corner.T

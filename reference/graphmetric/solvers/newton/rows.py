@@ -123,16 +123,16 @@ class Rows(ABC):
 
     def scalar_curvatures(self, weights: Floats) -> Floats:
         """The scalars' part of the diagonal of Aᵀ diag(weights) A. Their coefficients are ±1."""
-        return abs(self._scalars_transposed) @ weights
+        return abs(self._scalars_transposed) @ weights if self.scalars.shape[1] else np.empty(0)
 
     def normal(self, weights: Floats) -> Floats:
         """Aᵀ diag(weights) A."""
-        weighted = self._scalars_transposed.copy()
-        weighted.data = weighted.data * weights[weighted.indices]
         with blas_threads_for(self.normal_flops):
+            if not self.scalars.shape[1]:
+                return self._normal(weights, None)[0]
+            weighted = self._scalars_transposed.copy()
+            weighted.data = weighted.data * weights[weighted.indices]
             metric, mixed = self._normal(weights, weighted)
-        if not len(mixed):
-            return metric
         return np.block([[metric, mixed.T], [mixed, (weighted @ self.scalars).toarray()]])
 
     @property
@@ -154,12 +154,12 @@ class Rows(ABC):
     def _packed(self, rows: slice) -> Floats:
         """Some of the A_k, packed."""
 
-    def _normal(self, weights: Floats, weighted_scalars: csr_array) -> tuple[Floats, Floats]:
+    def _normal(self, weights: Floats, weighted_scalars: csr_array | None) -> tuple[Floats, Floats]:
         size = self.packing.size
         metric, mixed = np.zeros((size, size)), np.zeros((self.scalars.shape[1], size))
         for rows in row_blocks(len(self), size, NORMAL_BLOCK_ENTRIES):
             block = self._packed(rows)
-            if len(mixed):
+            if weighted_scalars is not None:
                 mixed += weighted_scalars[:, rows] @ block
             block = block * np.sqrt(weights[rows, None])
             metric += block.T @ block
@@ -310,7 +310,7 @@ class TableRows(PairRows):
     def _adjoint(self, values: Floats) -> Floats:
         return self.packing.pack(table_scatter(self.points, self._table(self.signs * values)))
 
-    def _normal(self, weights: Floats, weighted_scalars: csr_array) -> tuple[Floats, Floats]:
+    def _normal(self, weights: Floats, weighted_scalars: csr_array | None) -> tuple[Floats, Floats]:
         """Σ w (x_i − x_j)⁴ by the binomial theorem, which leaves sums over the nodes alone."""
         packing, points, table = self.packing, self.points, self._table(weights)
         table = table + table.T
@@ -327,7 +327,8 @@ class TableRows(PairRows):
         metric *= packing.scales[:, None]
         if self._has_thresholds:  # the row of θ_i sums over the pairs at node i
             return metric, (mixed - others) * packing.scales
-        columns = [self._adjoint(column) for column in weighted_scalars.toarray()]
+        dense = () if weighted_scalars is None else weighted_scalars.toarray()
+        columns = [self._adjoint(column) for column in dense]
         return metric, np.reshape(columns, (-1, packing.size))
 
 

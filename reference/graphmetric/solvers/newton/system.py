@@ -154,7 +154,9 @@ class NewtonSystem:
         Also returns the part of that residual which falls to the penalty rather than to the cone.
         """
         right, here = self._turned(right, self.basis.T), self._first_guess(right, targets)
-        penalty = self._outer(np.zeros(1) if self.penalty is None else self.penalty.diagonal(), 0.0)
+        penalty = self._outer(
+            0 * self.eigenvalues if self.penalty is None else self.penalty.diagonal(), 0.0
+        )
         norms = self.barrier + penalty
         if self.rows.scalars.nnz:
             typical = np.median(self.curvatures[:: 1 + len(self.rows) // 1000])
@@ -246,13 +248,12 @@ class NewtonSystem:
 
     def _outer(self, values: Floats, on_scalars: float) -> Floats:
         """The diagonal of X ↦ diag(values) X diag(values), and a constant for the scalars."""
-        values, packing = np.broadcast_to(values, self.packing.width), self.packing
-        scalars = np.full(self.rows.scalars.shape[1], on_scalars)
-        return np.append(values[packing.rows] * values[packing.columns], scalars)
+        products = values[self.packing.rows] * values[self.packing.columns]
+        return np.concatenate([products, np.full(self.rows.scalars.shape[1], on_scalars)])
 
     def _turned(self, x: Floats, basis: Floats) -> Floats:
         matrix = basis @ self.packing.unpack(x) @ basis.T
-        return np.append(self.packing.pack(matrix), x[self.packing.size :])
+        return np.concatenate([self.packing.pack(matrix), x[self.packing.size :]])
 
     def _by_variables(self) -> Callable[..., tuple[Floats, Floats | None]]:
         matrix, size = self.rows.normal(self.curvatures), self.packing.size

@@ -51,7 +51,7 @@ class Woodbury:
             coupling = (scalars.multiply(1 / on_scalars) @ scalars.T).tocoo()
             matrix[coupling.row, coupling.col] += coupling.data
         matrix.flat[:: len(matrix) + 1] += 1 / np.concatenate([values for _, values in parts])
-        self.cholesky = Cholesky(matrix)
+        self.cholesky = Cholesky(matrix, is_symmetric=False)
 
     def solve(self, right: Floats, targets: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """x, and curvatures · (A x − t), which would lose its digits if computed from x.
