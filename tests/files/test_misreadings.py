@@ -203,6 +203,12 @@ def test_parquet_and_workbooks_give_the_clean_result(write, ending, monkeypatch)
         gm.read_graph(f"n.{ending}", f"e.{ending}")
 
 
+def test_a_parquet_file_with_no_columns_is_refused():
+    pd.DataFrame().to_parquet("n.parquet")
+    with pytest.raises(gm.InputError, match="holds no nodes"):
+        read_nodes("n.parquet")
+
+
 def test_a_workbook_may_have_a_title_but_only_one_sheet():
     with pd.ExcelWriter("n.xlsx") as book:
         N.to_excel(book, sheet_name="runners", startrow=2, startcol=1, index=False)

@@ -88,7 +88,7 @@ def _from_json(path: FilePath, options: ReadOptions, keys: Sequence[str]) -> Any
 
 def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None) -> Any:
     """An array; or a frame, if the table has a header."""
-    if len(table) == 0:
+    if table.cells.size == 0:
         raise InputError(f"{table.path} holds no matrix")
     top = [unguarded(cell) for cell in table.names or table.cells[0]]
     side = [unguarded(cell) for cell in table.cells[0 if table.names else 1 :, 0]]

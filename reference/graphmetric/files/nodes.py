@@ -86,7 +86,7 @@ def _layout(
             column = None if chosen == NO_IDS else table.column(chosen)
             header = has_node_header(table, column, linked)
         table = table if header is False else table.with_header()
-    if len(table) == 0:
+    if table.cells.size == 0:
         raise InputError(f"{path} holds no nodes")
     # With no header, a line of another width may be a header or a row that does not fit.
     table.pass_titles(lambda row: table.names is None and len(row) > 1)
