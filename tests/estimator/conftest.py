@@ -4,6 +4,7 @@ import pytest
 from scipy import sparse
 
 import graphmetric as gm
+from graphmetric.estimator import validation
 
 
 def edges_where(linked):
@@ -55,6 +56,7 @@ def documents_model(documents):
 
 
 @pytest.fixture
-def quick():
-    """A learner with few settings left to try."""
+def quick(monkeypatch):
+    """A learner with few settings left to try, and few folds of hidden edges."""
+    monkeypatch.setattr(validation, "ENOUGH_EDGES", 40)
     return gm.GraphMetricLearner(8, margin=0.5, l2=1e-3)
