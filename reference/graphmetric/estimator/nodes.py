@@ -65,10 +65,6 @@ class Nodes:
         used = np.bincount(pairs.ravel(), minlength=len(self)) > 0
         return self.take(np.flatnonzero(used)), (np.cumsum(used) - 1)[pairs]
 
-    def by_row(self) -> "Nodes":
-        """The same nodes, for pairs that are row numbers already."""
-        return replace(self, lookup=NodeIds(self.lookup.labels, "rows"))
-
 
 def as_nodes(
     features: Any,
