@@ -77,11 +77,12 @@ def test_no_semidefinite_matrix_scores_below_the_lower_bound(seed, kind, build):
         assert solution.lower <= enclose(problem, SplitMetric.of_factor(factor)).high
 
 
-@given(SEEDS, st.sampled_from([0.0, 1.0]))
-def test_a_projection_is_within_its_stated_error(seed, rtol):
+@settings(max_examples=100)
+@given(SEEDS, st.sampled_from([0.0, 1.0]), st.sampled_from([1e-3, 1e-9, 1e-13]))
+def test_a_projection_is_within_its_stated_error(seed, rtol, apart):
     rng = np.random.default_rng(seed)
     base = rng.normal(size=(5, 1))
-    rows = (base + 1e-9 * rng.normal(size=(5, 3))) * 10 ** rng.uniform(-8, 8, 3)
+    rows = (base + apart * rng.normal(size=(5, 3))) * 10 ** rng.uniform(-8, 8, 3)
     matrix, origin = np.linalg.pinv(rows)[:, :2], rows.mean(axis=0)
     images, errors = project(rows, origin, matrix, rtol)
     exact = np.vectorize(Fraction)

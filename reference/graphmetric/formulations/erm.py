@@ -8,6 +8,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, frozen
 from graphmetric.data.graph import LabelledNodes, count_nodes
+from graphmetric.data.pairs import pair_ranks
 from graphmetric.data.sampling import sample_pairs, tally
 from graphmetric.errors import InputError
 from graphmetric.formulations.class_weights import class_weights
@@ -36,7 +37,8 @@ class ErmProblem(Problem):
         from graphmetric import models  # importing cvxpy takes a second
 
         options = self.margin if margin is None else margin, float(basis is not None), self.diagonal
-        if isinstance(self.pairs, AllPairs) and len(pairs) == self.n_pairs:
+        is_whole = len(pairs) == self.n_pairs and (np.diff(pair_ranks(pairs.nodes)) > 0).all()
+        if isinstance(self.pairs, AllPairs) and is_whole:
             adjacency = np.zeros((self.n_nodes,) * 2, dtype=bool)
             adjacency[pairs.nodes[:, 1], pairs.nodes[:, 0]] = pairs.linked
             return models.complete_erm(points, adjacency | adjacency.T, weights, *options, basis)

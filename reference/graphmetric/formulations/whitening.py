@@ -220,6 +220,22 @@ def whiten(
     )
 
 
+def stretched_to(space: Whitened, factor: Floats, rtol: float) -> Whitened:
+    """Coordinates in which this metric is about the identity, wherever it is larger than that."""
+    problem, root = space.problem, factor @ space.inverse.T
+    if not space.rank:
+        return space
+    if problem.diagonal:
+        change = np.diag(np.hypot(1, np.linalg.norm(root, axis=0)))
+    else:
+        lengths, axes = principal_axes(root)
+        change = axes.T * np.hypot(1, lengths)
+        change = change @ principal_axes(space.basis @ change)[1].T if problem.l2 else change
+    basis, inverse = space.basis @ change, np.linalg.solve(change, space.inverse).astype(np.float64)
+    points, errors = project(problem.features, central_row(problem.features), basis, rtol)
+    return replace(space, basis=basis, inverse=inverse, points=points, errors=errors)
+
+
 def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
     """Drop the axes that no pair spans, as when q > n. A penalty makes M zero there."""
     if not space.problem.l2 or space.problem.diagonal or space.rank <= FEW_AXES:

@@ -14,6 +14,9 @@ from graphmetric.threads import map_blocks
 
 EPSILON = 2.0**-53
 
+SPLIT_AGAIN = 1e-13
+"""A larger relative error in whitened points would show in a gap of 1e-8."""
+
 HEADROOM = 1e-6
 """A product's rounding is negligible below this share of the gap that is sought."""
 
@@ -53,7 +56,8 @@ def project(
 
 def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tuple[Floats, Floats]:
     """Nearly dependent columns make the product cancel. So each factor is split into a short head
-    and a small tail. The heads' product is exact, which gains about 23 bits."""
+    and a small tail. The heads' product is exact, which gains about 23 bits. If that is too
+    few, the tails are split in the same way."""
     q = rows.shape[1]
     bits = (52 - math.ceil(math.log2(max(q, 1)))) // 2
     centred = rows - origin
@@ -65,13 +69,25 @@ def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tupl
     lost /= sizes
     scales = _power_of_two_above(centred)
     right = matrix * scales[:, None]
-    head, right_head = _head(centred, scales, bits), _head(right, _power_of_two_above(right), bits)
-    tail, right_tail = (centred - head + lost) / scales, right - right_head
-    head /= scales
-    images = head @ right_head + (head @ right_tail + tail @ right)
-    inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
-    errors = roundings(1) * row_norms(images) + roundings(q + 4) * inexact
+    right_scales = _power_of_two_above(right)
+    head, right_head = _head(centred, scales, bits), _head(right, right_scales, bits)
+    head, tail, right_tail = head / scales, (centred - head) / scales, right - right_head
+    exact = head @ right_head
+    rest = [(head, right_tail), (tail + lost / scales, right)]
+    if (roundings(q + 4) * _size(rest) > SPLIT_AGAIN * (1 / sizes[:, 0] + row_norms(exact))).any():
+        middle = _head(tail, np.full(q, 2.0**-bits), bits)
+        right_middle = _head(right_tail, right_scales * 2.0**-bits, bits)
+        exact += head @ right_middle + middle @ right_head  # only this last addition rounds
+        low = tail - middle + lost / scales
+        rest = [(head, right_tail - right_middle), (middle, right_tail), (low, right)]
+    images = exact + sum(left @ other for left, other in rest)
+    errors = roundings(2) * row_norms(images) + roundings(q + 6) * _size(rest)
     return images * sizes, errors * sizes[:, 0]
+
+
+def _size(products: list[tuple[Floats, Floats]]) -> Floats:
+    """For each row, a bound on the total length of the terms in this sum of products."""
+    return np.sum([np.abs(left) @ row_norms(right) for left, right in products], axis=0)
 
 
 def as_integers(matrix: Floats) -> NDArray[np.object_]:

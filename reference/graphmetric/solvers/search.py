@@ -16,7 +16,14 @@ from graphmetric.errors import Interrupted
 from graphmetric.formulations.objective import SplitMetric, enclose, survives_rounding
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.whitening import Point, Whitened, whiten, within_span
+from graphmetric.formulations.whitening import (
+    TINY_OPTIMUM,
+    Point,
+    Whitened,
+    stretched_to,
+    whiten,
+    within_span,
+)
 from graphmetric.limits import gap_is_met
 from graphmetric.numerics.rounding import roundings
 from graphmetric.results import NO_METRIC
@@ -28,6 +35,9 @@ from graphmetric.threads import one_blas_thread, with_one_blas_thread
 
 BOUND_PASSES = 4
 """The final bounds take about as long as this many evaluations of the objective."""
+
+LARGE_METRIC = 100.0
+"""The trace of a whitened M is about 1, unless the edges say little about its size."""
 
 NEARLY_ZERO = 1e-3
 """A whitened M with a smaller trace moves no typical distance by more, so M = 0 is tried too."""
@@ -80,9 +90,19 @@ class Search:
                 self._finish()
             self.offer_zero_metric()
 
-    def whiten(self, optimum: float | None = None) -> None:
-        """Choose the coordinates, or choose them anew now that the optimum's size is known."""
-        space = whiten(self.problem, self.rtol, optimum=optimum)
+    @property
+    def is_badly_scaled(self) -> bool:
+        """Whether the best point shows the coordinates to be wrong: it is huge, or costs little."""
+        is_tiny = self.problem.l2 and self.upper < TINY_OPTIMUM * sum(self.problem.class_totals)
+        return bool(is_tiny or np.trace(self.point.metric) > LARGE_METRIC)
+
+    def whiten(self) -> None:
+        """Choose the coordinates, or choose them anew to suit the best point so far."""
+        if self.upper == np.inf:
+            space = whiten(self.problem, self.rtol)
+        else:
+            space = whiten(self.problem, self.rtol, optimum=self.upper)
+            space = stretched_to(space, self.factor, self.rtol)
         self.space = within_span(space, self.rtol)
         self.variables, self.point = Variables(self.space), self.space.start()
         self.offer_zero_metric(only_if_free=True)

@@ -2,7 +2,6 @@
 
 from graphmetric.budget import QUIET_SECONDS, Budget
 from graphmetric.formulations.problem import Problem, require_problem
-from graphmetric.formulations.whitening import TINY_OPTIMUM
 from graphmetric.limits import RTOL
 from graphmetric.solvers.margin import widen_margin
 from graphmetric.solvers.routes import Route, check_choices, choose_route
@@ -13,6 +12,9 @@ from graphmetric.solvers.working_set import solve_exactly
 
 STEPS_BEFORE_HANDOVER = 100
 """Smoothing reaches a loose gap in under 50 steps, or is held up by ties."""
+
+RESCALINGS = 3
+"""Each attempt finds the scale of M to within about three more digits."""
 
 QUICK_RTOL = 1e-2
 """A gap that needs no large factorisation."""
@@ -75,9 +77,10 @@ def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
         solve_matrix_free(search, STEPS_BEFORE_HANDOVER if may_hand_over else None)
     if route.name != "matrix-free" or may_hand_over:
         solve_exactly(search, route.solvers, route.all_at_once)
-        is_tiny = problem.l2 and search.upper < TINY_OPTIMUM * sum(problem.class_totals)
-        if is_tiny and not (search.is_met or budget.is_spent()):
-            search.whiten(search.upper)
+        for _ in range(RESCALINGS):
+            if search.is_met or budget.is_spent() or not search.is_badly_scaled:
+                break
+            search.whiten()
             solve_exactly(search, route.solvers, route.all_at_once)
     if route.name == "cvxpy" and "interior point" in search.solvers:
         search.notes.append(
