@@ -72,7 +72,7 @@ def tables(args: argparse.Namespace, ours: Worker, theirs: Worker | None) -> Non
             for program in PROGRAMS if not args.only or table in args.only else ():
                 job = {"table": table, "program": program}
                 new = ours.run(job | {"verify": True}, args.limit)
-                old = theirs and theirs.run(job, args.limit)
+                old = theirs.run(job, args.limit) if theirs else None
                 runs["held out" if place % 2 else "tuning"].append((new, old))
                 proved = "yes" if new and new["confirmed"] else "NO"
                 before = [_outcome(old, args.limit), _ratio(new, old, args.limit)] if theirs else []

@@ -13,6 +13,9 @@ from graphmetric.arrays import as_count, as_number
 QUIET_SECONDS = 2.0
 """A job that ends sooner than this shows no progress."""
 
+REDRAW_SECONDS = 0.1
+"""Nobody reads a line that changes faster."""
+
 OVERTIME_SHARE, OVERTIME_SECONDS = 0.15, 0.6
 """How far past a time limit the final bounds may run. With the last step, it is 25% and 1 s."""
 
@@ -50,6 +53,7 @@ class Budget:
         self.label, self.status = "Solving", "starting"
         self._shows = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
         self._bar: Any = None
+        self._next_redraw = 0.0
         self._is_silenced = progress is False
         self._advice: tuple[float, str] | None = None
 
@@ -99,7 +103,8 @@ class Budget:
         return self.stopped is not None
 
     def show(self) -> None:
-        if self._shows and self.elapsed > QUIET_SECONDS:
+        if self._shows and self.elapsed > max(QUIET_SECONDS, self._next_redraw):
+            self._next_redraw = self.elapsed + REDRAW_SECONDS
             if self._bar is None:
                 from tqdm import tqdm
 

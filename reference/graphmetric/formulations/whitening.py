@@ -254,7 +254,7 @@ def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
     change = np.hstack([span @ principal_axes(space.basis @ span)[1].T, null])
     basis = space.basis @ change
     inverse = np.linalg.solve(change, space.inverse).astype(np.float64)
-    points, errors = project(features, features[nodes[0]], basis, rtol)
+    points, errors = project(features, central_row(features[nodes]), basis, rtol)
     return replace(
         space,
         basis=basis[:, :rank],

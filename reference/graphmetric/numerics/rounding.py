@@ -14,9 +14,6 @@ from graphmetric.threads import map_blocks
 
 EPSILON = 2.0**-53
 
-SPLIT_AGAIN = 1e-13
-"""A larger relative error in whitened points would show in a gap of 1e-8."""
-
 HEADROOM = 1e-6
 """A product's rounding is negligible below this share of the gap that is sought."""
 
@@ -56,8 +53,7 @@ def project(
 
 def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tuple[Floats, Floats]:
     """Nearly dependent columns make the product cancel. So each factor is split into a short head
-    and a small tail. The heads' product is exact, which gains about 23 bits. If that is too
-    few, the tails are split in the same way."""
+    and a small tail. The heads' product is exact, which gains about 23 bits."""
     q = rows.shape[1]
     bits = (52 - math.ceil(math.log2(max(q, 1)))) // 2
     centred = rows - origin
@@ -69,25 +65,13 @@ def _split_product(rows: Floats, origin: Floats | float, matrix: Floats) -> tupl
     lost /= sizes
     scales = _power_of_two_above(centred)
     right = matrix * scales[:, None]
-    right_scales = _power_of_two_above(right)
-    head, right_head = _head(centred, scales, bits), _head(right, right_scales, bits)
-    head, tail, right_tail = head / scales, (centred - head) / scales, right - right_head
-    exact = head @ right_head
-    rest = [(head, right_tail), (tail + lost / scales, right)]
-    if (roundings(q + 4) * _size(rest) > SPLIT_AGAIN * (1 / sizes[:, 0] + row_norms(exact))).any():
-        middle = _head(tail, np.full(q, 2.0**-bits), bits)
-        right_middle = _head(right_tail, right_scales * 2.0**-bits, bits)
-        exact += head @ right_middle + middle @ right_head  # only this last addition rounds
-        low = tail - middle + lost / scales
-        rest = [(head, right_tail - right_middle), (middle, right_tail), (low, right)]
-    images = exact + sum(left @ other for left, other in rest)
-    errors = roundings(2) * row_norms(images) + roundings(q + 6) * _size(rest)
+    head, right_head = _head(centred, scales, bits), _head(right, _power_of_two_above(right), bits)
+    tail, right_tail = (centred - head + lost) / scales, right - right_head
+    head /= scales
+    images = head @ right_head + (head @ right_tail + tail @ right)
+    inexact = np.abs(head) @ row_norms(right_tail) + np.abs(tail) @ row_norms(right)
+    errors = roundings(1) * row_norms(images) + roundings(q + 4) * inexact
     return images * sizes, errors * sizes[:, 0]
-
-
-def _size(products: list[tuple[Floats, Floats]]) -> Floats:
-    """For each row, a bound on the total length of the terms in this sum of products."""
-    return np.sum([np.abs(left) @ row_norms(right) for left, right in products], axis=0)
 
 
 def as_integers(matrix: Floats) -> NDArray[np.object_]:
@@ -98,9 +82,18 @@ def as_integers(matrix: Floats) -> NDArray[np.object_]:
 
 
 def central_row(features: Floats) -> Floats:
-    """A point amid the rows, whatever outliers there are."""
+    """A row amid the others, whatever outliers there are.
+
+    The columns' medians would not do: where columns nearly depend on each other, that point lies
+    off their subspace, and so is very far out once they are whitened.
+    """
     sample = features[:: max(1, len(features) // 1000)]
-    return np.sort(sample, axis=0)[len(sample) // 2]
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.abs(sample - np.sort(sample, axis=0)[len(sample) // 2])
+        typical = np.sort(steps, axis=0)[3 * len(sample) // 4]
+        typical = np.where(typical > 0, typical, steps.max(axis=0, initial=0))
+        squares = np.nan_to_num((steps / np.where(typical > 0, typical, 1)) ** 2, nan=np.inf)
+        return sample[squares.sum(axis=1).argmin()]
 
 
 def is_definite(matrix: Floats, error: float) -> bool:
