@@ -37,7 +37,7 @@ CAPS = {"HiGHS MILP": 10, "networkx": 50, "rustworkx": 10, "other version": 10}
 CANDIDATES = 15
 
 
-class Case(NamedTuple):
+class Instance(NamedTuple):
     form: str
     layout: str
     n: int
@@ -46,24 +46,24 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("matrix", "uniform", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
-    Case("matrix", "clustered", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
-    Case("matrix", "uniform", 1000, {"b": 9}, ("HiGHS MILP",)),
-    Case("matrix", "clustered", 1000, {"b": 9}, ("HiGHS MILP",)),
-    Case("matrix", "uniform", 5000, {"b": 3}),
-    Case("matrix", "uniform", 5000, {"max_degree": 3, "n_edges": 7499}),
-    Case("matrix", "clustered", 5000, {"min_degree": 1, "max_degree": 4, "n_edges": 6000}),
-    Case("sparse", "uniform", 10_000, {"b": 1}, ("rustworkx",)),
-    Case("sparse", "random", 10_000, {"b": 1}, ("rustworkx",)),
-    Case("sparse", "uniform", 100_000, {"b": 3}),
-    Case("sparse", "random", 100_000, {"b": 3}),
-    Case("points", "uniform", 50_000, {"b": 3}),
-    Case("points", "clustered", 50_000, {"b": 3}),
-    Case("points", "normal", 50_000, {"b": 3}),
+    Instance("matrix", "uniform", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
+    Instance("matrix", "clustered", 1000, {"b": 1}, ("HiGHS MILP", "networkx", "rustworkx")),
+    Instance("matrix", "uniform", 1000, {"b": 9}, ("HiGHS MILP",)),
+    Instance("matrix", "clustered", 1000, {"b": 9}, ("HiGHS MILP",)),
+    Instance("matrix", "uniform", 5000, {"b": 3}),
+    Instance("matrix", "uniform", 5000, {"max_degree": 3, "n_edges": 7499}),
+    Instance("matrix", "clustered", 5000, {"min_degree": 1, "max_degree": 4, "n_edges": 6000}),
+    Instance("sparse", "uniform", 10_000, {"b": 1}, ("rustworkx",)),
+    Instance("sparse", "random", 10_000, {"b": 1}, ("rustworkx",)),
+    Instance("sparse", "uniform", 100_000, {"b": 3}),
+    Instance("sparse", "random", 100_000, {"b": 3}),
+    Instance("points", "uniform", 50_000, {"b": 3}),
+    Instance("points", "clustered", 50_000, {"b": 3}),
+    Instance("points", "normal", 50_000, {"b": 3}),
 ]
 
 
-def costs_of(case: Case) -> Any:
+def costs_of(case: Instance) -> Any:
     """Squared distances, of all pairs or to each node's nearest; or random pairs and costs."""
     rng, n = np.random.default_rng(2006), case.n
     points = rng.standard_normal((n, 10)) if case.layout == "normal" else rng.random((n, 2))
@@ -81,7 +81,7 @@ def costs_of(case: Case) -> Any:
     return coo_array((rng.random(len(i)) if case.layout == "random" else squares, (i, j)), (n, n))
 
 
-def prepare(name: str, case: Case) -> Callable[[], float]:
+def prepare(name: str, case: Instance) -> Callable[[], float]:
     """Build a baseline's model, and return the call that solves it for its cost."""
     upper, n, b = triu(costs_of(case), 1), case.n, case.degrees["b"]
     i, j, costs = upper.row, upper.col, upper.data
@@ -108,7 +108,7 @@ def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.process_time() - start
 
 
-def run_baseline(name: str, case: Case, cap: float, pipe: Connection) -> None:
+def run_baseline(name: str, case: Instance, cap: float, pipe: Connection) -> None:
     solve = prepare(name, case)
     signal.setitimer(signal.ITIMER_PROF, cap)  # its signal ends the process, even in native code
     result = cpu_timed(solve)
@@ -116,7 +116,7 @@ def run_baseline(name: str, case: Case, cap: float, pipe: Connection) -> None:
     pipe.send(result)
 
 
-def ratio(name: str, case: Case, cost: float, seconds: float) -> str:
+def ratio(name: str, case: Instance, cost: float, seconds: float) -> str:
     """How many times longer the baseline takes. If it finishes, its cost must be ours."""
     context = get_context("forkserver")
     context.set_forkserver_preload(["networkx", "scipy.optimize", "scipy.spatial", "rustworkx"])
@@ -134,7 +134,7 @@ def ratio(name: str, case: Case, cost: float, seconds: float) -> str:
     return f"{other_seconds / seconds:.1f}×"
 
 
-def solve(case: Case) -> tuple[float, float]:
+def solve(case: Instance) -> tuple[float, float]:
     """The proved cost, and the time taken."""
     costs, b_matching = costs_of(case), gm.b_matching  # which imports it before the clock starts
     network, seconds = cpu_timed(lambda: b_matching(costs, **case.degrees))

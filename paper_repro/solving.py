@@ -6,5 +6,5 @@ RTOL = 1e-6
 
 
 def solve(problem: gm.Problem) -> gm.Solution:
-    """By the route that is quickest on small problems, to a gap far below the sampling error."""
-    return gm.solve(problem, RTOL, route="interior-point", progress=False)
+    """Through the cvxpy models, to a gap far below the sampling error."""
+    return gm.solve(problem, RTOL, progress=False)

@@ -4,6 +4,7 @@ from . import models as models
 from . import networks as networks
 from . import plots as plots
 from .data.graph import Graph as Graph
+from .data.pairs import all_pairs as all_pairs
 from .data.sampling import PairSample as PairSample
 from .data.sampling import sample_bernoulli as sample_bernoulli
 from .data.sampling import sample_nodes as sample_nodes
