@@ -132,6 +132,7 @@ def test_many_edges_need_one_fit_to_choose_b_and_to_predict(planted, monkeypatch
 
 def test_a_terminal_shows_the_steps(planted, monkeypatch, capsys):
     monkeypatch.setattr("graphmetric.budget.QUIET_SECONDS", 0)
+    monkeypatch.setattr("graphmetric.budget.REDRAW_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     graph = planted(20, 3)
     augment(graph.with_edges(graph.edges[5:]))
