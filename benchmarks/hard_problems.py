@@ -27,7 +27,7 @@ FEATURES: dict[str, Callable[[Rng, int, int], Floats]] = {
     "heavy tails": lambda rng, n, q: rng.standard_cauchy(size=(n, q)),
     "tied": lambda rng, n, q: rng.integers(3, size=(n, q)).astype(float),
     "one-hot": _one_hot,
-    "constant": lambda rng, n, q: np.hstack([rng.normal(size=(n, q)), np.full((n, 1), 0.1)]),
+    "constant": lambda rng, n, q: np.insert(rng.normal(size=(n, q)), (q + 1) // 2, 0.1, axis=1),
     "collinear": _collinear,
     "nearly collinear": lambda rng, n, q: _collinear(rng, n, q, 10 ** rng.uniform(-6, -2)),
     "duplicates": lambda rng, n, q: rng.normal(size=(n // 2 + 1, q))[

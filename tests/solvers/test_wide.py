@@ -118,6 +118,17 @@ def test_bounds_through_the_table_of_distances_hold(build, monkeypatch, tmp_path
     assert verified(gm.solve(build(graph), route="interior-point"), tmp_path)
 
 
+@given(
+    SEEDS, st.sampled_from([gm.max_margin_matching, lambda graph: gm.complete_erm(graph, l2=1e-3)])
+)
+def test_a_constant_column_amid_others_leaves_the_proof_exact(tmp_path_factory, seed, build):
+    graph = gm.synthetic_graph(20, 5, noise=0.05, seed=seed).explicit()
+    problem = build(gm.Graph(np.insert(graph.features, 2, 9.0, axis=1), graph.edges))
+    solution = gm.solve(problem, route="interior-point")
+    assert not solution.dual.lift[:, 2].any()
+    assert verified(solution, tmp_path_factory.mktemp("proof"))
+
+
 def test_a_column_rounded_to_seven_digits_costs_no_accuracy(tmp_path):
     graph = gm.synthetic_graph(80, 5, noise=0.05, seed=0).explicit()
     mean = np.round(graph.features[:, :3].mean(axis=1), 7)

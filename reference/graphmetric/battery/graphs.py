@@ -15,7 +15,9 @@ from graphmetric.data.pairs import all_pairs
 
 Maker = Callable[[Draws, int, int], Graph]
 GRID = 1000
+"""Coordinates are whole numbers below this, so that labels come from exact arithmetic."""
 NOISE_PERCENT = 6
+"""Enough flipped labels to keep a small problem from being separable."""
 
 
 def separable(draws: Draws, n: int, q: int) -> Graph:

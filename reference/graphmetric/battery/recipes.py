@@ -16,6 +16,7 @@ from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.formulations.problem import Problem
 
 PAIRS_PER_NODE = 8
+"""A sample of this size has repeats, and still leaves most pairs out."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from graphmetric.cli.pictures import add_picture_arguments, picture_path
 EXAMPLE = "graphmetric demo --picture wine.png"
 PICTURE = "graphmetric-demo.png"
 SAMPLED_PAIRS = 2_000
+"""An eighth of the pairs, which is enough to come close to the complete optimum."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,6 +17,7 @@ TITLES = {
     "matching": "Max-margin b-matching",
 }
 MOST_FEATURES = 5
+"""So many names fit on one line."""
 
 
 def describe_graph(graph: Graph) -> str:

@@ -13,13 +13,16 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.formulations.pair_sets import ListedPairs
 
 GRID = 2**49
+"""Flows are whole multiples of 1 / this. The mean of two then still fits a float exactly."""
 # SciPy's maximum_flow silently cuts capacities to int32, so the paths go a few digits at a time.
 CAPACITY = 2**30
 SMALL = 0.25
 """Multipliers that are all below this are scaled up by a power of two, which is exact."""
 
 MAX_IMBALANCE = 2**12
+"""Past this, the flows at one node would overflow 64 bits."""
 MAX_ROUNDS = 30
+"""Each round removes about nine digits of the imbalance, so a few are usual."""
 
 
 def balance(pairs: ListedPairs, fractions: Floats, n_nodes: int) -> Floats:

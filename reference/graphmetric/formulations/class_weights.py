@@ -12,6 +12,7 @@ from graphmetric.formulations.pair_sets import AllPairs, PairSet
 
 IS_EDGE = {"edge": True, 1: True, "non_edge": False, "non-edge": False, 0: False, -1: False}
 COST_RANGE = 1e30
+"""Within this range, the products of costs and squared distances cannot overflow."""
 
 
 def class_weights(pairs: PairSet, unit: Fraction, class_weight: Any) -> tuple[Fraction, Fraction]:

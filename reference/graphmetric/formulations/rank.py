@@ -23,6 +23,9 @@ from graphmetric.threads import blas_threads_for, map_blocks
 DOUBTFUL = 1e-6
 """A distance above this is far from the rule's tolerance, whatever rounding has done to it."""
 
+LONG_BITS = 256
+"""Elimination loses about 60 bits to each column that is kept at the tolerance, and few are."""
+
 FAR_ROW = 1e3
 """A row must be this many times further out than most, to hide a distance of DOUBTFUL."""
 
@@ -62,7 +65,7 @@ def _left_to_right(triangle: Floats, features: Floats, nodes: Ints) -> Ints:
     kept = np.flatnonzero(distances > RANK_TOLERANCE)
     # Rounding moves a distance by about 1e-16 times the condition of the columns before it.
     if len(kept) and principal_axes(triangle[:, kept])[0][-1] < DOUBTFUL * np.sqrt(len(kept)):
-        return _exactly(features[nodes])
+        return _in_long_arithmetic(features[nodes])
     return kept
 
 
@@ -80,21 +83,21 @@ def _distances_from_earlier(triangle: Floats, most: int) -> Floats:
     return distances
 
 
-def _exactly(features: Floats) -> Ints:
-    """The rule in integers, by fraction-free elimination on the Gram matrix (Bareiss)."""
+def _in_long_arithmetic(features: Floats) -> Ints:
+    """The rule by elimination on the exact Gram matrix, in integers with `LONG_BITS` to spare."""
     from flint import fmpz_mat
 
     integers = fmpz_mat(np.insert(as_integers(features), 0, 1, axis=1).tolist())
-    gram = np.array((integers.transpose() * integers).tolist(), dtype=object)
-    tolerance, check_deadline = Fraction(RANK_TOLERANCE) ** 2, deadline_check()
+    exact = (integers.transpose() * integers).tolist()
+    gram = np.array([[int(entry) for entry in row] for row in exact], dtype=object)
     # Eliminating the column of ones centres the others.
-    gram, pivot = gram[0, 0] * gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]), gram[0, 0]
-    squared_lengths, kept = [Fraction(int(entry), int(pivot)) for entry in gram.diagonal()], []
-    for column, squared_length in enumerate(squared_lengths):
+    gram = (gram[0, 0] * gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:])) << LONG_BITS
+    tolerance, check_deadline, kept = Fraction(RANK_TOLERANCE) ** 2, deadline_check(), []
+    for column, squared_length in enumerate(gram.diagonal().copy()):
         check_deadline(0)
-        head, row, gram = gram[0, 0], gram[0, 1:], gram[1:, 1:]
-        if Fraction(int(head), int(pivot)) > tolerance * squared_length:
-            gram, pivot = (head * gram - np.outer(row, row)) // pivot, head
+        pivot, row, gram = gram[0, 0], gram[0, 1:], gram[1:, 1:]
+        if pivot > tolerance * squared_length:
+            gram = gram - np.outer(row, row) // pivot
             kept.append(column)
     return np.array(kept, dtype=np.int64)
 

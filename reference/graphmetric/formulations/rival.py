@@ -16,6 +16,7 @@ from graphmetric.numerics.distances import differences, quadratic_forms
 
 HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 NEW_PAIRS_PER_NODE = 10
+"""So many candidates for each node end the pricing in two or three rounds."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,13 @@
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.diag import diag_vec
 
 
 def squared_distances(deltas: np.ndarray, M: cp.Expression) -> cp.Expression:
     """D_k = δ_kᵀ M δ_k, for each row δ_k."""
+    if isinstance(M, diag_vec):  # the same, without the zeros
+        return deltas**2 @ M.args[0]
     return cp.sum(cp.multiply(deltas @ M, deltas), axis=1)
 
 

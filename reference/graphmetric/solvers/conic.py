@@ -21,8 +21,9 @@ from graphmetric.solvers.sums import eigenvalue_floor
 
 NAMES = {cp.SCS: "SCS", cp.CLARABEL: "Clarabel"}
 
-CLARABEL_ITERATIONS = 200
-SCS_ITERATIONS = 100_000
+CLARABEL_ITERATIONS, SCS_ITERATIONS = 200, 100_000
+"""The solvers' own default limits."""
+
 SCS_ITERATIONS_BEFORE_CLARABEL = 2500
 """SCS ends within a few hundred iterations, or else very slowly."""
 
@@ -72,7 +73,7 @@ def _solve(
     )
     accuracy = float(np.clip(0.1 * allowance * scale / len(pairs), 1e-12, 1e-7))
     _run(program, solver, accuracy, scs_iterations, search.budget)
-    if metric.value is None or above.dual_value is None:
+    if metric.value is None or above.dual_value is None or not np.isfinite(metric.value).all():
         return None
 
     value = np.asarray(metric.value)
@@ -126,7 +127,7 @@ def _run(
     """Solve under the caller's limits. A solver that fails leaves the variables without values."""
     # cvxpy reads this option when it compiles, and Clarabel's interface reads it again.
     options: dict[str, Any] = {} if solver == cp.SCS else {"accept_unknown": True}
-    data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
+    data, chain, inverse = program.get_problem_data(solver, solver_opts=dict(options))
     if budget.is_spent():  # no solver's time limit covers compilation
         return
     if solver == cp.SCS:
@@ -137,9 +138,7 @@ def _run(
             "time_limit_secs": 0 if budget.time_limit == math.inf else budget.seconds_left,
         }
     else:
-        options = options | dict.fromkeys(
-            ["tol_gap_abs", "tol_gap_rel", "tol_feas"], accuracy / 100
-        )
+        options |= dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], accuracy / 100)
         options |= {
             "max_iter": budget.max_iterations or CLARABEL_ITERATIONS,
             "time_limit": budget.seconds_left,

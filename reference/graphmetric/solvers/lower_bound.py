@@ -121,9 +121,10 @@ def _repairs(
     if problem.l2:
         # At the optimum KᵀK is both l2 · M and G's negative part. The first is the more accurate
         # under mixed units, and the second when the solver stopped early.
+        # Rounding must not leak into a free column, where the test of G + KᵀK does not look.
         lifts = [
             np.sqrt(problem.l2) * space.root(point.metric) @ space.basis.T,
-            space.root(-space.inverse.T @ gradient @ space.inverse),
+            space.root(-space.inverse.T @ gradient @ space.inverse) * space.basis.any(axis=1),
         ]
     for lift in lifts:
         lifted, error = _lifted(space, sums, lift)

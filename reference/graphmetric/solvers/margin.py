@@ -11,10 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.formulations.scan import Block, worst_pairs
+from graphmetric.formulations.scan import worst_pairs
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.subproblem import Solver, Subproblem
+from graphmetric.solvers.working_set import PAIRS_PER_VARIABLE, SMALLEST_SET
 
 HINGE_WEIGHT = 2.0
 """Any weight above 1 is exact."""
@@ -31,28 +32,11 @@ MAX_ROUNDS = 30
 
 def widen_margin(search: Search, solvers: Sequence[Solver], all_at_once: bool) -> str:
     """Replace the search's point by the one of largest margin, and say what was found."""
-    space, problem, point = search.space, search.problem, search.point
-    # One edge keeps γ below 1 from the start.
-    chosen, margin, converged = problem.pairs.edges[:1], 1.0, False
-    size = problem.n_pairs if all_at_once else max(300, 3 * space.n_variables)
-    for round_number in range(MAX_ROUNDS):
-
-        def shortfall(block: Block, margin: float = margin) -> Block:
-            return Block(block.pairs, block.deltas, block.residuals + margin - problem.margin)
-
-        if all_at_once:
-            new = space.listed_pairs()[: 0 if round_number else None]
-            chosen = chosen if round_number else new
-        else:
-            blocks = space.scan(problem.pairs, point, shortfall, reach=1.0)
-            new = worst_pairs(blocks, chosen, size, above=SLACK if round_number else -np.inf)
-            chosen = ListedPairs.join([chosen, new])
-        if round_number and not len(new):
-            break
-        point, converged = _solve(search, solvers, chosen, point)
-        margin = problem.margin - float(space.residuals(chosen, point).max())
+    space, problem = search.space, search.problem
+    if all_at_once:
+        point, margin, converged = _solve(search, solvers, space.listed_pairs(), search.point)
     else:
-        converged = False
+        point, margin, converged = _solve_in_rounds(search, solvers)
     search.offer_point(point, wins_if_met=margin > problem.margin)
     if search.point is not point:
         return "Other optimal matrices may have a larger margin."
@@ -61,15 +45,30 @@ def widen_margin(search: Search, solvers: Sequence[Solver], all_at_once: bool) -
     return f"This optimal matrix has a large margin, {margin:.3g}, though not quite the largest."
 
 
+def _solve_in_rounds(search: Search, solvers: Sequence[Solver]) -> tuple[Point, float, bool]:
+    """Add the pairs that fall short of the margin, until none does."""
+    space, problem, point = search.space, search.problem, search.point
+    # One edge keeps γ below 1 from the start.
+    chosen, margin, converged = problem.pairs.edges[:1], 1.0, False
+    size = max(SMALLEST_SET, PAIRS_PER_VARIABLE * space.n_variables)
+    for round_number in range(MAX_ROUNDS):
+        blocks = space.scan(problem.pairs, point, lambda block: block, reach=1.0)
+        level = problem.margin - margin + SLACK if round_number else -np.inf
+        if not len(new := worst_pairs(blocks, chosen, size, above=level)) and round_number:
+            return point, margin, converged
+        chosen = ListedPairs.join([chosen, new])
+        point, margin, converged = _solve(search, solvers, chosen, point)
+    return point, margin, False
+
+
 def _solve(
-    search: Search, solvers: Sequence[Solver], pairs: ListedPairs, fallback: Point
-) -> tuple[Point, bool]:
-    space, weights = search.space, np.full(len(pairs), HINGE_WEIGHT)
+    search: Search, solvers: Sequence[Solver], pairs: ListedPairs, point: Point
+) -> tuple[Point, float, bool]:
+    """A point, the margin that it has on these pairs, and whether that is the largest."""
+    space, weights, converged = search.space, np.full(len(pairs), HINGE_WEIGHT), False
     slope = TRACE_COST * np.eye(space.width)
     part = Subproblem(pairs, weights, slope, 0.0, space.start(), 1.0, 0.1, seeks_margin=True)
     for solver in solvers:
-        if (answer := next(solver(search, part, lambda _: None), None)) is not None:
-            fallback = answer.point
-            if answer.converged:
-                return answer.point, True
-    return fallback, False
+        if not converged and (answer := next(solver(search, part, lambda _: None), None)):
+            point, _, converged = answer
+    return point, search.problem.margin - float(space.residuals(pairs, point).max()), converged

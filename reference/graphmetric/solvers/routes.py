@@ -27,6 +27,9 @@ INTERIOR_PAIRS = 50_000
 INTERIOR_PAIRS_PER_VARIABLE = 100
 """It also does if they are read from a table, and its linear algebra costs more than the visits."""
 
+SMOOTHING_VARIABLES = 200
+"""But ERM with so few variables, or a diagonal M, is quicker by smoothing and a working set."""
+
 LOOSE_RTOL = 1e-3
 """Smoothing alone reaches this gap in a few passes."""
 
@@ -65,6 +68,9 @@ def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -
     has_table = n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_pairs * space.width)
     per_variable = INTERIOR_PAIRS_PER_VARIABLE if has_table and not space.problem.diagonal else 0
     all_at_once = n_pairs <= max(INTERIOR_PAIRS, per_variable * space.n_variables)
+    is_quick_to_smooth = space.n_variables <= SMOOTHING_VARIABLES or space.problem.diagonal
+    if is_quick_to_smooth and not space.n_thresholds:
+        all_at_once = n_pairs <= WHOLE_MODEL_PAIRS
     is_small = n_pairs <= SMALL_PAIRS and space.n_entries <= SMALL_ENTRIES
     # Many thresholds and few columns make a system that is too large to be dense, but is sparse.
     is_sparse = space.n_entries <= SMALL_ENTRIES and space.n_variables > MAX_VARIABLES

@@ -69,7 +69,7 @@ class Search:
         self.solvers: list[str] = []
         self.notes: list[str] = []
         self.history: list[tuple[int, float, float]] = []
-        self._has_metric = True
+        self._is_whitened, self._has_metric = False, True
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -86,7 +86,7 @@ class Search:
                 budget.stopped = "solver failure"
             finally:
                 budget.close()
-            with budget.enforced(with_overtime=True):
+            if self._is_whitened:
                 self._finish()
             self.offer_zero_metric()
 
@@ -105,6 +105,7 @@ class Search:
             space = stretched_to(space, self.factor, self.rtol)
         self.space = within_span(space, self.rtol)
         self.variables, self.point = Variables(self.space), self.space.start()
+        self._is_whitened = True
         self.offer_zero_metric(only_if_free=True)
 
     def reserve_time(self) -> None:
@@ -178,9 +179,12 @@ class Search:
 
     def prefer_zero_metric(self, point: Point) -> None:
         """Solvers only approach M = 0. If that is as good as this point, it is the answer."""
-        if np.trace(point.metric) < NEARLY_ZERO or self.dual.value == 0:
+        is_matching = self.problem.has_node_thresholds
+        # Degrees can force a network, whose optimum is then 0 at M = 0 however large this M is.
+        may_be_forced = is_matching and self.dual.value == 0
+        if np.trace(point.metric) < NEARLY_ZERO or may_be_forced:
             # Where these thresholds nearly separate the pairs, doubling them does so with room.
-            for scale in (1, 2) if self.problem.has_node_thresholds and self.upper < 1 else (1,):
+            for scale in (1, 2) if may_be_forced else (1,):
                 self.offer_point(Point(0 * point.metric, scale * point.thresholds), self.upper > 0)
 
     def settle(self) -> None:
@@ -227,15 +231,17 @@ class Search:
         return solution
 
     def _finish(self) -> None:
-        if not hasattr(self, "space"):
-            return
-        self._has_metric = False  # until it is shown, in case time runs out
-        self.settle()
-        if self.upper == np.inf:
-            self.offer_point(self.space.start())
-        self._has_metric = survives_rounding(
-            self.problem, self.factor, self.thresholds, self.upper, self.rtol
-        )
+        with self.budget.enforced(with_overtime=True):
+            self.settle()
+            if self.upper == np.inf:
+                self.offer_point(self.space.start())
+        self._has_metric = False  # unless it is shown in time
+        with self.budget.enforced(with_overtime=True):
+            # Where the bounds are wide, a hundredth of their gap misleads nobody.
+            rtol = max(self.rtol, (1 - self.dual.value / self.upper) / 100 if self.upper else 0)
+            self._has_metric = survives_rounding(
+                self.problem, self.factor, self.thresholds, self.upper, rtol
+            )
 
     def _caveats(self) -> Iterator[str]:
         if not self._has_metric:
@@ -244,7 +250,7 @@ class Search:
             self.factor.any() or gap_is_met(self.dual.value, self.upper, TRIVIAL_RTOL, self.atol)
         ):
             yield "The best matrix so far is M = 0. A smaller gap may hold a better one."
-        if not hasattr(self, "space"):
+        if not self._is_whitened:
             return
         if len(dropped := self.problem.dropped_columns):
             listed = ", ".join(map(str, dropped[:10])) + (", ..." if len(dropped) > 10 else "")

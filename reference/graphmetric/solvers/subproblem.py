@@ -11,11 +11,12 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
+from graphmetric.solvers.newton.system import MAX_VARIABLES
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.sums import eigenvalue_floor
 
-MARGIN_FLOPS, ROUGH = 1e11, 0.05
-"""The margin only chooses among optima. After a few seconds, this relative gap will do for it."""
+MARGIN_FLOPS, ROUGH = 1e11, 0.1
+"""The margin only chooses among optima. Where it takes seconds, this relative gap will do."""
 
 EXHAUSTED = 1e-4
 """If the bounds do not meet at this share of the allowed gap, more steps will not help."""
@@ -62,10 +63,8 @@ def by_interior_point(
     search.ran("interior point")
     space, variables, pairs = search.space, search.variables, part.pairs
     inside = part.start.metric + np.eye(space.width) * min(part.spread, 0.1) / space.width
-    start, slope = (
-        variables.pack(Point(inside, part.start.thresholds)),
-        variables.as_vector(part.slope),
-    )
+    start = variables.pack(Point(inside, part.start.thresholds))
+    slope = variables.as_vector(part.slope)
     rows, offsets = variables.rows(pairs), variables.offsets(pairs)
     if part.seeks_margin:
         rows, offsets = variables.rows(pairs, csr_array(np.ones((len(pairs), 1)))), -pairs.signs
@@ -73,10 +72,8 @@ def by_interior_point(
     program = HingeProgram(rows, offsets, part.weights, slope, space.penalty)
     method = InteriorPoint(program, start, part.spread, search.budget)
     for _ in method.steps():
-        answer, objective = (
-            Answer(variables.unpack(method.x), method.fractions),
-            method.objective + part.constant,
-        )
+        answer = Answer(variables.unpack(method.x), method.fractions)
+        objective = method.objective + part.constant
         keep(answer)
         search.budget.status = f"objective {objective:.6g}, gap {method.gap:.1e}"
         allowance = search.allowance(abs(objective))
@@ -86,7 +83,8 @@ def by_interior_point(
         # Under a slight penalty M can grow for nearly nothing, and a floor is the last resort.
         if (is_due or not search.problem.l2) and not part.seeks_margin:
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
-        if part.seeks_margin and method.flops > MARGIN_FLOPS and method.gap <= ROUGH * -objective:
+        is_costly = method.flops > MARGIN_FLOPS or variables.size > MAX_VARIABLES
+        if part.seeks_margin and is_costly and method.gap <= ROUGH * -objective:
             break
         if method.gap <= EXHAUSTED * allowance:
             return
