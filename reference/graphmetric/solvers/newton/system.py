@@ -32,8 +32,8 @@ from graphmetric.threads import blas_threads_for
 MAX_VARIABLES = 6000
 """The largest d to factorise. Forming that matrix takes about a gigabyte."""
 
-MAX_ROWS = 16_000
-"""The largest m to factorise, in place, in 2 GB."""
+MAX_ROWS = 20_000
+"""The largest m to factorise, in place, in 3.2 GB."""
 
 MAX_STEPS = {"kronecker": 500, "rows": 100, "variables": 10}
 """Conjugate gradient steps for one solve. With a factorisation, more would only chase rounding."""
