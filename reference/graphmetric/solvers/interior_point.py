@@ -18,7 +18,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.numerics.linalg import EIGEN_FLOPS
 from graphmetric.solvers.newton.rows import Rows
-from graphmetric.solvers.newton.system import NewtonSystem, plan, step_flops
+from graphmetric.solvers.newton.system import MAX_ROWS, NewtonSystem, plan, step_flops
 from graphmetric.threads import blas_threads_for
 
 MAX_STEPS = 200
@@ -261,7 +261,7 @@ class _Linearisation:
         sizes = self.curvatures * self.method.program.squared_row_norms
         typical = np.quantile(sizes[:: 1 + len(sizes) // 1000], 0.25)
         n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * typical))
-        count = min(len(sizes), int(1.1 * n_near) + 100)
+        count = min(len(sizes), MAX_ROWS, int(1.1 * n_near) + 100)
         chosen = np.argpartition(-sizes, count - 1)[:count]
         return chosen, float(1 - sizes[chosen].sum() / sizes.sum())
 
