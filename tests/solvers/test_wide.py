@@ -12,7 +12,7 @@ from graphmetric.budget import Budget
 from graphmetric.data.pairs import all_pairs
 from graphmetric.formulations import objective
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.solvers import solve, sums
+from graphmetric.solvers import margin, solve, sums
 from graphmetric.solvers.newton import system
 from graphmetric.solvers.newton.rows import DifferenceRows, Packing, TableRows
 from graphmetric.solvers.newton.system import NewtonSystem, Plan
@@ -144,6 +144,19 @@ def test_a_separable_sample_gets_its_largest_margin_on_the_large_route():
         margins.append((problem.pairs.signs * (1 - distances)).min())
     assert margins[0] > 0
     assert margins[1] == pytest.approx(margins[0], rel=0.05)
+
+
+def test_a_wide_separable_sample_keeps_a_margin_and_predicts_better_than_the_largest(monkeypatch):
+    graph = gm.synthetic_graph(20_000, 25, noise=0.05, seed=0)
+    problem, test = gm.incomplete_erm(graph, 550), graph.model.draw(300, seed=1)
+    largest = gm.solve(problem, 1e-2)
+    monkeypatch.setattr(margin, "WIDE_VARIABLES", 0)
+    traded = gm.solve(problem, 1e-2)
+    assert traded.upper == 0
+    assert "has a large margin" in traded.notes[0]
+    assert gm.reconstruction_risk(test, traded.metric) < gm.reconstruction_risk(
+        test, largest.metric
+    )
 
 
 def test_a_limit_that_ends_even_the_first_pass_leaves_the_bound_at_zero(monkeypatch, tmp_path):

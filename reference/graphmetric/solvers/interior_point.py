@@ -108,7 +108,6 @@ class InteriorPoint:
         objective: At `x`.
         gap: The duality gap, were the iterate feasible.
         infeasibility: About what its dual infeasibility adds to that.
-        flops: About what the linear algebra has cost so far.
         eigenvalue_floor: The caller may set this to get multipliers with G ⪰ floor · I, which
             rounding cannot spoil. It costs floor · tr(M) of the gap.
     """
@@ -116,7 +115,7 @@ class InteriorPoint:
     def __init__(self, program: HingeProgram, start: Floats, spread: float, budget: Budget) -> None:
         """Begin at a `start` inside the cone, whose residuals are to move by about `spread`."""
         self.program, self.budget, self.packing = program, budget, program.rows.packing
-        self.eigenvalue_floor, self.flops, self._iterative_flops = 0.0, 0.0, 0.0
+        self.eigenvalue_floor, self._iterative_flops = 0.0, 0.0
         self.overruled_share = OVERRULED_SHARE
         weights, width = program.weights, self.packing.width
         mean = weights.mean() if len(weights) else 1.0
@@ -214,10 +213,8 @@ class InteriorPoint:
         """Conjugate gradients take ever more steps, so the last count foretells the next."""
         stepping = system.n_steps * step_flops(self.program.rows)
         if system.plan.preconditioner == "kronecker":
-            self.flops += stepping
             self._iterative_flops = CG_GROWTH * stepping if system.has_converged else np.inf
         else:
-            self.flops += stepping + system.plan.flops
             self._iterative_flops = CG_GROWTH * max(self._iterative_flops, system.plan.flops)
 
 

@@ -11,12 +11,11 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
-from graphmetric.solvers.newton.system import MAX_VARIABLES
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.sums import eigenvalue_floor
 
-MARGIN_FLOPS, ROUGH = 1e11, 0.1
-"""The margin only chooses among optima. Where it takes seconds, this relative gap will do."""
+ROUGH = 0.1
+"""A margin that is traded against the size of M is needed only to within this share."""
 
 EXHAUSTED = 1e-4
 """If the bounds do not meet at this share of the allowed gap, more steps will not help."""
@@ -31,6 +30,7 @@ class Subproblem:
         spread: About how far the residuals there are from those at the answer.
         estimate: The optimum's rough size.
         seeks_margin: Whether the margin is a variable γ, and the objective has −γ as well.
+        ridge: With that, the weight of ½ ‖M′‖²_F. Only the interior-point method takes one.
     """
 
     pairs: ListedPairs
@@ -41,6 +41,7 @@ class Subproblem:
     spread: float
     estimate: float
     seeks_margin: bool = False
+    ridge: float = 0.0
 
 
 class Answer(NamedTuple):
@@ -69,7 +70,7 @@ def by_interior_point(
     if part.seeks_margin:
         rows, offsets = variables.rows(pairs, csr_array(np.ones((len(pairs), 1)))), -pairs.signs
         start, slope = np.append(start, 0.0), np.append(slope, -1.0)
-    program = HingeProgram(rows, offsets, part.weights, slope, space.penalty)
+    program = HingeProgram(rows, offsets, part.weights, slope, space.penalty + np.sqrt(part.ridge))
     method = InteriorPoint(program, start, part.spread, search.budget)
     for _ in method.steps():
         answer = Answer(variables.unpack(method.x), method.fractions)
@@ -83,9 +84,8 @@ def by_interior_point(
         # Under a slight penalty M can grow for nearly nothing, and a floor is the last resort.
         if (is_due or not search.problem.l2) and not part.seeks_margin:
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
-        is_costly = method.flops > MARGIN_FLOPS or variables.size > MAX_VARIABLES
-        if part.seeks_margin and is_costly and method.gap <= ROUGH * -objective:
-            break
+        if part.ridge and method.gap <= ROUGH * abs(method.x[-1]):
+            yield answer
         if method.gap <= EXHAUSTED * allowance:
             return
     yield Answer(variables.unpack(method.x), method.fractions, converged=False)
