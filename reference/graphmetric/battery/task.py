@@ -26,6 +26,7 @@ class Task:
         node_thresholds: Whether θ is minimised over as well. Otherwise every θ_i is ½.
         kept_columns: The columns that M may use. The others depend on these.
         problem: The same as a `Problem`.
+        seed: Where a solver that draws random numbers should start its generator.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Task:
     node_thresholds: bool
     kept_columns: Ints
     problem: Problem
+    seed: int = 0
 
     @classmethod
     def of(cls, problem: Problem, name: str = "problem") -> "Task":
