@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import graphmetric as gm
 from graphmetric import battery
 from graphmetric.battery import rebuild
 from graphmetric.battery.draws import Draws
-from graphmetric.battery.selection import Case
+from graphmetric.battery.selection import CASES
 
 ALL = battery.cases("full")
 
@@ -34,7 +35,7 @@ def test_draws_follow_shake_256():
 
 def test_a_problem_that_differs_from_its_proof_has_no_bounds():
     other = battery.case("complete-margin")
-    swapped = Case("complete-noisy", other.kinds, "quick", other._recipe)
+    swapped = replace(battery.case("complete-noisy"), _build=lambda: other.problem)
     with pytest.raises(gm.GraphMetricError, match="is out of date: its margin is"):
         _ = swapped.lower
 
@@ -42,7 +43,7 @@ def test_a_problem_that_differs_from_its_proof_has_no_bounds():
 def test_rebuilding_proves_the_same_optimum(tmp_path, monkeypatch, capsys):
     case = battery.case("matching-diagonal")
     shipped = gm.verify(shutil.copy(case.certificate, tmp_path / "shipped.gmc"))
-    monkeypatch.setattr(Case, "certificate", tmp_path / "new.gmc")
+    monkeypatch.setitem(CASES, case.name, replace(case, certificate=tmp_path / "new.gmc"))
     assert rebuild.main([case.name]) == 0
     assert "proved" in capsys.readouterr().out
     assert gm.verify(tmp_path / "new.gmc").upper == pytest.approx(shipped.upper, rel=1e-8)

@@ -1,6 +1,6 @@
 """A problem of the battery with its proved bounds, and the ways to choose some."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -30,22 +30,19 @@ class Case:
 
     Attributes:
         kinds: Its formulation, what is special about its data, and its options.
-        tier: "quick", or "full" if only the full tier holds it.
+        tier: "quick", or "full" if only the full tier holds it. One from `load` has "own".
+        certificate: The proof of the bounds, for `verify`.
     """
 
     name: str
     kinds: tuple[str, ...]
     tier: str
-    _recipe: Recipe = field(repr=False)
+    certificate: Path = field(repr=False)
+    _build: Callable[[], Problem] = field(repr=False)
 
     @cached_property
     def problem(self) -> Problem:
-        return self._recipe.build(Draws(self.name))
-
-    @property
-    def certificate(self) -> Path:
-        """The proof of the bounds, for `verify`."""
-        return Path(__file__).with_name("proofs") / f"{self.name}.gmc"
+        return self._build()
 
     @property
     def lower(self) -> float:
@@ -74,8 +71,13 @@ class Case:
         return fields
 
 
+def _of_recipe(recipe: Recipe, tier: str) -> Case:
+    name, proofs = recipe.name, Path(__file__).with_name("proofs")
+    return Case(name, recipe.kinds, tier, proofs / f"{name}.gmc", lambda: recipe.build(Draws(name)))
+
+
 CASES = {
-    recipe.name: Case(recipe.name, recipe.kinds, tier, recipe)
+    recipe.name: _of_recipe(recipe, tier)
     for tier, recipes in zip(TIERS, (QUICK, FULL_ONLY), strict=True)
     for recipe in recipes
 }
@@ -119,6 +121,11 @@ def cases(tier: str = "quick", select: Words = (), exclude: Words = ()) -> list[
     return [each for name, each in CASES.items() if name in wanted]
 
 
+def matches(term: str, name: str, kinds: Collection[str]) -> bool:
+    """Whether a term asks for the problem of this name and these kinds."""
+    return term == name or all(word in kinds or fnmatchcase(name, word) for word in term.split("+"))
+
+
 def as_terms(words: Words) -> list[str]:
     """One term, or several, which may also be joined by commas."""
     groups = [words] if isinstance(words, str) else words
@@ -127,15 +134,13 @@ def as_terms(words: Words) -> list[str]:
 
 def matching(term: str) -> set[str]:
     """The names, in any tier, that a term matches. There is at least one."""
-    names = set(CASES)
+    if names := {name for name, each in CASES.items() if matches(term, name, each.kinds)}:
+        return names
+    if "+" not in term:
+        raise _unknown(term)
     for word in term.split("+"):
-        found = {n for n, each in CASES.items() if word in each.kinds or fnmatchcase(n, word)}
-        if not found:
-            raise _unknown(word)
-        names &= found
-    if not names:
-        raise InputError(f"no problem of the battery is all of {term!r}")
-    return names
+        matching(word)  # raises if this word is the unknown one
+    raise InputError(f"no problem of the battery is all of {term!r}")
 
 
 def _unknown(word: str) -> InputError:
