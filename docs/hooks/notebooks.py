@@ -1,10 +1,10 @@
 """MkDocs hook: run each lesson for the outputs on its page, and offer it as a notebook."""
 
-import re
 from base64 import b64decode
 from functools import cache
 from html import escape
-from pathlib import PurePosixPath
+from itertools import groupby
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
@@ -13,26 +13,22 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 from nbclient import NotebookClient
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-LESSONS = "lessons/[0-9]*.md"
-RUNNABLE = re.compile(r"^```python\n(.*?)\n```$", re.M | re.S)
-# Answers come first, so that their code stays folded inside the text.
-ANSWER_OR_CODE = re.compile(r"^(<details.*?</details>|```py(?:thon)?\n.*?\n```)$", re.M | re.S)
-LINK_TO_PAGE = re.compile(r"\[([^\[\]]+)\]\(\.\./([^)#]+)[^)]*\)")
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+from graphmetric.lessons import SOURCES, read_lesson, student_notebook
+
+SOURCE_OF_PAGE = {f"lessons/{source.name}": source for source in SOURCES}
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
-    source = PurePosixPath(page.file.src_uri)
-    if not source.match(LESSONS):
+    source = SOURCE_OF_PAGE.get(page.file.src_uri)
+    if source is None:
         return markdown
 
     def publish(name: str, content: str | bytes) -> str:
-        files.append(File.generated(config, str(source.with_name(name)), content=content))
+        files.append(File.generated(config, f"lessons/{name}", content=content))
         return name
 
-    def shown(output: NotebookNode, name: str) -> str:
+    def shown_output(output: NotebookNode, name: str) -> str:
         data = output.get("data", {"text/plain": output.get("text")})
         if "image/png" in data:
             picture = publish(f"{name}.png", b64decode(data["image/png"]))
@@ -40,38 +36,41 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
         html = data.get("text/html") or f"<pre>{escape(data['text/plain'])}</pre>"
         return f'<div class="output">{html}</div>'
 
-    outputs = enumerate(run(tuple(RUNNABLE.findall(markdown))))
+    def shown_cell(cell: NotebookNode) -> str:
+        if cell.cell_type == "markdown":
+            return cell.source
+        if "listing" in cell.metadata.tags:
+            outputs = [fenced(output.text) for output in cell.outputs]
+        else:
+            name = f"{source.stem}-{cell.execution_count}"
+            outputs = [shown_output(made, f"{name}-{k}") for k, made in enumerate(cell.outputs)]
+        return "\n\n".join([fenced(cell.source), *outputs])
 
-    def with_outputs(block: re.Match[str]) -> str:
-        cell, made = next(outputs)
-        parts = (shown(output, f"{source.stem}-{cell}-{k}") for k, output in enumerate(made))
-        return "\n\n".join([block[0], *parts])
-
-    download = publish(f"{source.stem}.ipynb", nbformat.writes(student_notebook(markdown)))
-    title, body = RUNNABLE.sub(with_outputs, markdown).split("\n", 1)
+    parts = []
+    for is_answer, cells in groupby(run(source, markdown), lambda c: "answer" in c.metadata.tags):
+        text = "\n\n".join(map(shown_cell, cells))
+        parts.append(folded(text) if is_answer else text)
+    title, body = "\n\n".join(parts).split("\n", 1)
+    download = publish(f"{source.stem}.ipynb", nbformat.writes(student_notebook(source)))
     return f'{title}\n\n[Download the notebook]({download}){{ download="{download}" }}\n{body}'
 
 
-@cache  # `mkdocs serve` rebuilds every page on each change
-def run(blocks: tuple[str, ...]) -> list[list[NotebookNode]]:
-    """Each block's outputs, from a new kernel in an empty folder."""
-    notebook = new_notebook(cells=[new_code_cell(block) for block in blocks])
-    client = NotebookClient(notebook, kernel_name=KERNEL["name"], coalesce_streams=True)
+@cache
+def run(source: Path, text: str) -> list[NotebookNode]:
+    """The lesson's cells with their outputs, from a new kernel in an empty folder.
+
+    `mkdocs serve` rebuilds every page on each change, so a lesson runs only when its text is new.
+    """
+    notebook = read_lesson(source)
     with TemporaryDirectory() as folder:
+        client = NotebookClient(notebook, coalesce_streams=True)
         client.execute(cwd=folder, transport_encryption="auto")
-    return [cell.outputs for cell in notebook.cells]
+    return notebook.cells
 
 
-def student_notebook(markdown: str) -> NotebookNode:
-    """The lesson with its exercises left to do."""
-    cells, previous = [], ""
-    for part in filter(None, map(str.strip, ANSWER_OR_CODE.split(markdown))):
-        if part.startswith("```"):
-            # A check fails until its exercise is done, and "Run All" should go on past it.
-            tags = ["raises-exception"] if previous.startswith("<details") else []
-            code = "\n".join(part.splitlines()[1:-1])
-            cells.append(new_code_cell(code, metadata={"tags": tags}))
-        else:
-            cells.append(new_markdown_cell(LINK_TO_PAGE.sub(r"\1 (`docs/\2`)", part)))
-        previous = part
-    return new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+def fenced(code: str) -> str:
+    return f"```python\n{code.rstrip()}\n```"
+
+
+def folded(answer: str) -> str:
+    return f'<details markdown="1">\n<summary>Answer</summary>\n\n{answer}\n\n</details>'

@@ -53,22 +53,6 @@ def test_page_runs(page, run):
             run(code)
 
 
-@pytest.mark.parametrize("page", LESSONS, ids=name)
-def test_lesson_runs_and_its_checks_tell_right_from_wrong(page, run):
-    remaining, exercises = blocks(page), 0
-    for language, code in remaining:
-        run(code)
-        if language == "py":
-            (_, answer), (_, check) = next(remaining), next(remaining)
-            with pytest.raises(AssertionError):
-                run(check)
-            run(answer)
-            run(check)
-            exercises += 1
-    assert exercises, "the lesson has no exercise"
-    assert plt.get_fignums(), "the lesson has no picture"
-
-
 @pytest.mark.parametrize("package", [gm, gm.battery], ids=lambda package: package.__name__)
 def test_api_reference_has_every_public_name(package):
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)

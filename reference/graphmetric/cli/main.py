@@ -30,6 +30,7 @@ COMMANDS = {
     "network": "predict a network with given degrees",
     "fit": "fit a link predictor, tuned on held-out nodes",
     "predict": "predict links with a fitted model",
+    "lessons": "write the lessons as Jupyter notebooks, with exercises",
 }
 EXIT_STATUSES = "exit status: 0 proved, 1 refuted, 2 bad input, 3 undecided, 4 a fault of our own"
 
