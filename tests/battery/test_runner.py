@@ -28,7 +28,7 @@ def test_tolerances_are_per_problem_and_the_last_term_holds():
     report = battery.run(scaled_optimum(1.05), chosen, rules)
     assert results(report) == ["passed", "passed", "failed"]
     assert not report
-    assert repr(report).startswith("complete-margin: Suboptimal")
+    assert "\ncomplete-margin: Suboptimal" in repr(report)
 
 
 @pytest.mark.parametrize(("scale", "result"), [(2, "xfailed"), (1, "xpassed")])
@@ -89,7 +89,10 @@ def test_a_solver_may_overwrite_its_task():
         (lambda: battery.Rules(float("nan")), "rtol must be a finite number"),
         (lambda: battery.Rules(tolerances={"wide": -1}), "rtol must be a finite number"),
         (lambda: battery.Rules(tolerances={"wide": {"tol": 1}}), "may be rtol and atol"),
-        (lambda: battery.Rules(expected_failures=["wid"]), "did you mean 'wide'"),
+        (
+            lambda: battery.run(np.eye, NOISY, battery.Rules(expected_failures=["wid"])),
+            "did you mean 'wide'",
+        ),
     ],
 )
 def test_bad_arguments_are_named(call, message):

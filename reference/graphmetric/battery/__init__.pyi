@@ -1,10 +1,14 @@
+from .baseline import Baseline as Baseline
 from .executable import Executable as Executable
+from .folders import load as load
+from .folders import prove as prove
 from .outcome import Outcome as Outcome
 from .reports import export as export
 from .reports import write_json as write_json
 from .reports import write_junit as write_junit
 from .rules import Rules as Rules
 from .runner import Report as Report
+from .runner import record_baseline as record_baseline
 from .runner import run as run
 from .selection import KINDS as KINDS
 from .selection import Case as Case

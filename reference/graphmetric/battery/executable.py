@@ -41,6 +41,8 @@ class CannotStartError(InputError):
 class Executable:
     """Runs `COMMAND PROBLEM_FILE ANSWER_FILE` for each task, without a shell.
 
+    The task's seed is in the environment variable GRAPHMETRIC_SEED.
+
     Args:
         command: The program and its arguments. `{problem}` and `{answer}` put the two paths
             elsewhere in it; a path that has no such place is added at the end.
@@ -73,7 +75,7 @@ class Executable:
             command = self.command
             for place, path in zip(PLACES, (problem, answer), strict=True):
                 command = [word.replace(place, str(path)) for word in command]
-            code = self._run(command)
+            code = self._run(command, task.seed)
             if code is None:
                 raise SolverFailure("timeout", f"it was stopped after {self.time_limit:g} s")
             if code < 0:
@@ -84,19 +86,19 @@ class Executable:
                 raise SolverFailure("crashed", f"it ended with exit status {code}")
             return read_answer(answer, task)
 
-    def _run(self, command: list[str]) -> int | None:
+    def _run(self, command: list[str], seed: int) -> int | None:
         """The exit status, or None if the time ran out."""
         # Ctrl-C lands in this thread, at any line. Another one owns the process, to lose none.
         over = threading.Event()
         with ThreadPoolExecutor(1) as pool:
             try:
-                return pool.submit(self._supervise, command, over).result()
+                return pool.submit(self._supervise, command, seed, over).result()
             finally:
                 over.set()
 
-    def _supervise(self, command: list[str], over: threading.Event) -> int | None:
+    def _supervise(self, command: list[str], seed: int, over: threading.Event) -> int | None:
         start, tail = time.perf_counter(), bytearray()
-        process = _start(command)
+        process = _start(command, seed)
         reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
         try:
             reader.start()
@@ -124,11 +126,12 @@ def split_command(line: str, windows: bool) -> list[str]:
         raise InputError(f"cannot split the command {line!r}: {str(error).lower()}") from None
 
 
-def _start(command: list[str]) -> "subprocess.Popen[bytes]":
+def _start(command: list[str], seed: int) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
             command,
             bufsize=0,
+            env={**os.environ, "GRAPHMETRIC_SEED": str(seed)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,6 +1,5 @@
 """A run as JSON and as JUnit XML, and problems as a folder of files."""
 
-import json
 import math
 import os
 import re
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from graphmetric.battery.documents import write_document
 from graphmetric.battery.outcome import Outcome
 from graphmetric.battery.plain_files import write_problem
 from graphmetric.battery.runner import Report
@@ -17,6 +17,7 @@ from graphmetric.battery.task import Task
 from graphmetric.files.atomic import atomic_path
 
 FilePath = str | os.PathLike[str]
+REPORT_FORMAT = "graphmetric-battery-report"
 # What XML 1.0 forbids, and the control characters that would steer a terminal.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -29,7 +30,7 @@ def printable(text: str) -> str:
 def write_json(report: Report, path: FilePath) -> None:
     """Write every outcome, and the counts."""
     problems = [_as_object(outcome) for outcome in report.outcomes]
-    _dump("graphmetric-battery-report", path, ok=bool(report), **report.counts, problems=problems)
+    write_document(path, REPORT_FORMAT, ok=bool(report), **report.counts, problems=problems)
 
 
 def write_junit(report: Report, path: FilePath) -> None:
@@ -49,7 +50,10 @@ def write_junit(report: Report, path: FilePath) -> None:
         names = {"classname": "graphmetric.battery", "name": outcome.name}
         test = ElementTree.SubElement(suite, "testcase", names, time=f"{outcome.seconds:.3f}")
         if outcome.result == "failed":
-            cause = {"type": outcome.status, "message": printable(outcome.message)}
+            cause = {
+                "type": "worse" if outcome.worse else outcome.status,
+                "message": printable(outcome.message),
+            }
             ElementTree.SubElement(test, "failure", cause).text = printable(repr(outcome))
         elif outcome.result == "xfailed":
             reason = printable(f"{outcome.rule.expected_failure}. {outcome.message}")
@@ -74,23 +78,17 @@ def export(cases: Sequence[Case], folder: FilePath, *, sdpa: bool = False) -> No
             write_sdpa(case.problem, Path(folder, f"{case.name}.dat-s"))
     fields = ("name", "tier", "kinds", "lower", "upper")
     problems = [{field: getattr(case, field) for field in fields} for case in cases]
-    _dump("graphmetric-battery-index", Path(folder, "index.json"), problems=problems)
+    write_document(Path(folder, "index.json"), "graphmetric-battery-index", problems=problems)
 
 
 def _as_object(outcome: Outcome) -> dict[str, Any]:
-    texts = ("name", "result", "status", "message", "output")
+    plain = ("name", "result", "status", "message", "output", "kinds", "seed")
     numbers = {
         field: getattr(outcome, field)
-        for field in ("objective", "gap", "lower", "upper", "seconds", "atol")
+        for field in ("objective", "gap", "excess", "lower", "upper", "seconds", "atol")
     }
     return {
-        **{field: getattr(outcome, field) for field in texts},
+        **{field: getattr(outcome, field) for field in plain},
         **{k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()},
         "rtol": float(outcome.rule.rtol),
     }
-
-
-def _dump(kind: str, path: FilePath, **content: Any) -> None:
-    text = json.dumps({"format": kind, "version": 1, **content}, indent=1, allow_nan=False)
-    with atomic_path(path) as draft:
-        draft.write_text(text + "\n", encoding="ascii")

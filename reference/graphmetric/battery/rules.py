@@ -1,11 +1,12 @@
 """What counts as passing, problem by problem."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from graphmetric.arrays import as_number
-from graphmetric.battery.selection import Words, as_terms, matching
+from graphmetric.battery import selection
+from graphmetric.battery.selection import Case, Words, as_terms, matches
 from graphmetric.errors import InputError
 from graphmetric.oracle.tolerance import CHECK_RTOL
 
@@ -46,7 +47,7 @@ class Rules:
         allow_undecided: bool = False,
     ) -> None:
         self._general = Rule(rtol, atol, allow_undecided)
-        self._special: dict[str, Rule] = {}
+        self._changes: list[tuple[str, dict[str, Any]]] = []
         for terms, value in (tolerances or {}).items():
             changes = value if isinstance(value, Mapping) else {"rtol": value}
             if not set(changes) <= {"rtol", "atol"}:
@@ -57,10 +58,25 @@ class Rules:
         for terms, reason in expected_failures.items():
             self._change(terms, expected_failure=reason or f"{terms} is expected to fail")
 
-    def of(self, name: str) -> Rule:
-        """The rule for the problem of this name."""
-        return self._special.get(name, self._general)
+    def of(self, name: str, kinds: Sequence[str] | None = None) -> Rule:
+        """The rule for a problem. Its kinds need to be given only if it is one of your own."""
+        if kinds is None:
+            kinds = selection.CASES[name].kinds if name in selection.CASES else ()
+        rule = self._general
+        for term, changes in self._changes:
+            if matches(term, name, kinds):
+                rule = replace(rule, **changes)
+        return rule
+
+    def require_known_terms(self, cases: Sequence[Case]) -> None:
+        """Refuse a term that fits nothing in the battery, or in the folders of these cases."""
+        folders = {case.certificate.parent for case in cases}
+        known = [(case.name, case.kinds) for case in cases]
+        known += [(path.stem, ()) for folder in folders for path in folder.iterdir()]
+        for term, _ in self._changes:
+            if not any(matches(term, name, kinds) for name, kinds in known):
+                selection.matching(term)  # raises, unless the battery knows the term
 
     def _change(self, terms: str, **changes: Any) -> None:
-        for name in set().union(*map(matching, as_terms(terms))):
-            self._special[name] = replace(self.of(name), **changes)
+        replace(self._general, **changes)  # raises if a value is out of range
+        self._changes += [(term, changes) for term in as_terms(terms)]

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from graphmetric.arrays import Ints, as_number
 from graphmetric.battery.outcome import Outcome, attempt
 from graphmetric.battery.plain_files import write_problem
-from graphmetric.battery.rules import Rules
+from graphmetric.battery.rules import Rule, Rules
 from graphmetric.battery.selection import Case
 from graphmetric.battery.subproblems import on_columns, on_nodes, rounded
 from graphmetric.battery.task import Solver, Task
@@ -51,7 +51,7 @@ class Shrunk:
     @property
     def task(self) -> Task:
         """What to give the solver, to see it fail again."""
-        return Task.of(self.problem, self.outcome.name)
+        return replace(Task.of(self.problem, self.outcome.name), seed=self.outcome.seed)
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write the problem file, whose path is returned, and a certificate beside it."""
@@ -78,7 +78,12 @@ class Shrunk:
 
 
 def shrink(
-    solver: Solver, problem: Case | Problem, rules: Rules | None = None, *, seconds: float = SECONDS
+    solver: Solver,
+    problem: Case | Problem,
+    rules: Rules | None = None,
+    *,
+    seconds: float = SECONDS,
+    seed: int = 0,
 ) -> Shrunk:
     """Remove nodes and columns, and round features, as long as the solver fails with one status.
 
@@ -89,13 +94,15 @@ def shrink(
         problem: One of the battery's, or your own.
         rules: The tolerances.
         seconds: After this long no further problem is tried.
+        seed: That of every task.
 
     Raises:
         InputError: If the solver does not fail on the problem.
     """
     name, start = (problem.name, problem.problem) if isinstance(problem, Case) else ("own", problem)
     require_problem(start, "shrink")
-    search = _Shrinker(solver, name, start, rules or Rules(), as_number(seconds, "seconds"))
+    rule = (rules or Rules()).of(name, problem.kinds if isinstance(problem, Case) else ())
+    search = _Shrinker(solver, name, start, rule, as_number(seconds, "seconds"), seed)
     size = None
     while size != (size := search.problem.features.shape):
         search.remove(on_nodes, axis=0)
@@ -113,9 +120,9 @@ class _Shrinker:
     """The smallest failure found so far."""
 
     def __init__(
-        self, solver: Solver, name: str, problem: Problem, rules: Rules, seconds: float
+        self, solver: Solver, name: str, problem: Problem, rule: Rule, seconds: float, seed: int
     ) -> None:
-        self.solver, self.name, self.rule = solver, name, rules.of(name)
+        self.solver, self.name, self.rule, self.seed = solver, name, rule, seed
         self.deadline, self.finished = time.monotonic() + seconds, True
         self.solution = solve(problem, progress=False)
         self.outcome = self.judge(self.solution)
@@ -128,7 +135,9 @@ class _Shrinker:
 
     def judge(self, solution: Solution, hints: bool = False) -> Outcome:
         bounds = solution.lower, solution.upper
-        return attempt(self.solver, self.name, solution.problem, bounds, self.rule, hints)
+        return attempt(
+            self.solver, self.name, solution.problem, bounds, self.rule, hints, self.seed
+        )
 
     def keeps(self, problem: Problem | None) -> bool:
         """Move to this problem if the solver fails on it in the same way."""

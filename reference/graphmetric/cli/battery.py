@@ -9,19 +9,29 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from graphmetric import battery
+from graphmetric.battery.baseline import require_replaceable
 from graphmetric.battery.executable import TIME_LIMIT
 from graphmetric.battery.plain_files import read_answer
 from graphmetric.battery.reports import printable
+from graphmetric.battery.runner import SHOWN_FAILURES, BrokenSolverError, worst_first
+from graphmetric.battery.selection import TIERS
 from graphmetric.battery.task import Solver
 from graphmetric.cli import status
 from graphmetric.cli.options import rarer_flags
-from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.cli.paths import InputPath, OutputPath, check_outputs
 from graphmetric.errors import InputError
 from graphmetric.oracle.tolerance import CHECK_RTOL
+from graphmetric.text import counted
 
 EXAMPLE = "graphmetric battery -- python my_solver.py"
-ROW = "{:<32}{:<9}{:<12}{:>9}{:>9}{:>9}{:>9}"
+ROW = "{:<31} {:<9}{:<12}{:>9}{:>9}{:>9}{:>9}"
+HEADER = ROW.format("problem", "result", "status", "gap", "rtol", "atol", "seconds")
+MAX_ROWS = 10
+"""So that a failing run fits on a screen."""
+
 MAX_SHRUNK = 3
 """Shrinking a failure can take a minute, and most failures share their cause."""
 
@@ -45,7 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"The kinds: {', '.join(battery.KINDS)}.",
     ).add_argument
     terms: dict[str, Any] = {"action": "append", "default": [], "metavar": "TERM"}
-    add("--tier", choices=["quick", "full"], default="quick", help="(default: quick)")
+    add("--tier", choices=TIERS, help="(default: quick)")
+    add("--folder", metavar="DIR", help="your own problems, DIR/NAME.gmc, in place of a tier")
     add("--select", help="only these (repeatable)", **terms)
     add("--exclude", help="not these (repeatable)", **terms)
 
@@ -55,10 +66,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     seconds: dict[str, Any] = {"type": float, "default": TIME_LIMIT, "metavar": "SECONDS"}
     add("--time-limit", help="for each problem (default: %(default)g)", **seconds)
 
+    add = parser.add_argument_group(
+        "random or inexact solvers", "The seed is in the environment variable GRAPHMETRIC_SEED."
+    ).add_argument
+    add("--baseline", type=InputPath, metavar="FILE", help="fail only if worse than this record")
+    add("--record", action="store_true", help="record the baseline anew")
+    add("--seeds", type=int, metavar="N", help="with --record: runs for each problem (default: 10)")
+
     add = parser.add_argument_group("output").add_argument
+    add("--verbose", action="store_true", help="print each row as it is known, and every failure")
     add("--junit", type=OutputPath, metavar="FILE", help="write JUnit XML")
     add("--json", type=OutputPath, metavar="FILE", help="write JSON")
-    add("--shrink", metavar="DIR", help=f"shrink the first {MAX_SHRUNK} failures into this folder")
+    add("--shrink", metavar="DIR", help=f"shrink the worst {MAX_SHRUNK} failures into this folder")
 
     add = rarer_flags(parser, "finer tolerances")
     add("--atol", type=float, metavar="X", help="(default: 1e-12; rtol/100 if the optimum is 0)")
@@ -78,7 +97,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_mode(args)
-    cases = battery.cases(args.tier, args.select, args.exclude)
+    if args.folder is not None:
+        cases = battery.load(args.folder, args.select, args.exclude)
+    else:
+        cases = battery.cases(args.tier or "quick", args.select, args.exclude)
     if args.list:
         _list(cases)
         return status.PROVED
@@ -98,23 +120,67 @@ def run(args: argparse.Namespace) -> int:
     if args.shrink:
         Path(args.shrink).mkdir(parents=True, exist_ok=True)
     with _termination_as_interrupt():
-        print(
-            ROW.format("problem", "result", "status", "gap", "rtol", "atol", "seconds"), flush=True
-        )
-        report = battery.run(solver, cases, rules, on_outcome=_print_row)
+        if args.record:
+            return _record(solver, cases, rules, args)
+        if args.verbose:
+            print(HEADER, flush=True)
+        with tqdm(
+            total=len(cases),
+            leave=False,
+            delay=1,
+            disable=args.verbose or bool(args.baseline) or None,
+        ) as bar:
+            on_outcome = _print_row if args.verbose else lambda _: bar.update()
+            report = battery.run(
+                solver, cases, rules, baseline=args.baseline, on_outcome=on_outcome
+            )
         if args.junit:
             battery.write_junit(report, args.junit)
         if args.json:
             battery.write_json(report, args.json)
-        for outcome in report.failures:
-            print("\n" + printable(repr(outcome)))
-        for outcome in report.failures[:MAX_SHRUNK] if args.shrink else ():
-            _shrink(solver, outcome.name, rules, args.shrink)
+        _print_report(report, args.verbose)
+        # A smaller problem has no baseline to be worse than.
+        shrinkable = [outcome for outcome in worst_first(report.failures) if not outcome.worse]
+        for outcome in shrinkable[:MAX_SHRUNK] if args.shrink else ():
+            case = next(case for case in cases if case.name == outcome.name)
+            _shrink(solver, case, rules, outcome.seed, args.shrink)
     print("\n" + report.summary)
     if report:
         return status.PROVED
-    undecided = all(outcome.status == "undecided" for outcome in report.failures)
+    undecided = all(o.status == "undecided" and not o.worse for o in report.failures)
     return status.UNDECIDED if undecided else status.REFUTED
+
+
+def _record(
+    solver: Solver, cases: list[battery.Case], rules: battery.Rules, args: argparse.Namespace
+) -> int:
+    check_outputs(argparse.Namespace(baseline=OutputPath(args.baseline)))
+    require_replaceable(args.baseline)
+    try:
+        baseline = battery.record_baseline(solver, cases, rules, seeds=args.seeds)
+    except BrokenSolverError as error:
+        print(printable(error.describe("command")))
+        return status.REFUTED
+    baseline.save(args.baseline)
+    print(f"Recorded {counted(len(baseline.problems), 'problem')} in {args.baseline}.")
+    return status.PROVED
+
+
+def _print_report(report: battery.Report, verbose: bool) -> None:
+    """A pass is a table. A failure opens with its diagnosis, and lists only the worst rows."""
+    failures, opening = worst_first(report.failures), report.opening("command")
+    if opening and (failures or verbose):
+        print(printable("\n" * verbose + "\n".join(opening) + "\n" * (not verbose)))
+    if not verbose:
+        print(HEADER)
+        for outcome in failures[:MAX_ROWS] or report.outcomes:
+            _print_row(outcome)
+        if len(failures) > MAX_ROWS:
+            print(f"and {len(failures) - MAX_ROWS} more, which --verbose and --json show")
+        if opening and not failures:
+            print("\n" + "\n".join(opening))
+    for outcome in failures if verbose else failures[:SHOWN_FAILURES]:
+        print("\n" + printable(repr(outcome)))
 
 
 def _tolerance(text: str) -> tuple[str, dict[str, float]]:
@@ -135,6 +201,16 @@ def _check_mode(args: argparse.Namespace) -> None:
         raise InputError("--shrink needs a command to run")
     if (args.json or args.junit) and (args.export or args.list):
         raise InputError("--json and --junit need a command or --answers")
+    if args.folder and args.tier:
+        raise InputError("a folder has no tiers: give either --folder or --tier")
+    if args.baseline is not None and not args.command:
+        raise InputError("--baseline needs a command to run")
+    if args.record and not args.baseline:
+        raise InputError("--record needs --baseline FILE")
+    if args.seeds is not None and not args.record:
+        raise InputError("--seeds needs --record: a later run takes the seeds of its baseline")
+    if args.record and (args.json or args.junit or args.shrink):
+        raise InputError("--record judges nothing, so it takes no --json, --junit or --shrink")
 
 
 def _solver(args: argparse.Namespace) -> Solver:
@@ -146,7 +222,7 @@ def _solver(args: argparse.Namespace) -> Solver:
 
 
 def _list(cases: list[battery.Case]) -> None:
-    row = "{:<32}{:<7}{:>6}{:>9}{:>7}{:>12}  {}".format
+    row = "{:<31} {:<7}{:>6}{:>9}{:>7}{:>12}  {}".format
     print(row("problem", "tier", "nodes", "features", "pairs", "optimum", "kinds"))
     for case in cases:
         sizes = *case.problem.features.shape, case.problem.n_pairs
@@ -158,15 +234,18 @@ def _print_row(outcome: battery.Outcome) -> None:
     result = "FAILED" if outcome.result == "failed" else outcome.result
     tolerances = f"{outcome.rule.rtol:.3g}", "-" if outcome.atol is None else f"{outcome.atol:.2g}"
     seconds = f"{outcome.seconds:.3f}"
-    print(ROW.format(outcome.name, result, outcome.status, gap, *tolerances, seconds), flush=True)
+    state = "worse" if outcome.worse else outcome.status
+    print(printable(ROW.format(outcome.name, result, state, gap, *tolerances, seconds)), flush=True)
 
 
-def _shrink(solver: Solver, name: str, rules: battery.Rules, folder: str) -> None:
+def _shrink(
+    solver: Solver, case: battery.Case, rules: battery.Rules, seed: int, folder: str
+) -> None:
     from graphmetric.battery.shrinking import NoFailureError
 
-    print(f"\nShrinking {name}:", flush=True)
+    print(f"\nShrinking {case.name}:", flush=True)
     try:
-        shrunk = battery.shrink(solver, battery.case(name), rules)
+        shrunk = battery.shrink(solver, case, rules, seed=seed)
         text = f"{shrunk!r}\nWrote {shrunk.write(folder)}."
     except NoFailureError:
         text = "It passed when run again, so the solver's answers vary from run to run."

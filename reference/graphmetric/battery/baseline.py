@@ -1,0 +1,107 @@
+"""How far from the optima a solver ended, seed by seed, and the file that keeps it."""
+
+import hashlib
+import json
+import math
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from graphmetric.battery.documents import read_document
+from graphmetric.battery.plain_files import write_problem
+from graphmetric.battery.selection import Case
+from graphmetric.battery.task import Task
+from graphmetric.errors import InputError
+from graphmetric.files.atomic import atomic_path
+from graphmetric.formulations.problem import Problem
+from graphmetric.text import listed, note
+
+FORMAT = "graphmetric-battery-baseline"
+RECORD_ANEW = "record it anew (with --record, or pytest's --graphmetric-record)"
+
+
+class Recorded(NamedTuple):
+    """One problem's digest, and the excess of the solver's answer for each seed."""
+
+    digest: str
+    excesses: tuple[float, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Baseline:
+    """What `record_baseline` found, for `run` to compare with. It belongs in your repository.
+
+    Attributes:
+        problems: By name, each problem's `digest` and its `excesses`, one for each seed.
+    """
+
+    problems: Mapping[str, Recorded]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a line for each problem. Other problems that the file holds stay as they are."""
+        problems = {**_held_by(Path(path)), **self.problems}
+        lines = [
+            f" {json.dumps(name)}: {json.dumps(problems[name]._asdict())}"
+            for name in sorted(problems)
+        ]
+        opening = f'{{"format": "{FORMAT}", "version": 1, "problems": {{\n'
+        with atomic_path(path) as draft:
+            draft.write_text(opening + ",\n".join(lines) + "\n}}\n", "ascii", newline="\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Baseline":
+        """Read what `save` wrote."""
+        if not os.path.exists(path):
+            raise InputError(f"there is no baseline {path}: {RECORD_ANEW}")
+        problems = read_document(path, FORMAT).get("problems")
+        if not isinstance(problems, dict) or not all(map(_is_recorded, problems.values())):
+            raise InputError(
+                f"{path} is damaged: each problem needs a digest and a list of excesses"
+            )
+        return cls({n: Recorded(p["digest"], tuple(p["excesses"])) for n, p in problems.items()})
+
+    def require_same_problems(self, cases: list[Case]) -> None:
+        """Refuse cases that were not recorded, or whose problems have changed since."""
+        if missing := [case.name for case in cases if case.name not in self.problems]:
+            raise InputError(f"the baseline does not hold {listed(missing)}: {RECORD_ANEW}")
+        if changed := [c.name for c in cases if digest(c.problem) != self.problems[c.name].digest]:
+            raise InputError(
+                f"the baseline was recorded before {listed(changed)} changed: {RECORD_ANEW}"
+            )
+
+    def __repr__(self) -> str:
+        return f"Baseline({len(self.problems)} problems)"
+
+
+def digest(problem: Problem) -> str:
+    """A short hash of the problem file, which is the same on every platform and in each release."""
+    with tempfile.TemporaryDirectory(prefix="graphmetric-") as folder:
+        write_problem(Task.of(problem), path := Path(folder, "problem.txt"))
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+
+
+def require_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse to record over a file that is neither empty nor a baseline, however damaged."""
+    content = Path(path).read_bytes() if os.path.isfile(path) else b""
+    # Without its zero bytes, UTF-16 reads like ASCII.
+    if content.strip() and FORMAT.encode() not in content.replace(b"\0", b""):
+        raise InputError(f"{path} is not a baseline, so it is not overwritten: name another file")
+
+
+def _held_by(path: Path) -> Mapping[str, Recorded]:
+    require_replaceable(path)
+    try:
+        return Baseline.load(path).problems if path.is_file() and path.stat().st_size else {}
+    except InputError as error:
+        note("%s; it is replaced", error)
+        return {}
+
+
+def _is_recorded(entry: Any) -> bool:
+    match entry:
+        case {"digest": str(), "excesses": [*excesses]}:
+            return all(type(x) in (int, float) and 0 <= x < math.inf for x in excesses)
+    return False
