@@ -6,7 +6,6 @@ from pathlib import Path
 
 import matplotlib
 import matplotlib.pyplot as plt
-import numpy as np
 import pytest
 
 from graphmetric.lessons import SOURCES, read_lesson
@@ -20,7 +19,7 @@ def _as_in_a_notebook(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(plt, "show", lambda: plt.gcf().canvas.draw())
     plt.switch_backend("agg")
-    with matplotlib.rc_context(), np.printoptions():
+    with matplotlib.rc_context():
         yield
     plt.close("all")
 
