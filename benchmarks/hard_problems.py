@@ -86,6 +86,7 @@ def hard_problem(seed: int, max_nodes: int = 60) -> HardProblem:
     options: dict[str, Any] = {"diagonal": rng.random() < 0.2}
     if formulation == "matching" or rng.random() < 0.3:
         options["l2"] = 10 ** rng.uniform(-4, 0)
+    problem: gm.Problem
     if formulation == "matching":
         observed = gm.sample_pairs(graph, graph.n_pairs, seed=rng).pairs
         problem = gm.max_margin_matching(

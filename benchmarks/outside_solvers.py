@@ -35,7 +35,7 @@ def main() -> int:
     tier = parser.parse_args().tier
     if not shutil.which("csdp"):
         parser.error("csdp is not installed")
-    cases = [case for case in battery.cases(tier) if case.problem.n_pairs <= MAX_PAIRS]
+    cases = [case for case in battery.cases(tier) if case.problem.n_rows <= MAX_PAIRS]
     report = battery.run(csdp, cases)
     rows = ((each.name, each.status, each.gap, each.seconds) for each in report.outcomes)
     print_table(["Problem", "Verdict", "Gap", "Seconds"], rows)

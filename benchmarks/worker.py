@@ -72,6 +72,7 @@ def _graph(job: Job) -> Any:
 
 
 def _solve(job: Job, graph: Any) -> gm.Solution:
+    problem: gm.Problem
     if "pairs" in job:
         problem = gm.incomplete_erm(graph, job["pairs"], job["seed"])
     else:

@@ -41,6 +41,10 @@ from .formulations.problem import Problem as Problem
 from .formulations.risk import pair_distances as pair_distances
 from .formulations.risk import predict_edges as predict_edges
 from .formulations.risk import reconstruction_risk as reconstruction_risk
+from .formulations.triplets import TripletProblem as TripletProblem
+from .formulations.triplets import lmnn as lmnn
+from .formulations.triplets import spml as spml
+from .formulations.triplets import triplet_erm as triplet_erm
 from .inference.b_matching import b_matching as b_matching
 from .inference.evaluation import hamming_loss as hamming_loss
 from .inference.evaluation import recall as recall

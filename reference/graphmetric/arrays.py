@@ -55,16 +55,16 @@ def as_generator(seed: Any) -> np.random.Generator:
         raise InputError(f"seed must be a whole number, at least 0; got {seed!r}") from None
 
 
-def as_pairs(values: Any, n_nodes: int, name: str = "pairs") -> Ints:
-    """An (m, 2) array of node indices below `n_nodes`, in the order given."""
+def as_pairs(values: Any, n_nodes: int, name: str = "pairs", ends: int = 2) -> Ints:
+    """An (m, 2) array of node indices below `n_nodes`, in the order given. Triplets have 3 ends."""
     try:
         pairs = np.asarray(values if hasattr(values, "shape") else list(values))
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be rows of two node indices") from None
+        raise InputError(f"{name} must be rows of {ends} node indices") from None
     if pairs.size == 0:
-        return np.empty((0, 2), dtype=np.int64)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise InputError(f"{name} must have shape (m, 2); got {pairs.shape}")
+        return np.empty((0, ends), dtype=np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != ends:
+        raise InputError(f"{name} must have shape (m, {ends}); got {pairs.shape}")
     if pairs.dtype.kind not in "iuf":
         raise InputError(f"{name} must hold node indices; row 0 is {pairs[0].tolist()}")
     known = (pairs >= 0) & (pairs < n_nodes)

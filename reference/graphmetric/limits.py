@@ -14,19 +14,25 @@ MAX_FEATURES = 2_000
 """Columns in one problem: the solvers factorise q × q matrices."""
 
 MAX_ALL_PAIRS = 2_000_000_000
-"""Pairs that a pass may visit when a problem takes all of them: about 63,000 nodes."""
+"""Pairs or triplets that a pass may visit when a problem takes all: the pairs of 63,000 nodes."""
+
+MAX_TRIPLET_NODES = 1 << 21
+"""Nodes of a problem on triplets, so that three of them fit one integer."""
+
+WEIGHT_RANGE = 1e-100, 1e30
+"""A row's weight must lie between these, or be 0, so that no product overflows or underflows."""
 
 MAX_LISTED_PAIRS = 200_000_000
-"""Pairs or edges that are stored one by one."""
+"""Pairs, edges or triplets that are stored one by one."""
 
 MAX_MODEL_ENTRIES = 200_000_000
-"""Coefficients in one cvxpy model: pairs times entries of M."""
+"""Coefficients in one cvxpy model: rows times entries of M."""
 
 FEATURE_RANGE = 1e50
 """A column's spread must lie between 1/this and this, or be 0: the penalty takes fourth powers."""
 
 L2_RANGE = 1e100
-"""l2 must lie between 1/this and this, or be 0, so that it can multiply those fourth powers."""
+"""l2 and trace must lie between 1/this and this, or be 0, to multiply those fourth powers."""
 
 MAX_MARGIN = 1e12
 """Past this, the threshold of 1 would be lost in the margin's rounding."""

@@ -65,7 +65,7 @@ def test_the_readme_shows_the_model_that_runs():
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_small_problem_is_solved_by_its_own_model(name, monkeypatch):
     honest, calls = getattr(models, name), []
-    monkeypatch.setattr(models, name, lambda *args: calls.append(name) or honest(*args))
+    monkeypatch.setattr(models, name, lambda *a, **k: calls.append(name) or honest(*a, **k))
     solution = gm.solve(PROBLEMS[name])
     assert (solution.certified, solution.route, solution.solver) == (True, "cvxpy", "SCS")
     assert calls == [name]
@@ -74,8 +74,8 @@ def test_a_small_problem_is_solved_by_its_own_model(name, monkeypatch):
 MUTATIONS = {
     "a sign": ("cp.multiply(s,", "cp.multiply(-s,"),
     "the margin": ("cp.pos(", "cp.pos(0.01 + "),
-    "a dropped penalty": ("penalty(M, l2, B)", "0"),
-    "a doubled penalty": ("penalty(M, l2, B)", "penalty(M, 2 * l2, B)"),
+    "a dropped penalty": ("penalty(M, l2,", "0 * penalty(M, l2,"),
+    "a doubled penalty": ("penalty(M, l2,", "penalty(M, 2 * l2,"),
     "no cone": ("PSD=True", "symmetric=True"),
     "an added constraint": (
         "return cp.Problem(",

@@ -173,7 +173,7 @@ def test_a_long_run_names_a_quick_gap_even_on_a_pipe(monkeypatch, capsys):
     problem = gm.complete_erm(gm.synthetic_graph(60, 3, noise=0.05, seed=0))
     gm.solve(problem)
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr(solve, "LONG_KINK_PAIRS", 0)
+    monkeypatch.setattr(solve, "LONG_KINK_ROWS", 0)
     gm.solve(problem, progress=False)
     assert capsys.readouterr().err == ""
     gm.solve(problem)

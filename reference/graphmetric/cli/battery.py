@@ -225,7 +225,7 @@ def _list(cases: list[battery.Case]) -> None:
     row = "{:<31} {:<7}{:>6}{:>9}{:>7}{:>12}  {}".format
     print(row("problem", "tier", "nodes", "features", "pairs", "optimum", "kinds"))
     for case in cases:
-        sizes = *case.problem.features.shape, case.problem.n_pairs
+        sizes = *case.problem.features.shape, case.problem.n_rows
         print(row(case.name, case.tier, *sizes, f"{case.lower:.6g}", " ".join(case.kinds)))
 
 

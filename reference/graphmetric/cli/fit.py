@@ -134,7 +134,7 @@ def _describe(
     return [
         *lines,
         "",
-        f"Fitted on all the nodes: incomplete ERM on {problem.n_pairs:,} pairs, with balanced "
+        f"Fitted on all the nodes: incomplete ERM on {problem.n_rows:,} pairs, with balanced "
         f"classes, margin {problem.margin:g} and l2 {problem.l2:g}.",
         solution.message,
     ]

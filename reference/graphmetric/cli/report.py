@@ -61,7 +61,7 @@ def as_json(
         "notes": [NOTHING_LEARNED] * solution.is_trivial + list(solution.notes),
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
-        "n_pairs": problem.n_pairs,
+        "n_pairs": problem.n_rows,
         "features": list(graph.feature_names),
         "dropped_columns": problem.dropped_columns.tolist(),
         "metric": solution.metric.tolist() if solution.has_metric else None,
@@ -75,7 +75,7 @@ def as_json(
 
 
 def _describe_problem(problem: Problem) -> str:
-    settings = [f"{problem.n_pairs:,} pair{'s' * (problem.n_pairs != 1)}"]
+    settings = [f"{problem.n_rows:,} pair{'s' * (problem.n_rows != 1)}"]
     settings += [f"margin {problem.margin:g}"] * bool(problem.margin)
     settings += [f"l2 {problem.l2:g}"] * bool(problem.l2) + ["diagonal M"] * problem.diagonal
     return f"{TITLES[problem.formulation]} ({', '.join(settings)})"

@@ -8,6 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, as_pairs, frozen
+from graphmetric.data.classes import as_classes, pairs_within_classes
 from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges, pair_rows
@@ -85,6 +86,23 @@ class Graph:
         """
         table = _labelled(features, ids, feature_names)
         return cls.__new__(cls)._hold(table, adjacency_rows(adjacency, table.ids, or_in_order=True))
+
+    @classmethod
+    def from_labels(
+        cls,
+        features: Any,
+        labels: Any,
+        *,
+        ids: Sequence[Hashable] | None = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> "Graph":
+        """The graph that links the nodes of one class.
+
+        A pandas Series of labels is matched to the nodes by its index. Others follow their order.
+        """
+        table = _labelled(features, ids, feature_names)
+        classes, _ = as_classes(labels, table.ids)
+        return cls.__new__(cls)._hold(table, pairs_within_classes(classes))
 
     @classmethod
     def from_networkx(cls, network: Any, features: Any = None) -> "Graph":
@@ -228,10 +246,14 @@ def count_nodes(graph: LabelledNodes) -> int:
     return len(graph.features)
 
 
-def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
+def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs", ends: int = 2) -> Ints:
     """Pairs as (m, 2) row numbers. Numbers are rows already, and anything else is an id."""
     ids = graph.table.ids if isinstance(graph, Graph) else NodeIds(range(count_nodes(graph)))
-    return as_pairs(pairs, len(ids), name) if ids.are_absent else pair_rows(pairs, ids, name)
+    return (
+        as_pairs(pairs, len(ids), name, ends)
+        if ids.are_absent
+        else pair_rows(pairs, ids, name, ends)
+    )
 
 
 def in_order_of(graph: Graph, features: Floats) -> Graph:

@@ -31,13 +31,13 @@ def edge_rows(edges: Any, nodes: NodeIds) -> Ints:
     return pair_rows(edges, nodes, "edges")
 
 
-def pair_rows(pairs: Any, nodes: NodeIds, name: str = "pairs") -> Ints:
-    """Pairs of ids or of row numbers, as (m, 2) row numbers in the order given."""
-    ends = _two_columns(pairs, name)
+def pair_rows(pairs: Any, nodes: NodeIds, name: str = "pairs", width: int = 2) -> Ints:
+    """Pairs of ids or of row numbers, as (m, 2) row numbers in the order given; or triplets."""
+    ends = _as_columns(pairs, name, width)
     by_row = nodes.numbers == "rows" or nodes.are_rows
     if ends.size == 0 or (ends.dtype.kind in "iuf" and by_row and not nodes.columns):
-        return as_pairs(ends, len(nodes), name)
-    return nodes.rows(ends.ravel(), name, per_row=2).reshape(-1, 2)
+        return as_pairs(ends, len(nodes), name, width)
+    return nodes.rows(ends.ravel(), name, per_row=width).reshape(-1, width)
 
 
 def adjacency_rows(matrix: Any, nodes: NodeIds, *, or_in_order: bool = False) -> Ints:
@@ -134,7 +134,7 @@ def _is_matrix(edges: Any, nodes: NodeIds) -> bool:
     return labelled or shape[0] == len(nodes)
 
 
-def _two_columns(pairs: Any, name: str) -> Any:
+def _as_columns(pairs: Any, name: str, width: int) -> Any:
     if len(getattr(pairs, "shape", ())) > 1:
         # Columns of different types would meet as floats, which round long ids.
         mixed = is_frame(pairs) and pairs.dtypes.nunique() > 1
@@ -143,17 +143,17 @@ def _two_columns(pairs: Any, name: str) -> Any:
         try:
             rows = [tuple(row) for row in pairs]
         except TypeError:
-            raise InputError(f"{name} must be rows of two nodes") from None
-        if odd := [row for row in rows if len(row) != 2]:
+            raise InputError(f"{name} must be rows of {width} nodes") from None
+        if odd := [row for row in rows if len(row) != width]:
             raise InputError(
-                f"{name} must have shape (m, 2), with no weight or label; got {odd[0]}"
+                f"{name} must have shape (m, {width}), with no weight or label; got {odd[0]}"
             )
         cells = [cell for row in rows for cell in row]
         plain = all(isinstance(cell, int | np.signedinteger) for cell in cells)
-        ends = (np.array(cells) if plain else np.fromiter(cells, object)).reshape(-1, 2)
-    if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
+        ends = (np.array(cells) if plain else np.fromiter(cells, object)).reshape(-1, width)
+    if ends.size and (ends.ndim != 2 or ends.shape[1] != width):
         raise InputError(
-            f"{name} must have shape (m, 2), with no weight or label; got {ends.shape}"
+            f"{name} must have shape (m, {width}), with no weight or label; got {ends.shape}"
         )
     return ends
 

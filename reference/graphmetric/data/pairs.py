@@ -58,9 +58,9 @@ def as_distinct_ends(values: Any, n_nodes: int, name: str = "pairs") -> Ints:
     return pairs
 
 
-def check_listable(n_pairs: float) -> None:
+def check_listable(n_pairs: float, what: str = "pairs") -> None:
     """Refuse to store more pairs than the limit."""
     if n_pairs > MAX_LISTED_PAIRS:
         raise TooLargeError(
-            f"{n_pairs:,.0f} pairs are too many to list (the limit is {MAX_LISTED_PAIRS:,})"
+            f"{n_pairs:,.0f} {what} are too many to list (the limit is {MAX_LISTED_PAIRS:,})"
         )

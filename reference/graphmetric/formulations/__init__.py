@@ -1,1 +1,1 @@
-"""The three programs: what is minimised, and nothing of how."""
+"""The programs: what is minimised, and nothing of how."""

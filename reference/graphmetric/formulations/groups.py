@@ -32,9 +32,9 @@ class Groups:
     directions: Floats
     separator: Floats
 
-    def are_within(self, pairs: Ints) -> Bools:
-        """Which pairs have both ends in one group."""
-        return self.labels[pairs[:, 0]] == self.labels[pairs[:, 1]]
+    def are_within(self, rows: Ints) -> Bools:
+        """Which pairs or triplets lie in one group. A triplet's first two nodes always do."""
+        return self.labels[rows[:, 0]] == self.labels[rows[:, -1]]
 
     def span_at_most(self, features: Floats, active: Ints, rank: int) -> bool:
         """Whether, in exact arithmetic, differences within groups lie in the `active` columns

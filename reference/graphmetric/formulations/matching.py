@@ -10,31 +10,31 @@ from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.data.graph import LabelledNodes, count_nodes, pairs_by_row, same_columns
 from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.errors import InputError
+from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
-from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.problem import Penalty
 
 if TYPE_CHECKING:
     import cvxpy
 
 
-class MatchingProblem(Problem):
+class MatchingProblem(PairProblem):
     """Max-margin b-matching on one network or several, fully or partly observed."""
 
     has_node_thresholds = True
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.variants:
+            raise InputError(f"max-margin matching takes no {self.variants[0]}")
+
     def build_model(
-        self, points: Floats, pairs: ListedPairs, weights: Floats, basis: Floats | None
+        self, points: Floats, rows: ListedPairs, weights: Floats, penalty: Penalty
     ) -> "cvxpy.Problem":
         from graphmetric import models  # importing cvxpy takes a second
 
         return models.max_margin_matching(
-            points,
-            pairs.nodes,
-            pairs.signs,
-            weights,
-            float(basis is not None),
-            self.diagonal,
-            basis,
+            points, rows.nodes, rows.signs, weights, penalty.l2, self.diagonal, penalty.basis
         )
 
     @property
@@ -48,7 +48,7 @@ def max_margin_matching(
     *,
     observed: Any = None,
     diagonal: bool = False,
-) -> Problem:
+) -> MatchingProblem:
     """Learn the metric under which each network is the shortest one with its degrees.
 
     Args:

@@ -13,8 +13,11 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.data.pairs import count_pairs
-from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
-from graphmetric.formulations.scan import Block, scan
+from graphmetric.formulations.pair_sets import AllPairs, ListedPairs
+from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.scan import Block, RowSet, scan
+from graphmetric.formulations.threshold import best_threshold
+from graphmetric.formulations.triplet_sets import AllTriplets
 from graphmetric.limits import RTOL
 from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.linalg import psd_factor
@@ -59,18 +62,20 @@ class SplitMetric:
     Attributes:
         rest: Each entry is right to one rounding. A vector stands for a diagonal, and None for 0.
         squared_norm: Bounds on ‖M‖²_F.
+        trace: Bounds on tr(M).
     """
 
     factor: Floats
     rest: Floats | None
     squared_norm: tuple[float, float]
+    trace: tuple[float, float]
 
     @classmethod
     def of_factor(cls, factor: Floats) -> "SplitMetric":
         """Exactly LᵀL, which floats could only round."""
         used = factor[factor.any(axis=1)]
         with np.errstate(over="ignore", invalid="ignore"):
-            return cls(used, None, gram_norm_interval(used))
+            return cls(used, None, gram_norm_interval(used), _sum_interval(used**2))
 
     @classmethod
     def of_matrix(cls, matrix: Floats) -> "SplitMetric":
@@ -79,19 +84,19 @@ class SplitMetric:
         if not matrix.any():
             return cls.of_factor(no_rows)
         with np.errstate(over="ignore", invalid="ignore"):
-            square, error = float(np.sum(matrix**2)), roundings(matrix.size + 2)
-            norm = max(0.0, square * (1 - error) - UNDERFLOW), square * (1 + error) + UNDERFLOW
+            least, most = _sum_interval(matrix**2)
+            sizes = (max(0.0, least), most), _sum_interval(matrix.diagonal())
             if np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()):
-                return cls(no_rows, matrix.diagonal(), norm)
+                return cls(no_rows, matrix.diagonal(), *sizes)
             factor = _short_factor(matrix)
-            return cls(factor, matrix - factor.T @ factor, norm)
+            return cls(factor, matrix - factor.T @ factor, *sizes)
 
     def times(self, scale: float) -> "SplitMetric":
         """About scale · M, for searches: the products are rounded."""
         rest = None if self.rest is None else scale * self.rest
-        small, large = self.squared_norm
-        norm = scale**2 * small, scale**2 * large
-        return SplitMetric(math.sqrt(scale) * self.factor, rest, norm)
+        (small, large), (least, most) = self.squared_norm, self.trace
+        sizes = (scale**2 * small, scale**2 * large), (scale * least, scale * most)
+        return SplitMetric(math.sqrt(scale) * self.factor, rest, *sizes)
 
 
 class Estimate(NamedTuple):
@@ -102,6 +107,15 @@ class Estimate(NamedTuple):
     high: float
 
 
+def _total(parts: list[Estimate]) -> Estimate:
+    """The sum, with room for its own rounding and for one more in each part."""
+    table = np.reshape(parts, (-1, 3))
+    (low, value, high), errors = table.sum(axis=0), roundings(len(parts) + 2) * abs(table).sum(0)
+    if not math.isfinite(high):
+        return OVERFLOW
+    return Estimate(float(low - errors[0]), float(value), float(high + errors[2]))
+
+
 OVERFLOW = Estimate(0.0, math.inf, math.inf)
 
 
@@ -110,6 +124,7 @@ class Objective:
     """The two parts of the objective at one metric, and their sum.
 
     Attributes:
+        penalty: All but the loss: the two penalties on M, and LMNN's pull.
         thresholds: The θ at which the loss is at most `loss.high`.
         rival: For a matching whose thresholds were not given, the α/w behind `loss.low`.
     """
@@ -121,7 +136,7 @@ class Objective:
 
     @property
     def low(self) -> float:
-        return (self.loss.low + self.penalty.low) * (1 - roundings(2))
+        return _total([self.loss, self.penalty]).low
 
     @property
     def value(self) -> float:
@@ -129,7 +144,7 @@ class Objective:
 
     @property
     def high(self) -> float:
-        return (self.loss.high + self.penalty.high) * (1 + roundings(2))
+        return _total([self.loss, self.penalty]).high
 
 
 def enclose(
@@ -140,14 +155,22 @@ def enclose(
     Args:
         problem: The program.
         metric: M.
-        thresholds: A matching's θ. Without them, the objective is the least over all θ.
+        thresholds: θ for each node. Without them, learned ones take their best values.
         rtol: The gap that is sought. A loose one allows quicker arithmetic and wider bounds.
     """
-    theta = np.full(problem.n_nodes, 0.5) if thresholds is None else thresholds
+    theta = (
+        np.full(problem.n_nodes, problem.fixed_threshold / 2) if thresholds is None else thresholds
+    )
     with np.errstate(over="ignore", invalid="ignore"):
-        mapped, penalty = MappedNodes(problem, metric, rtol), _penalty(problem.l2, metric)
+        mapped = MappedNodes(problem, metric, rtol)
         if not (mapped.is_finite and np.isfinite(theta).all()):
-            return Objective(OVERFLOW, penalty, theta)
+            return Objective(OVERFLOW, OVERFLOW if problem.has_penalty else _total([]), theta)
+        penalty = _penalty(mapped)
+        if thresholds is None and problem.learn_threshold:
+            threshold, least = best_threshold(mapped)
+            theta = np.full(problem.n_nodes, threshold / 2)
+            loss = _loss(mapped, theta) if math.isfinite(threshold) else OVERFLOW
+            return Objective(loss._replace(low=least), penalty, theta)
         if thresholds is None and problem.has_node_thresholds:
             rival = _balanced_rival(mapped)
             # Any θ bounds the least loss from above, and any balanced α from below.
@@ -159,15 +182,20 @@ def enclose(
 def cost_of_rounding(
     problem: "Problem", metric: SplitMetric, sizes: Floats, thresholds: Floats
 ) -> float:
-    """How much of the loss may be due to rounding the entries of M, of these sizes, to floats."""
+    """How much of the objective may be due to rounding entries of M, of these sizes, to floats."""
+
+    def shifts_of(pairs: ListedPairs) -> Floats:
+        return EPSILON * quadratic_forms(np.abs(differences(problem.features, pairs.nodes)), sizes)
 
     def cost(block: Block, errors: Floats) -> float:
-        deltas = np.abs(differences(problem.features, block.pairs.nodes))
-        shifts = EPSILON * quadratic_forms(deltas, sizes)
-        reached = np.clip(block.residuals + errors + shifts, 0, shifts)
-        return float(problem.weights(block.pairs) @ reached)
+        shifts = block.terms.on_rows(shifts_of(block.pairs))
+        highest = block.residuals + errors + shifts
+        rises = np.clip(highest, 0, shifts) * (2 * highest if problem.is_squared else 1)
+        return float(problem.weights(block.rows) @ rises)
 
-    return sum(MappedNodes(problem, metric).scan(problem.pairs, thresholds, cost))
+    pulled = shifts_of(problem.rows.edges).sum() if problem.pull else 0.0
+    losses = sum(MappedNodes(problem, metric).scan(problem.rows, thresholds, cost))
+    return losses + problem.pull * float(pulled)
 
 
 def survives_rounding(
@@ -176,7 +204,11 @@ def survives_rounding(
     """Whether LᵀL, rounded to floats, still has this objective within the tolerance."""
     allowed = max(rtol, RTOL) * objective + problem.negligible_loss
     metric, spreads = factor.T @ factor, problem.spreads
-    if EPSILON * (spreads @ np.abs(metric) @ spreads) * sum(problem.class_totals) <= allowed:
+    weight = sum(problem.class_totals) + (problem.pull and problem.pull * len(problem.rows.edges))
+    if (
+        EPSILON * (spreads @ np.abs(metric) @ spreads) * weight <= allowed
+        and not problem.is_squared
+    ):
         return True
     cost = cost_of_rounding(problem, SplitMetric.of_factor(factor), np.abs(metric), thresholds)
     if allowed < cost <= LUCK * allowed:
@@ -220,45 +252,58 @@ class MappedNodes:
         return all(np.isfinite(part).all() for part in (self.errors, self.radii, self.metric))
 
     def scan(
-        self, pairs: PairSet, thresholds: Floats, visit: Callable[[Block, Floats], T]
+        self,
+        rows: RowSet,
+        thresholds: Floats,
+        visit: Callable[[Block, Floats], T],
+        *,
+        reach: float = 0.0,
+        margin: float | None = None,
     ) -> Iterator[T]:
-        """Yield `visit(block, errors)` for blocks that cover every pair that costs anything.
+        """Yield `visit(block, errors)` for blocks that cover every row that costs anything.
 
         A residual is off by at most its entry of `errors` and one rounding of its own size.
+        Rows within `reach` of a cost are covered too. The margin is the problem's, unless given.
         """
-        margin, sizes = self.problem.margin, np.abs(thresholds)
+        margin, sizes = self.problem.margin if margin is None else margin, np.abs(thresholds)
         # Without E, a non-edge that costs anything is no longer than this.
-        longest, drift = math.sqrt(margin + 2 * sizes.max()), 2 * self.errors.max()
-        length = longest if self.split.rest is None else 2 * self.radii
-        reach = 2 * self._error(length + drift, drift, margin + 2 * sizes.max())
+        longest, drift = (
+            math.sqrt(self.problem.margin + 2 * sizes.max() + reach),
+            2 * self.errors.max(),
+        )
+        is_short = self.split.rest is None and not isinstance(rows, AllTriplets)
+        length = longest if is_short else 2 * self.radii
+        reaches = reach + 4 * self._error(length + drift, drift, margin + 2 * sizes.max())
         far = self.radii > FAR * longest
         any_far = far.any()
 
         def measure(block: Block) -> T:
-            i, j = block.pairs.nodes.T
+            pairs, terms = block.pairs, block.terms
+            i, j = pairs.nodes.T
             if self.points.shape[1] == 0:
-                return visit(block, _error_of_sum(thresholds[i], thresholds[j]))
+                return visit(block, terms.on_rows(_error_of_sum(thresholds[i], thresholds[j])))
             lengths = row_norms(block.deltas[:, : self.rank])
             drifts = self.errors[i] + self.errors[j]
-            if any_far and len(rows := np.flatnonzero(far[i] & (self.radii[i] > FAR * lengths))):
-                images, drifts[rows] = self._project_differences(block.pairs[rows])
-                block.deltas[rows, : self.rank], lengths[rows] = images, row_norms(images)
-                excess = quadratic_forms(block.deltas[rows], self.metric)
-                excess -= thresholds[i[rows]] + thresholds[j[rows]]
-                block.residuals[rows] = margin + block.pairs.signs[rows] * excess
+            if any_far and len(again := np.flatnonzero(far[i] & (self.radii[i] > FAR * lengths))):
+                images, drifts[again] = self._project_differences(pairs[again])
+                block.deltas[again, : self.rank], lengths[again] = images, row_norms(images)
+                excess = quadratic_forms(block.deltas, self.metric) - (
+                    thresholds[i] + thresholds[j]
+                )
+                block.residuals[:] = margin + terms.on_rows(pairs.signs * excess)
             errors = self._error(lengths, drifts, sizes[i] + sizes[j] + margin)
             if (rest := self.split.rest) is not None:
-                terms = quadratic_forms(np.abs(block.deltas[:, self.rank :]), np.abs(rest))
-                errors += roundings(2 * len(self.metric) + 8) * terms
-            return visit(block, errors)
+                products = quadratic_forms(np.abs(block.deltas[:, self.rank :]), np.abs(rest))
+                errors += roundings(2 * len(self.metric) + 8) * products
+            return visit(block, terms.on_rows(errors))
 
-        return scan(pairs, self.points, self.metric, thresholds, margin, measure, reach)
+        return scan(rows, self.points, self.metric, thresholds, margin, measure, reaches)
 
     def suits_table(self, thresholds: Floats) -> bool:
         """Whether to read all distances from a Gram matrix: it is much quicker, and as accurate."""
         problem, longest = self.problem, math.sqrt(self.problem.margin + 2 * abs(thresholds).max())
         is_wide = (
-            self.split.rest is None and self.rank >= WIDE and isinstance(problem.pairs, AllPairs)
+            self.split.rest is None and self.rank >= WIDE and isinstance(problem.rows, AllPairs)
         )
         return is_wide and self.radii.max() <= NEAR * longest
 
@@ -270,7 +315,8 @@ class MappedNodes:
         own = np.vecdot(points, points) - thresholds
 
         def measure(rows: slice) -> T:
-            pairs = problem.pairs[np.arange(count_pairs(rows.start), count_pairs(rows.stop))]
+            pairs = problem.rows[np.arange(count_pairs(rows.start), count_pairs(rows.stop))]
+            assert isinstance(pairs, ListedPairs)
             i, j = pairs.nodes.T
             excess = own[i] + own[j] - 2 * (points[rows] @ points[: rows.stop].T)[j - rows.start, i]
             drifts, constants = (
@@ -280,9 +326,7 @@ class MappedNodes:
             errors = self._error(1.01 * (self.radii[i] + self.radii[j]), drifts, constants)
             return visit(pairs, problem.margin + pairs.signs * excess, errors)
 
-        return map_blocks(
-            measure, row_blocks(len(points), len(points)), problem.n_pairs * self.rank
-        )
+        return map_blocks(measure, row_blocks(len(points), len(points)), problem.n_rows * self.rank)
 
     def _project_differences(self, pairs: ListedPairs) -> tuple[Floats, Floats]:
         first, second = self.problem.features[pairs.nodes.T]
@@ -302,39 +346,54 @@ def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:
 
 
 def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
-    """Σ w_k [r_k]₊."""
+    """Σ w_k ℓ(r_k)."""
+    problem = mapped.problem
 
-    def sums(pairs: ListedPairs, residuals: Floats, errors: Floats) -> Estimate:
-        weights, summing = mapped.problem.weights(pairs), roundings(len(errors) + 8)
+    def sums(rows: ListedRows, residuals: Floats, errors: Floats) -> Estimate:
+        weights, summing = problem.weights(rows), roundings(len(errors) + 12)
         low, value, high = (
-            float(weights @ np.maximum(moved, 0))
+            float(weights @ problem.losses(moved))
             for moved in (residuals - errors, residuals, residuals + errors)
         )
         return Estimate(low * (1 - summing), value, high * (1 + summing))
 
     def of_block(block: Block, errors: Floats) -> Estimate:
-        return sums(block.pairs, block.residuals, errors)
+        return sums(block.rows, block.residuals, errors)
 
     if mapped.suits_table(thresholds):
-        parts = list(mapped.scan_table(thresholds, sums))
-    else:
-        parts = list(mapped.scan(mapped.problem.pairs, thresholds, of_block))
-    low, value, high = map(float, np.reshape(parts, (-1, 3)).sum(axis=0))
-    if not math.isfinite(high):
-        return OVERFLOW
-    summing = roundings(len(parts) + 2)
-    return Estimate(low * (1 - summing), value, high * (1 + summing))
+        return _total(list(mapped.scan_table(thresholds, sums)))
+    return _total(list(mapped.scan(problem.rows, thresholds, of_block)))
 
 
-def _penalty(l2: float, metric: SplitMetric) -> Estimate:
-    """(l2/2) ‖M‖²_F."""
-    small, large = metric.squared_norm
-    if l2 == 0 or large == 0:
-        return Estimate(0.0, 0.0, 0.0)
-    if not math.isfinite(large):
-        return OVERFLOW
-    low, high = math.nextafter(l2 * small / 2, 0), math.nextafter(l2 * large / 2, math.inf)
-    return Estimate(low, (low + high) / 2, high)
+def _penalty(mapped: MappedNodes) -> Estimate:
+    """(l2/2) ‖M‖²_F + trace · tr(M) + pull · Σ D_ij."""
+    problem, metric = mapped.problem, mapped.split
+
+    def lengths(block: Block, errors: Floats) -> tuple[float, float]:
+        return _sum_interval(block.residuals - errors)[0], _sum_interval(block.residuals + errors)[
+            1
+        ]
+
+    parts = [(problem.l2 / 2, metric.squared_norm), (problem.trace, metric.trace)]
+    if problem.pull:
+        blocks = mapped.scan(problem.rows.edges, np.zeros(problem.n_nodes), lengths, margin=0.0)
+        parts += [(problem.pull, bounds) for bounds in blocks]
+    return _total(
+        [
+            Estimate(
+                weight * low, weight * (low + high) / 2, math.nextafter(weight * high, math.inf)
+            )
+            for weight, (low, high) in parts
+            if weight and (low or high)
+        ]
+    )
+
+
+def _sum_interval(terms: Floats) -> tuple[float, float]:
+    """Bounds on the sum of terms that are each right to two roundings, or have underflowed."""
+    total, error = float(terms.sum()), roundings(terms.size + 4) * float(np.abs(terms).sum())
+    error += UNDERFLOW if terms.size else 0.0
+    return total - error, total + error
 
 
 def _balanced_rival(mapped: MappedNodes) -> "Rival":

@@ -1,30 +1,29 @@
 """The labelled pairs that a problem sums over: a list of them, or all pairs of a graph."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, row_blocks
+from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import all_pairs, count_pairs, pairs_from_ranks
+from graphmetric.data.pairs import all_pairs, count_pairs, pair_ranks, pairs_from_ranks
 from graphmetric.errors import TooLargeError
-from graphmetric.limits import BLOCK_ENTRIES, MAX_ALL_PAIRS
+from graphmetric.formulations.rows import ListedRows, Terms
+from graphmetric.limits import MAX_ALL_PAIRS
 
 
 @dataclass(frozen=True, eq=False)
-class ListedPairs:
+class ListedPairs(ListedRows):
     """Pairs stored one by one.
 
     Attributes:
         nodes: (B, 2) node indices, i < j. In a problem they are distinct and in rank order.
         linked: Whether each is an edge.
-        counts: What each counts for: how often it was drawn, or 1/π rounded to a float.
+        counts: What each counts for: how often it was drawn, its weight, or 1/π as a float.
     """
 
-    nodes: Ints
     linked: Bools
     counts: Floats
 
@@ -35,24 +34,16 @@ class ListedPairs:
         return cls(nodes, np.full(size, linked), np.ones(size))
 
     @classmethod
-    def join(cls, parts: "list[ListedPairs]") -> "ListedPairs":
-        if len(parts) == 1:
-            return parts[0]
-        parts = parts or [cls.once(np.empty((0, 2), dtype=np.int64), False)]
-        return cls(
-            np.concatenate([part.nodes for part in parts]),
-            np.concatenate([part.linked for part in parts]),
-            np.concatenate([part.counts for part in parts]),
-        )
+    def none(cls) -> "ListedPairs":
+        return cls.once(np.empty((0, 2), dtype=np.int64), False)
 
-    def __len__(self) -> int:
-        return len(self.nodes)
+    @property
+    def ranks(self) -> Ints:
+        return pair_ranks(self.nodes)
 
-    def __getitem__(self, rows: Any) -> "ListedPairs":
-        if isinstance(rows, slice):
-            return ListedPairs(self.nodes[rows], self.linked[rows], self.counts[rows])
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return ListedPairs(self.nodes.take(rows, axis=0), self.linked[rows], self.counts[rows])
+    @property
+    def terms(self) -> Terms:
+        return Terms(self)
 
     @property
     def signs(self) -> Floats:
@@ -69,13 +60,6 @@ class ListedPairs:
 
         entries = np.repeat(self.signs, 2), self.nodes.ravel(), np.arange(0, 2 * len(self) + 1, 2)
         return csr_array(entries, shape=(len(self), n_nodes))
-
-    def listed(self) -> "ListedPairs":
-        return self
-
-    def blocks(self, width: int) -> "Iterator[ListedPairs]":
-        """The pairs, a few at a time, for work that takes `width` numbers a pair."""
-        return (self[rows] for rows in row_blocks(len(self), 1, pairs_per_block(width)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +90,6 @@ class AllPairs:
 
 
 PairSet = ListedPairs | AllPairs
-
-
-def pairs_per_block(width: int) -> int:
-    """Enough to fill the cache, and to spread the cost of a block's calls and its q × q sums."""
-    return max(BLOCK_ENTRIES * (2 if width >= 64 else 1) // max(width, 1), width)
 
 
 def check_passable(n_nodes: int) -> None:

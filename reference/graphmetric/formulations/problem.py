@@ -1,8 +1,10 @@
-"""What the three programs share. Each is one pairwise hinge:
+"""What all the programs share. Each is a sum over rows k, and a penalty:
 
-    minimise over M ⪰ 0:   Σ_k w_k [margin + s_k (D_k(M) − θ_i − θ_j)]₊  +  (l2/2) ‖M‖²_F
+    minimise over M ⪰ 0:   Σ_k w_k ℓ(r_k)  +  ⟨C, M⟩  +  (l2/2) ‖M‖²_F
 
-ERM fixes every θ at ½. Max-margin b-matching has margin 1 and minimises over θ as well.
+A pair's row is r = margin + s (D_ij − θ_i − θ_j). ERM fixes every θ at ½ or learns one for all, and
+max-margin b-matching learns one for each node. A triplet's row is r = margin + D_ij − D_il. The
+loss ℓ is the hinge or its square, and ⟨C, M⟩ holds the trace penalty and LMNN's pull.
 """
 
 import math
@@ -10,7 +12,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -19,12 +21,24 @@ from graphmetric.data.table import in_feature_order
 from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.objective import SplitMetric, enclose
-from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet
 from graphmetric.formulations.rank import independent_columns
+from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.scan import RowSet
 from graphmetric.limits import ATOL, FEATURE_RANGE, L2_RANGE, MAX_FEATURES, MAX_MARGIN
 
 if TYPE_CHECKING:
     import cvxpy
+
+LOSSES = ("hinge", "squared_hinge")
+
+
+class Penalty(NamedTuple):
+    """The weights of a model's penalties. The first two apply to basis M basisᵀ."""
+
+    l2: float
+    trace: float
+    pull: float
+    basis: Floats | None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,36 +47,41 @@ class Problem(ABC):
 
     Attributes:
         features: (n, q), in the user's units.
-        pairs: The labelled pairs that the loss sums over.
-        edge_weight: An edge's weight w_k is this exact ratio times its count.
-        non_edge_weight: The same for a non-edge.
-        margin: How far beyond the threshold a pair must be to cost nothing.
+        margin: How far a row must be on the right side to cost nothing.
         l2: The weight of the Frobenius penalty.
         diagonal: Whether M must be diagonal.
+        trace: The weight of the trace penalty.
+        loss: "hinge" or "squared_hinge".
         feature_names: By these, a metric with labelled rows and columns is put in order.
     """
 
-    has_node_thresholds: ClassVar[bool]
+    has_node_thresholds: ClassVar[bool] = False
+    fixed_threshold: ClassVar[float] = 1.0
+    learn_threshold = False
+    pull = 0.0
 
     features: Floats
-    pairs: PairSet
-    edge_weight: Fraction
-    non_edge_weight: Fraction
     margin: float
     l2: float
     diagonal: bool
+    trace: float = 0.0
+    loss: str = "hinge"
     feature_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.__dict__.update(
             margin=as_number(self.margin, "margin", high=MAX_MARGIN),
             l2=as_number(self.l2, "l2"),
+            trace=as_number(self.trace, "trace"),
             diagonal=bool(self.diagonal),
         )
-        if self.l2 and not 1 / L2_RANGE <= self.l2 <= L2_RANGE:
-            raise InputError(
-                f"l2 must be 0, or from {1 / L2_RANGE:g} to {L2_RANGE:g}; got {self.l2:g}"
-            )
+        for name, value in {"l2": self.l2, "trace": self.trace}.items():
+            if value and not 1 / L2_RANGE <= value <= L2_RANGE:
+                raise InputError(
+                    f"{name} must be 0, or from {1 / L2_RANGE:g} to {L2_RANGE:g}; got {value:g}"
+                )
+        if not (isinstance(self.loss, str) and self.loss in LOSSES):
+            raise InputError(f"loss must be 'hinge' or 'squared_hinge'; got {self.loss!r}")
         if self.n_features > MAX_FEATURES:
             raise TooLargeError(
                 f"{self.n_features:,} feature columns are past the limit of {MAX_FEATURES:,}: "
@@ -78,16 +97,59 @@ class Problem(ABC):
     @property
     @abstractmethod
     def formulation(self) -> str:
-        """ "complete", "incomplete" or "matching"."""
+        """ "complete", "incomplete", "matching", "triplets", "lmnn" or "spml"."""
+
+    @property
+    @abstractmethod
+    def rows(self) -> RowSet:
+        """The pairs or the triplets that the loss sums over. `rows.listed().nodes` lists them."""
+
+    @property
+    @abstractmethod
+    def class_weights(self) -> tuple[Fraction, Fraction]:
+        """What one count weighs on a distance that a row subtracts, and on one that it adds."""
+
+    @property
+    @abstractmethod
+    def class_totals(self) -> tuple[float, float]:
+        """Σ w_k over those two kinds of distance, each right to a few roundings."""
+
+    @property
+    @abstractmethod
+    def class_offsets(self) -> tuple[float, float]:
+        """What each kind adds to its row at M = 0, with any learned thresholds at 0."""
+
+    @property
+    @abstractmethod
+    def lightest_weight(self) -> float:
+        """The least w_k."""
+
+    @property
+    @abstractmethod
+    def rough_optimum(self) -> float:
+        """A guess at the optimum's size, above 0."""
+
+    @abstractmethod
+    def loss_at_zero(self, threshold: float) -> float:
+        """The loss at M = 0 with this threshold for every pair, right to a few roundings."""
+
+    @abstractmethod
+    def weights(self, rows: Any) -> Floats:
+        """w_k for some of the problem's rows, rounded to floats."""
+
+    @abstractmethod
+    def with_rows(self, rows: Any, features: Floats) -> Self:
+        """The same program on other rows and nodes. A count weighs what it did."""
 
     @abstractmethod
     def build_model(
-        self, points: Floats, pairs: ListedPairs, weights: Floats, basis: Floats | None
+        self, points: Floats, rows: Any, weights: Floats, penalty: Penalty
     ) -> "cvxpy.Problem":
-        """This program's function in `graphmetric.models`, called on some or all of its pairs.
+        """This program's function in `graphmetric.models`, called on some or all of its rows."""
 
-        The penalty is ½ ‖basis M basisᵀ‖²_F, or there is none.
-        """
+    @abstractmethod
+    def _rows_in_words(self) -> tuple[str, str]:
+        """What the rows are called, and what else there is to say of them."""
 
     @property
     def n_nodes(self) -> int:
@@ -98,9 +160,33 @@ class Problem(ABC):
         return self.features.shape[1]
 
     @property
-    def n_pairs(self) -> int:
-        """The number of distinct pairs in the loss."""
-        return len(self.pairs)
+    def n_rows(self) -> int:
+        """The number of distinct pairs or triplets in the loss."""
+        return len(self.rows)
+
+    @property
+    def no_rows(self) -> ListedRows:
+        """An empty list of this problem's kind of row."""
+        return self.rows[np.empty(0, dtype=np.int64)]
+
+    @property
+    def n_thresholds(self) -> int:
+        """How many thresholds are variables."""
+        return self.n_nodes if self.has_node_thresholds else int(self.learn_threshold)
+
+    @property
+    def is_squared(self) -> bool:
+        return self.loss == "squared_hinge"
+
+    @property
+    def is_regularised(self) -> bool:
+        """Whether M costs something in every direction."""
+        return bool(self.l2 or self.trace)
+
+    @property
+    def has_penalty(self) -> bool:
+        """Whether the objective has any part besides the loss."""
+        return bool(self.is_regularised or self.pull)
 
     @cached_property
     def spreads(self) -> Floats:
@@ -110,15 +196,15 @@ class Problem(ABC):
 
     @cached_property
     def used_nodes(self) -> Ints:
-        """The nodes that occur in the pairs, ascending."""
-        if isinstance(self.pairs, AllPairs):
+        """The nodes that occur in the rows, ascending."""
+        if not isinstance(self.rows, ListedRows):
             return frozen(np.arange(self.n_nodes))
-        return frozen(np.flatnonzero(np.bincount(self.pairs.nodes.ravel())))
+        return frozen(np.flatnonzero(np.bincount(self.rows.nodes.ravel())))
 
     @cached_property
     def kept_columns(self) -> Ints:
         """The columns that the program is defined on: all, unless the rank rule applies."""
-        if self.diagonal or self.l2 > 0:
+        if self.diagonal or self.is_regularised:
             return frozen(np.arange(self.n_features))
         return frozen(independent_columns(self.features, self.used_nodes))
 
@@ -127,42 +213,40 @@ class Problem(ABC):
         return np.setdiff1d(np.arange(self.n_features), self.kept_columns)
 
     @cached_property
-    def class_totals(self) -> tuple[float, float]:
-        """Σ w_k over the non-edges and over the edges, each right to a few roundings."""
-        pairs = self.pairs
-        if isinstance(pairs, AllPairs):
-            counts: list[float] = [self.n_pairs - len(pairs.edges), len(pairs.edges)]
-        else:
-            counts = [math.fsum(pairs.counts[side]) for side in (~pairs.linked, pairs.linked)]
-        return counts[0] * float(self.non_edge_weight), counts[1] * float(self.edge_weight)
-
-    @cached_property
     def negligible_loss(self) -> float:
         """A loss this small is rounding: 1e-12 under the paper's weights, and it follows them.
 
-        Pairs that tie on the threshold cost about that much at any M in floats. It is measured by
-        the lightest pair, so that no heavy class can hide a light one. No penalty is negligible.
+        Rows that tie on their kink cost about that much at any M in floats. It is measured by the
+        lightest row, so that no heavy class can hide a light one. No penalty is negligible.
         """
-        if self.has_node_thresholds:
-            return ATOL * float(self.edge_weight * self.n_nodes)
-        if isinstance(self.pairs, ListedPairs):
-            return ATOL * self.n_pairs * float(self.weights(self.pairs).min())
-        n_edges = len(self.pairs.edges)
-        classes = (self.edge_weight, n_edges), (self.non_edge_weight, self.n_pairs - n_edges)
-        return ATOL * self.n_pairs * float(min(weight for weight, size in classes if size))
+        is_sum = self.has_node_thresholds or self.pull
+        return ATOL * (self.n_nodes if is_sum else self.n_rows) * self.lightest_weight
 
     def forgiven_loss(self, objective: float, penalty: float) -> float:
         """The absolute tolerance for an answer with this objective and at most this penalty."""
         loss = math.nextafter(objective - penalty, 0) if penalty else objective
         return min(loss, self.negligible_loss) if math.isfinite(loss) else 0.0
 
-    def weights(self, pairs: ListedPairs) -> Floats:
-        """w_k for some of the problem's pairs, rounded to floats."""
-        by_class = np.where(pairs.linked, float(self.edge_weight), float(self.non_edge_weight))
-        return by_class * pairs.counts
+    def losses(self, residuals: Any) -> Floats:
+        """ℓ(r)."""
+        hinges = np.maximum(residuals, 0)
+        return hinges * hinges if self.is_squared else hinges
+
+    def model_options(self, penalty: Penalty) -> dict[str, Any]:
+        """The arguments that the models of ERM and of triplets share."""
+        return {
+            "l2": penalty.l2,
+            "trace": penalty.trace,
+            "B": penalty.basis,
+            "diagonal": self.diagonal,
+            "squared": self.is_squared,
+        }
 
     def objective(self, metric: Any) -> float:
-        """The objective at anyone's (q, q) matrix, in floating point. Feasibility is not tested."""
+        """The objective at anyone's (q, q) matrix, in floating point. Feasibility is not tested.
+
+        Thresholds that the program learns take their best values.
+        """
         matrix = as_metric(in_feature_order(metric, self.feature_names), self.n_features)
         return enclose(self, SplitMetric.of_matrix(matrix)).value
 
@@ -170,30 +254,43 @@ class Problem(ABC):
         """The whole program for any solver, on whitened features so that units do not matter.
 
         Its `var_dict["M"]` is M in the user's units, to read or to constrain. That covers
-        `kept_columns`, and is a vector when M is diagonal. Matching also has "theta".
+        `kept_columns`, and is a vector when M is diagonal. Matching also has "theta", and a
+        learned threshold is "threshold".
         """
         from graphmetric.formulations.whole_model import whole_model
 
         return whole_model(self)
 
+    @property
+    def variants(self) -> list[str]:
+        """In words, how the program departs from the plain hinge."""
+        words = {
+            f"trace {self.trace:g}": self.trace,
+            f"pull {self.pull:g}": self.pull,
+            "squared hinge": self.is_squared,
+            "learned threshold": self.learn_threshold,
+        }
+        return [word for word, applies in words.items() if applies]
+
     def __repr__(self) -> str:
-        shape = "diagonal" if self.diagonal else "full"
+        (noun, remark), shape = self._rows_in_words(), "diagonal" if self.diagonal else "full"
+        options = [f"margin {self.margin:g}", f"l2 {self.l2:g}", *self.variants, f"{shape} M"]
         return (
             f"Problem({self.formulation}: {self.n_nodes:,} nodes, {self.n_features} features, "
-            f"{self.n_pairs:,} pairs, {len(self.pairs.edges):,} of them edges; "
-            f"margin {self.margin:g}, l2 {self.l2:g}, {shape} M)"
+            f"{self.n_rows:,} {noun}{remark}; {', '.join(options)})"
         )
 
     def _repr_html_(self) -> str:
+        noun, remark = self._rows_in_words()
         rows = {
             "nodes": f"{self.n_nodes:,}",
             "features": f"{self.n_features:,}",
-            "pairs": f"{self.n_pairs:,}, {len(self.pairs.edges):,} of them edges",
+            noun: f"{self.n_rows:,}{remark}",
             "margin": f"{self.margin:g}",
             "l2": f"{self.l2:g}",
             "M": "diagonal" if self.diagonal else "full",
         }
-        return html_table(f"Problem: {self.formulation}", rows)
+        return html_table(", ".join([f"Problem: {self.formulation}", *self.variants]), rows)
 
 
 def require_problem(problem: Any, caller: str) -> None:

@@ -1,9 +1,9 @@
-"""The rank rule, which is part of the definition of ERM with a full M and l2 = 0.
+"""The rank rule, which is part of the definition of a program with a full M and no l2 or trace.
 
 A column that depends on others up to rounding is independent in exact arithmetic, and a huge M
 could fit the rounding. So the program is defined on the columns that this rule keeps:
 
-    Centre the columns over the nodes that occur in the problem's pairs. From left to right, drop
+    Centre the columns over the nodes that occur in the problem's rows. From left to right, drop
     a column when its distance from the span of those kept is at most 1e-9 of its length.
 """
 

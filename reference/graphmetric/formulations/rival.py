@@ -40,7 +40,7 @@ def worst_rival(
     `points` replaces the features, so that a factor L can be given as X Lᵀ and the identity.
     """
     points = problem.features if points is None else points
-    pairs, n = problem.pairs.edges, problem.n_nodes
+    pairs, n = problem.rows.edges, problem.n_nodes
     if len(pairs) == 0:
         # Every degree is 0, so z = y. Any thresholds low enough say so.
         size = np.abs(np.ptp(points, axis=0)) @ np.abs(metric) @ np.abs(np.ptp(points, axis=0))
@@ -70,5 +70,5 @@ def _most_violated(
     problem: Problem, points: Floats, metric: Floats, thresholds: Floats, known: ListedPairs
 ) -> ListedPairs:
     """The pairs outside `known` with the largest positive residuals."""
-    blocks = scan(problem.pairs, points, metric, thresholds, 1.0, lambda block: block)
+    blocks = scan(problem.rows, points, metric, thresholds, 1.0, lambda block: block)
     return worst_pairs(blocks, known, NEW_PAIRS_PER_NODE * problem.n_nodes + len(known))

@@ -7,7 +7,7 @@ there is a penalty, which then becomes (l2/2) Σ p_a p_b M′_ab².
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -15,10 +15,10 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.formulations.groups import Groups, find_groups
-from graphmetric.formulations.pair_sets import ListedPairs, PairSet
-from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.scan import Block, scan
-from graphmetric.numerics.distances import differences
+from graphmetric.formulations.problem import Penalty, Problem
+from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.scan import Block, RowSet, scan
+from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle
 from graphmetric.numerics.rounding import central_row, is_definite, project, row_norms
 
@@ -86,18 +86,13 @@ class Whitened:
         return self.points.shape[1]
 
     @property
-    def n_thresholds(self) -> int:
-        """How many thresholds are variables."""
-        return self.problem.n_nodes if self.problem.has_node_thresholds else 0
-
-    @property
     def n_entries(self) -> int:
         """How many entries of M′ are variables."""
         return self.width if self.problem.diagonal else self.width * (self.width + 1) // 2
 
     @property
     def n_variables(self) -> int:
-        return self.n_entries + self.n_thresholds
+        return self.n_entries + self.problem.n_thresholds
 
     @cached_property
     def axis_scales(self) -> Floats:
@@ -116,35 +111,75 @@ class Whitened:
         """The diagonal of P, such that the penalty is ½ tr(P M′ P M′)."""
         return np.sqrt(self.curvature.diagonal())
 
-    def model_basis(self, scale: float = 1.0) -> Floats | None:
-        """The B for `Problem.build_model`, when the objective is multiplied by `scale`."""
-        return np.diag(np.sqrt(self.penalty * np.sqrt(scale))) if self.penalty.any() else None
+    @cached_property
+    def penalty_basis(self) -> Floats:
+        """B, such that both penalties on M are the same on B M′ Bᵀ."""
+        return np.diag(np.sqrt(self.axis_scales)) if self.problem.l2 else self.basis
+
+    @cached_property
+    def linear_cost(self) -> Floats:
+        """C, such that the trace penalty and the pull are ⟨C, M′⟩."""
+        problem, cost = self.problem, np.zeros((self.width,) * 2)
+        if problem.trace and self.rank:
+            cost += problem.trace * self.penalty_basis.T @ self.penalty_basis
+        if problem.pull:
+            deltas = differences(self.points, problem.rows.edges.nodes)
+            cost += problem.pull * deltas.T @ deltas
+        return np.diag(cost.diagonal()) if problem.diagonal else cost
+
+    def penalty_at(self, point: Point) -> float:
+        """The objective without its loss."""
+        return float(np.vdot(self.curvature * point.metric / 2 + self.linear_cost, point.metric))
+
+    def objective_on(self, rows: ListedRows, weights: Floats, point: Point) -> float:
+        """The objective, were these the only rows."""
+        losses = self.problem.losses(self.residuals(rows, point))
+        return float(weights @ losses) + self.penalty_at(point)
+
+    def model_penalty(self, scale: float = 1.0) -> Penalty:
+        """The penalty for `Problem.build_model`, when the objective is multiplied by `scale`."""
+        if not self.rank:
+            return Penalty(scale, 0.0, 0.0, None)
+        return scaled_penalty(self.problem, self.penalty_basis, scale)
 
     def start(self) -> Point:
         """The whitened Euclidean metric, at which an average edge has D ≤ 1."""
-        return Point(np.eye(self.width) / self.width, np.full(self.problem.n_nodes, 0.5))
+        thresholds = np.full(self.problem.n_nodes, self.problem.fixed_threshold / 2)
+        return Point(np.eye(self.width) / self.width, thresholds)
+
+    def learned_thresholds(self, point: Point) -> Floats:
+        """The variables behind a point's θ: each node's own, or the one θ_i + θ_j, or none."""
+        problem = self.problem
+        return point.thresholds[: problem.n_thresholds] * (2 if problem.learn_threshold else 1)
+
+    def point(self, metric: Floats, learned: Floats) -> Point:
+        """The point with these values of those variables."""
+        if self.problem.has_node_thresholds:
+            return Point(metric, learned)
+        threshold = learned[0] if len(learned) else self.problem.fixed_threshold
+        return Point(metric, np.full(self.problem.n_nodes, threshold / 2))
 
     def scan(
-        self, pairs: PairSet, point: Point, visit: Callable[[Block], T], reach: float = 0.0
+        self, rows: RowSet, point: Point, visit: Callable[[Block], T], reach: float = 0.0
     ) -> Iterator[T]:
-        """`scan` at a point, over the pairs that the free directions do not settle."""
+        """`scan` at a point, over the rows that the free directions do not settle."""
 
         def within_groups(block: Block) -> T:
             groups = self.groups
-            return visit(block if groups is None else block[groups.are_within(block.pairs.nodes)])
+            return visit(block if groups is None else block[groups.are_within(block.rows.nodes)])
 
         metric = np.diag(point.metric) if self.problem.diagonal else point.metric
         margin = self.problem.margin
-        return scan(pairs, self.points, metric, point.thresholds, margin, within_groups, reach)
+        return scan(rows, self.points, metric, point.thresholds, margin, within_groups, reach)
 
-    def listed_pairs(self) -> ListedPairs:
-        """Every pair that the free directions do not settle."""
-        pairs = self.problem.pairs.listed()
-        return pairs if self.groups is None else pairs[self.groups.are_within(pairs.nodes)]
+    def listed_rows(self) -> Any:
+        """Every row that the free directions do not settle."""
+        rows = self.problem.rows.listed()
+        return rows if self.groups is None else rows[self.groups.are_within(rows.nodes)]
 
-    def residuals(self, pairs: ListedPairs, point: Point) -> Floats:
-        """r_k for each of these pairs, none of which the free directions settle."""
-        return np.concatenate([np.empty(0), *self.scan(pairs, point, lambda b: b.residuals)])
+    def residuals(self, rows: ListedRows, point: Point) -> Floats:
+        """r_k for each of these rows, none of which the free directions settle."""
+        return np.concatenate([np.empty(0), *self.scan(rows, point, lambda b: b.residuals)])
 
     def root(self, matrix: Floats) -> Floats:
         """F with FᵀF the positive part of the matrix, or of its diagonal if M is diagonal."""
@@ -160,12 +195,27 @@ class Whitened:
         """L in the user's units, of shape (q, q)."""
         rows = [self.root(point.metric)[: self.rank, : self.rank] @ self.basis.T]
         if self.groups is not None:
-            needed = self.problem.margin + 2 * max(point.thresholds.max(), 0.5)
+            needed = self.problem.margin + self._longest_allowed(point)
             rows.append(np.sqrt(2 * needed) * self.groups.separator)
         stacked, q = np.vstack(rows), self.problem.n_features
         if self.problem.diagonal:
             return np.diag(np.abs(stacked).sum(axis=0))
         return np.vstack([stacked, np.zeros((q - len(stacked), q))])
+
+    def _longest_allowed(self, point: Point) -> float:
+        """What a distance that a row subtracts must exceed, by the margin, to cost nothing."""
+        if self.problem.fixed_threshold:
+            return 2 * max(point.thresholds.max(), 0.5)
+        deltas = differences(self.points, self.problem.rows.edges.nodes)
+        return float(quadratic_forms(deltas, point.metric).max())
+
+
+def scaled_penalty(problem: Problem, basis: Floats, scale: float = 1.0) -> Penalty:
+    """`scale` times the problem's penalty, with l2 moved into the basis, where solvers want it."""
+    if not problem.l2:
+        return Penalty(0.0, scale * problem.trace, scale * problem.pull, basis)
+    root = np.sqrt(scale * problem.l2)
+    return Penalty(1.0, scale * problem.trace / root, scale * problem.pull, np.sqrt(root) * basis)
 
 
 def whiten(
@@ -180,15 +230,14 @@ def whiten(
     Args:
         problem: The program.
         rtol: The gap that is sought. A loose one allows quicker arithmetic.
-        optimum: Its rough size, which says how much penalty matters. The default is the edges'
-            total weight.
+        optimum: Its rough size, which says how much penalty matters. The default is a guess.
         keep_flat_columns: A column in which no edge has any length becomes a free direction if
             stretching it costs next to nothing. That rests on the pairwise hinge's own variables,
             so whoever changes the program must keep such columns, if there is a penalty.
     """
-    optimum = optimum or problem.class_totals[1] or problem.class_totals[0]
+    optimum = optimum or problem.rough_optimum
     features, kept = problem.features, problem.kept_columns
-    edges = _spanning_sample(problem.pairs.edges.nodes, problem.n_nodes, len(kept))
+    edges = _spanning_sample(problem.rows.edges.nodes, problem.n_nodes, len(kept))
     q, share = problem.n_features, max(len(edges), 1) ** -0.5
     columns = slice(None) if len(kept) == q else kept
     triangle, lengths = unit_triangle(
@@ -198,9 +247,9 @@ def whiten(
     free = _free_columns(problem, kept, flat, 0.0 if keep_flat_columns else NO_PENALTY * optimum)
     active = kept[~free]
     spreads = triangle[:, ~free] * lengths[~free] * share
-    if problem.l2:
+    if problem.is_regularised:
         # The penalty bounds M where the edges do not. A flat column is scaled by the nodes.
-        ridge = np.sqrt(problem.l2 / optimum)
+        ridge = np.sqrt(problem.l2 / optimum) + problem.trace / optimum
         steps = np.zeros(len(active))
         steps[flat[~free]] = [_typical_step(features[:, column]) for column in kept[flat & ~free]]
         spreads = np.vstack([spreads, np.diag(np.sqrt(ridge + steps**2))])
@@ -231,8 +280,14 @@ def stretched_to(space: Whitened, factor: Floats, rtol: float) -> Whitened:
         lengths, axes = principal_axes(root)
         change = axes.T * np.hypot(1, lengths)
         change = change @ principal_axes(space.basis @ change)[1].T if problem.l2 else change
+    return _changed(space, change, rtol)
+
+
+def _changed(space: Whitened, change: Floats, rtol: float) -> Whitened:
+    """The coordinates whose basis is the old one times `change`."""
+    features, nodes = space.problem.features, space.problem.used_nodes
     basis, inverse = space.basis @ change, np.linalg.solve(change, space.inverse).astype(np.float64)
-    points, errors = project(problem.features, central_row(problem.features), basis, rtol)
+    points, errors = project(features, central_row(features[nodes]), basis, rtol)
     return replace(space, basis=basis, inverse=inverse, points=points, errors=errors)
 
 
@@ -240,7 +295,7 @@ def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
     """Drop the axes that no pair spans, as when q > n. A penalty makes M zero there."""
     if not space.problem.l2 or space.problem.diagonal or space.rank <= FEW_AXES:
         return space
-    features, nodes = space.problem.features, space.problem.used_nodes
+    nodes = space.problem.used_nodes
     triangle, lengths = unit_triangle(
         lambda rows: space.points[nodes[rows]] - space.points[nodes[0]], len(nodes), space.rank
     )
@@ -252,17 +307,15 @@ def within_span(space: Whitened, rtol: float = 0.0) -> Whitened:
     # The axes that stay must be orthogonal to these in the user's units, where the penalty is.
     span = np.linalg.qr(space.axis_scales[:, None] * null, mode="complete")[0][:, null.shape[1] :]
     change = np.hstack([span @ principal_axes(space.basis @ span)[1].T, null])
-    basis = space.basis @ change
-    inverse = np.linalg.solve(change, space.inverse).astype(np.float64)
-    points, errors = project(features, central_row(features[nodes]), basis, rtol)
+    whole = _changed(space, change, rtol)
     return replace(
         space,
-        basis=basis[:, :rank],
-        spare=basis[:, rank:],
-        inverse=inverse[:rank],
-        spare_inverse=inverse[rank:],
-        points=np.ascontiguousarray(points[:, :rank]),
-        errors=errors + 1.01 * row_norms(points[:, rank:]),
+        basis=whole.basis[:, :rank],
+        spare=whole.basis[:, rank:],
+        inverse=whole.inverse[:rank],
+        spare_inverse=whole.inverse[rank:],
+        points=np.ascontiguousarray(whole.points[:, :rank]),
+        errors=whole.errors + 1.01 * row_norms(whole.points[:, rank:]),
     )
 
 
@@ -285,9 +338,10 @@ def _spanning_sample(edges: Ints, n_nodes: int, width: int) -> Ints:
 def _free_columns(problem: Problem, kept: Ints, flat: Bools, negligible: float) -> Bools:
     """Which flat columns can separate their values at a negligible penalty."""
     free = flat.copy()
-    for place in np.flatnonzero(flat) if problem.l2 else ():
+    for place in np.flatnonzero(flat) if problem.is_regularised else ():
         step = np.diff(np.unique(problem.features[:, kept[place]])).min(initial=np.inf)
-        free[place] = np.sqrt(problem.l2) / step**2 <= np.sqrt(negligible)
+        is_cheap = np.sqrt(problem.l2) / step**2 <= np.sqrt(negligible)
+        free[place] = is_cheap and problem.trace / step**2 <= negligible
     return free
 
 
@@ -298,7 +352,7 @@ def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Float
     if problem.diagonal or not len(scales):
         return np.diag(1 / scales), np.diag(scales), none
     values, axes = principal_axes(spreads / scales)
-    if not problem.l2:
+    if not problem.is_regularised:
         rank = np.count_nonzero(values > NO_LENGTH)
         span, null = axes[:rank], axes[rank:]
         stretch = values[:rank, None]

@@ -8,7 +8,7 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.errors import TooLargeError
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.whitening import Whitened, whiten
+from graphmetric.formulations.whitening import Whitened, scaled_penalty, whiten
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.numerics.rounding import central_row, project
 
@@ -27,20 +27,17 @@ class WholeModel(cp.Problem):
 
 def whole_model(problem: Problem) -> cp.Problem:
     """See `Problem.to_cvxpy`."""
-    entries = problem.n_pairs * max(len(problem.kept_columns), 1) ** (1 if problem.diagonal else 2)
+    entries = problem.n_rows * max(len(problem.kept_columns), 1) ** (1 if problem.diagonal else 2)
     if entries > MAX_MODEL_ENTRIES:
         raise TooLargeError(
             f"the cvxpy model would hold {entries:,} coefficients, past the limit of "
             f"{MAX_MODEL_ENTRIES:,}; solve() needs no such model"
         )
-    basis, pairs = (
-        _invertible_basis(whiten(problem, keep_flat_columns=True)),
-        problem.pairs.listed(),
-    )
+    basis, rows = _invertible_basis(whiten(problem, keep_flat_columns=True)), problem.rows.listed()
     points = project(problem.features, central_row(problem.features), basis)[0]
     # With a penalty the basis has orthogonal columns, so only their lengths matter to it.
-    lengths = np.diag(problem.l2**0.25 * np.linalg.norm(basis, axis=0)) if problem.l2 else None
-    model = problem.build_model(points, pairs, problem.weights(pairs), lengths)
+    penalty = scaled_penalty(problem, np.diag(np.linalg.norm(basis, axis=0)))
+    model = problem.build_model(points, rows, problem.weights(rows), penalty)
 
     # Under its own name, the whitened variable would pass for M in any problem built from this one.
     named_m = model.var_dict["M"]

@@ -94,7 +94,7 @@ class _Game:
 
     def __init__(self, search: Search) -> None:
         self.space, self.variables = search.space, search.variables
-        self.pairs = self.space.listed_pairs()
+        self.pairs = self.space.listed_rows()
         self.rows = self.variables.rows(self.pairs)
         self.curvature = self.space.problem.n_nodes * self.variables.curvature
         self.floor = np.zeros(self.variables.size)

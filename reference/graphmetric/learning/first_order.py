@@ -19,9 +19,9 @@ def run_method(
     require_problem(problem, name)
     if not problem.has_node_thresholds:
         raise InputError(f"this method needs max_margin_matching(graph); got {problem!r:.60}")
-    if problem.n_pairs * problem.n_features > MAX_PAIR_ENTRIES:
+    if problem.n_rows * problem.n_features > MAX_PAIR_ENTRIES:
         raise TooLargeError(
-            f"{problem.n_pairs:,} pairs of {problem.n_features} columns are past this method's "
+            f"{problem.n_rows:,} pairs of {problem.n_features} columns are past this method's "
             f"limit of {MAX_PAIR_ENTRIES:,} numbers: use solve()"
         )
     search = Search(problem, rtol, budget)

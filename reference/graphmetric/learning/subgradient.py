@@ -5,7 +5,7 @@ The gap (y − z)ᵀ D(Q) between the true network and a rival is linear in Q, w
     Σ over the edges that z misses of δδᵀ  −  Σ over the false edges of z of δδᵀ.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -56,8 +56,8 @@ def worst_offender_descent(
 
 
 def _descend(n_steps: int, search: Search) -> None:
-    space, pairs = search.space, search.space.listed_pairs()
-    reduced, ranks = replace(space.problem, pairs=pairs), pair_ranks(pairs.nodes)
+    space, pairs = search.space, search.space.listed_rows()
+    reduced, ranks = space.problem.with_rows(pairs, space.problem.features), pairs.ranks
     metric, flips, weight = space.start().metric, np.zeros(len(ranks)), 0.0
     shrink = (LAST_STEP / FIRST_STEP) ** (1 / n_steps)
     for iteration in search.budget.iterations(n_steps):

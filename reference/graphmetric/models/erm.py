@@ -6,6 +6,7 @@ and s_k = +1 for an edge and −1 otherwise. The rule predicts an edge where D �
     minimise over M ⪰ 0:   Σ_k w_k [margin + s_k (D_k − 1)]₊  +  (l2/2) ‖M‖²_F
 
 The defaults are the paper's program: the weights w make a mean, with no margin and no penalty.
+The usual variants add trace · tr(M), square the hinges, or put a variable in place of the 1.
 """
 
 import cvxpy as cp
@@ -22,6 +23,9 @@ def complete_erm(
     l2: float = 0.0,
     diagonal: bool = False,
     B: np.ndarray | None = None,
+    trace: float = 0.0,
+    squared: bool = False,
+    threshold: float | cp.Variable = 1.0,
 ) -> cp.Problem:
     """Complete ERM sums over all pairs, in the order (1, 0), (2, 0), (2, 1), ..."""
     n, q = X.shape
@@ -31,8 +35,9 @@ def complete_erm(
 
     M = diagonal_matrix(q) if diagonal else cp.Variable((q, q), "M", PSD=True)
     D = squared_distances(X[i] - X[j], M)
-    loss = w @ cp.pos(margin + cp.multiply(s, D - 1))
-    return cp.Problem(cp.Minimize(loss + penalty(M, l2, B)))
+    hinges = cp.pos(margin + cp.multiply(s, D - threshold))
+    loss = w @ (hinges**2 if squared else hinges)
+    return cp.Problem(cp.Minimize(loss + penalty(M, l2, trace, B)))
 
 
 def incomplete_erm(
@@ -44,6 +49,9 @@ def incomplete_erm(
     l2: float = 0.0,
     diagonal: bool = False,
     B: np.ndarray | None = None,
+    trace: float = 0.0,
+    squared: bool = False,
+    threshold: float | cp.Variable = 1.0,
 ) -> cp.Problem:
     """Incomplete ERM sums over a sample: the rows (i, j) of `pairs`, with their signs s."""
     q, (i, j) = X.shape[1], pairs.T
@@ -51,5 +59,6 @@ def incomplete_erm(
 
     M = diagonal_matrix(q) if diagonal else cp.Variable((q, q), "M", PSD=True)
     D = squared_distances(X[i] - X[j], M)
-    loss = w @ cp.pos(margin + cp.multiply(s, D - 1))
-    return cp.Problem(cp.Minimize(loss + penalty(M, l2, B)))
+    hinges = cp.pos(margin + cp.multiply(s, D - threshold))
+    loss = w @ (hinges**2 if squared else hinges)
+    return cp.Problem(cp.Minimize(loss + penalty(M, l2, trace, B)))

@@ -12,9 +12,11 @@ def squared_distances(deltas: np.ndarray, M: cp.Expression) -> cp.Expression:
     return cp.sum(cp.multiply(deltas @ M, deltas), axis=1)
 
 
-def penalty(M: cp.Expression, l2: float, B: np.ndarray | None) -> cp.Expression | float:
-    """(l2/2) ‖M‖²_F. For features X B in place of X, the same penalty is (l2/2) ‖B M Bᵀ‖²_F."""
-    return l2 / 2 * cp.sum_squares(M if B is None else B @ M @ B.T) if l2 else 0.0
+def penalty(M: cp.Expression, l2: float, trace: float, B: np.ndarray | None) -> cp.Expression:
+    """(l2/2) ‖M‖²_F + trace · tr(M). For features X B in place of X, it is taken of B M Bᵀ."""
+    M = M if B is None else B @ M @ B.T
+    frobenius = l2 / 2 * cp.sum_squares(M) if l2 else cp.Constant(0)
+    return frobenius + trace * cp.trace(M) if trace else frobenius
 
 
 def diagonal_matrix(q: int) -> cp.Expression:

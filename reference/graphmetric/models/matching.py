@@ -46,4 +46,4 @@ def max_margin_matching(
     theta = cp.Variable(n, "theta")
     D = squared_distances(X[i] - X[j], M)
     loss = w @ cp.pos(1 + cp.multiply(s, D - theta[i] - theta[j]))
-    return cp.Problem(cp.Minimize(penalty(M, l2, B) + loss))
+    return cp.Problem(cp.Minimize(penalty(M, l2, 0, B) + loss))

@@ -106,6 +106,13 @@ def is_definite(matrix: Floats, error: float) -> bool:
     return bool(np.isfinite(factor).all())
 
 
+def gram_with_error(rows: Floats, errors: Floats) -> tuple[Floats, float]:
+    """RᵀR, and a bound on the norm of its error, where each row is off by at most its `errors`."""
+    size, drift = np.linalg.norm(rows), np.linalg.norm(errors)
+    error = 1.01 * drift * (2 * size + drift) + roundings(len(rows) + 12) * size**2
+    return rows.T @ rows, float(error)
+
+
 def gram_norm_interval(factor: Floats) -> tuple[float, float]:
     """Bounds on ‖FᵀF‖²_F."""
     gram = factor.T @ factor

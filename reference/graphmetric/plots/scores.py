@@ -75,8 +75,15 @@ def score_after(
 ) -> Reconstruction:
     """The learned metric. A b-matching that is too large or too slow gives way to thresholds."""
     score = _measured(graph, solution, solution.factor)
-    if solution.thresholds is None:
-        return score
+    if solution.threshold is not None:
+        limit = float(np.sqrt(max(solution.threshold, 0)))
+        rule, predicted = (
+            f"an edge up to distance {limit:.3g}",
+            score.distances**2 <= solution.threshold,
+        )
+        return replace(score, rule=rule, predicted=predicted, threshold=limit)
+    if solution.thresholds is None:  # triplets only rank the distances
+        return _at_best_threshold(score)
     reach = solution.thresholds[score.pairs.nodes].sum(axis=1)
     rule = "an edge within the two nodes' thresholds"
     score = replace(score, rule=rule, predicted=score.distances**2 <= reach, threshold=None)
@@ -93,7 +100,7 @@ def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Recons
 
 
 def _scored_pairs(graph: Graph, solution: Solution) -> ListedPairs:
-    posed = solution.problem.pairs
+    posed = solution.problem.rows
     if solution.thresholds is not None and isinstance(posed, ListedPairs):
         # Only the observed pairs have labels. Those of the first network come first.
         return posed[posed.nodes[:, 1] < graph.n_nodes]

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -13,6 +14,7 @@ from graphmetric.arrays import Floats
 from graphmetric.budget import Budget
 from graphmetric.errors import ModelError
 from graphmetric.formulations.erm import ErmProblem
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import HEAVIEST, Point, Whitened
 from graphmetric.numerics.distances import squared_distances
 from graphmetric.solvers.search import Search
@@ -28,7 +30,7 @@ SCS_ITERATIONS_BEFORE_CLARABEL = 2500
 """SCS ends within a few hundred iterations, or else very slowly."""
 
 SAME_VALUE = 1e-9
-"""The model and the pass over the pairs must agree to this share of their terms' total size."""
+"""The model and the pass over the rows must agree to this share of their terms' total size."""
 
 
 def by_cvxpy(
@@ -40,7 +42,7 @@ def by_cvxpy(
     # Where M can grow for nearly nothing, a floor on the eigenvalues does harm. So it is varied.
     for floor_share in (1.0,) if is_first_try else (1.0, 0.0, 0.01):
         search.ran(NAMES[solver])
-        search.budget.status = f"{NAMES[solver]} on {len(part.pairs):,} pairs"
+        search.budget.status = f"{NAMES[solver]} on {len(part.rows):,} rows"
         if (answer := _solve(search, part, solver, floor_share, iterations)) is not None:
             yield answer
 
@@ -48,43 +50,59 @@ def by_cvxpy(
 def _solve(
     search: Search, part: Subproblem, solver: str, floor_share: float, scs_iterations: int
 ) -> Answer | None:
-    space, problem, pairs = search.space, search.problem, part.pairs
+    space, problem, rows = search.space, search.problem, part.rows
     estimate = part.estimate if part.seeks_margin or search.upper == np.inf else search.upper
-    weights = np.minimum(part.weights, HEAVIEST * estimate) if problem.l2 else part.weights
+    heaviest = HEAVIEST * estimate if problem.has_penalty and not problem.is_squared else np.inf
+    weights = np.minimum(part.weights, heaviest)
     # The solvers' tolerances suit multipliers of about 1.
     scale, allowance = 1 / weights.mean(), search.allowance(estimate)
-    arguments = space.points, pairs, scale * weights, space.model_basis(scale)
+    arguments: tuple[Any, Any, Any, Any] = (
+        space.points,
+        rows,
+        scale * weights,
+        space.model_penalty(scale),
+    )
     if part.seeks_margin and isinstance(problem, ErmProblem):
         margin = cp.Variable(name="margin")
-        model, gain = problem.build_model(*arguments, margin), scale * margin
+        model = replace(problem, loss="hinge").build_model(*arguments, margin=margin)
+        gain = scale * margin
     else:
         model, gain = problem.build_model(*arguments), cp.Constant(0)
     metric, hinges = _parts(model, problem.diagonal)
+    learned: Any = model.var_dict.get("theta", model.var_dict.get("threshold"))
+    if problem.learn_threshold:
+        gain = scale * part.linear.imbalance[0] * learned
 
     # Each hinge becomes a variable and a constraint, whose dual value is its multiplier.
-    losses = cp.Variable(len(pairs), nonneg=True)
-    lengths = np.maximum(squared_distances(space.points, pairs.nodes) / (10 * space.width), 1)
+    losses = cp.Variable(len(rows), nonneg=part.seeks_margin or not problem.is_squared)
+    lengths = np.maximum(_lengths(space, rows) / (10 * space.width), 1)
     above = (losses - hinges.args[0]) / lengths >= 0
     floor = floor_share * eigenvalue_floor(allowance, search.point.metric)
-    slope = scale * (part.slope - floor * np.eye(space.width))
+    slope = scale * (part.linear.gradient - floor * np.eye(space.width))
     linear = cp.sum(cp.multiply(np.diag(slope) if problem.diagonal else slope, metric)) - gain
     program = cp.Problem(
         cp.Minimize(model.objective.expr.tree_copy({id(hinges): losses}) + linear), [above]
     )
-    accuracy = float(np.clip(0.1 * allowance * scale / len(pairs), 1e-12, 1e-7))
+    accuracy = float(np.clip(0.1 * allowance * scale / len(rows), 1e-12, 1e-7))
     _run(program, solver, accuracy, scs_iterations, search.budget)
     if metric.value is None or above.dual_value is None or not np.isfinite(metric.value).all():
         return None
 
     value = np.asarray(metric.value)
     root = space.root(np.diag(value) if problem.diagonal else value)
-    theta = model.var_dict["theta"].value if space.n_thresholds else part.start.thresholds
-    point = Point(root.T @ root, np.asarray(theta))
+    point = space.point(root.T @ root, np.ravel([] if learned is None else learned.value))
     if not part.seeks_margin:
         metric.save_value(np.diag(point.metric) if problem.diagonal else point.metric)
         _compare(model.objective.value / scale, space, part, weights, point)
     alphas = np.nan_to_num(np.ravel(above.dual_value)) / (scale * lengths)
-    return Answer(point, np.clip(alphas / part.weights, 0, 1), program.status == cp.OPTIMAL)
+    fractions = np.clip(alphas / part.weights, 0, np.inf if problem.is_squared else 1)
+    return Answer(point, fractions, program.status == cp.OPTIMAL)
+
+
+def _lengths(space: Whitened, rows: ListedRows) -> Floats:
+    """Σ ‖δ‖² over each row's pairs."""
+    terms = rows.terms
+    return terms.on_rows(squared_distances(space.points, terms.pairs.nodes))
 
 
 def _parts(model: cp.Problem, diagonal: bool) -> tuple[cp.Variable, Any]:
@@ -109,12 +127,10 @@ def _compare(
     value: float, space: Whitened, part: Subproblem, weights: Floats, point: Point
 ) -> None:
     """Hold the model's value at its answer against the objective as the bounds compute it."""
-    residuals = space.residuals(part.pairs, point)
-    penalty = np.vdot(space.curvature, point.metric**2) / 2
-    objective = weights @ np.maximum(residuals, 0) + penalty
-    lengths = squared_distances(space.points, part.pairs.nodes) * np.trace(point.metric)
-    terms = 1 + space.problem.margin + np.abs(point.thresholds).max() + lengths
-    if abs(value - objective) > SAME_VALUE * (weights @ terms + penalty):
+    objective, problem = space.objective_on(part.rows, weights, point), space.problem
+    lengths = _lengths(space, part.rows) * np.trace(point.metric)
+    sizes = problem.losses(1 + problem.margin + np.abs(point.thresholds).max() + lengths)
+    if abs(value - objective) > SAME_VALUE * (weights @ sizes + space.penalty_at(point)):
         raise ModelError(
             f"the cvxpy model has the value {value:.10g} at its own answer, but the objective "
             f"there is {objective:.10g}: the model is not the program that the bounds are for"

@@ -2,6 +2,7 @@
 
     minimise  Σ_k w_k [c_k + (A x)_k]₊ + gᵀx + ½ tr(P M P M)   over x = (M ⪰ 0, scalars)
 
+The hinges may be squared.
 A general solver sees a variable for each hinge. Here those are eliminated, and what is left is the
 system of `newton/system.py`. The steps are Mehrotra's predictor and corrector, with Nesterov and
 Todd's scaling for M.
@@ -59,6 +60,7 @@ class HingeProgram:
         weights: w.
         slope: g.
         penalty: The diagonal of P.
+        squared: Whether the hinges are squared.
     """
 
     rows: Rows
@@ -66,6 +68,7 @@ class HingeProgram:
     weights: Floats
     slope: Floats
     penalty: Floats
+    squared: bool = False
 
     @cached_property
     def curvature(self) -> Floats:
@@ -73,9 +76,13 @@ class HingeProgram:
         return self.curvature_of(self.penalty)
 
     @cached_property
-    def squared_row_norms(self) -> Floats:
-        """‖δ_k‖⁴, for rows of pairs."""
-        return self.rows.apply(self.as_vector(np.eye(self.rows.packing.width))) ** 2
+    def compliance(self) -> Floats | float:
+        """How far a squared hinge's value moves with its α. A plain hinge has no such tie."""
+        return 1 / (2 * self.weights) if self.squared else 0.0
+
+    def difference(self, slacks: Floats) -> Floats:
+        """The first row of slacks less the second, where the first may be absent."""
+        return -slacks[0] if self.squared else slacks[0] - slacks[1]
 
     def curvature_of(self, penalty: Floats) -> Floats:
         entries = self.rows.packing.entries(np.outer(penalty, penalty))
@@ -90,7 +97,8 @@ class _Variables(NamedTuple):
     """A point or a direction.
 
     Attributes:
-        slacks: Two rows: each hinge's value u, and u − r.
+        slacks: Two rows: each hinge's value u, and u − r. A squared hinge has only the second, as
+            its u is α/(2w).
         multipliers: Theirs: w − α and α.
         cone: The multiplier Z of M ⪰ 0.
     """
@@ -120,13 +128,16 @@ class InteriorPoint:
         weights, width = program.weights, self.packing.width
         mean = weights.mean() if len(weights) else 1.0
         self.shares, self.cone_weight = weights / mean, max(1.0, CONE_SHARE * len(weights) / width)
-        self.degree = 2 * len(weights) + width * self.cone_weight
-        # Each hinge starts on its own central path, where both products are w · spread / 2.
+        # Each hinge starts on its own central path, where the products are w · centre.
         residuals = program.offsets + program.rows.apply(start)
-        shorter = (spread + spread**2 / (np.hypot(residuals, spread) + np.abs(residuals))) / 2
+        shorter = spread**2 / (np.hypot(residuals, spread) + np.abs(residuals)) / 2
         slacks = shorter + np.maximum([residuals, -residuals], 0)
-        cone = self.cone_weight * mean * spread / 2 * np.linalg.inv(self.packing.unpack(start))
-        self._stand_at(_Variables(start, slacks, weights * spread / 2 / slacks, cone))
+        slacks, centre = (
+            (slacks[1:], spread**2 / 2) if program.squared else (slacks + spread / 2, spread / 2)
+        )
+        self.degree = slacks.size + width * self.cone_weight
+        cone = self.cone_weight * mean * centre * np.linalg.inv(self.packing.unpack(start))
+        self._stand_at(_Variables(start, slacks, weights * centre / slacks, cone))
 
     @property
     def x(self) -> Floats:
@@ -135,7 +146,8 @@ class InteriorPoint:
     @property
     def fractions(self) -> Floats:
         """α/w."""
-        return np.clip(self.here.multipliers[1] / self.program.weights, 0, 1)
+        fractions = self.here.multipliers[-1] / self.program.weights
+        return fractions if self.program.squared else np.minimum(fractions, 1)
 
     def steps(self) -> Iterator[None]:
         """Take a step for each item, until the budget or the accuracy of floats is used up."""
@@ -162,11 +174,14 @@ class InteriorPoint:
         program, self.here = self.program, here
         self.metric, pull = self.packing.unpack(here.x), program.curvature * here.x
         residuals = program.offsets + program.rows.apply(here.x)
-        self.size = float(program.weights @ np.maximum(residuals, 0) + pull @ here.x / 2)
+        losses, alphas = np.maximum(residuals, 0) ** (1 + program.squared), here.multipliers[-1]
+        self.size = float(program.weights @ losses + pull @ here.x / 2)
         self.objective = self.size + float(program.slope @ here.x)
         self.gap = _complementarity(here.slacks, here.multipliers, self.metric, here.cone)
-        self.primal_residual = residuals - here.slacks[0] + here.slacks[1]
-        self.dual_residual = program.slope + pull + program.rows.adjoint(here.multipliers[1])
+        self.primal_residual = (
+            residuals - program.difference(here.slacks) - program.compliance * alphas
+        )
+        self.dual_residual = program.slope + pull + program.rows.adjoint(alphas)
         self.dual_residual -= program.as_vector(here.cone)
         self.infeasibility = float(np.linalg.norm(self.dual_residual) * np.linalg.norm(here.x))
 
@@ -198,12 +213,15 @@ class InteriorPoint:
         # The better the steps go, the closer to the boundary they may end.
         nearness = 0.9 + 0.09 * min(primal, dual, *step.longest)
         change, (primal, dual) = step.change, np.minimum(nearness * step.longest, 1)
+        if self.program.squared:  # α is then a primal variable too
+            primal = dual = min(primal, dual)
         floor = min(OVERRULED_FLOOR, centring) if newton.n_overruled else 0.0
         slacks = np.maximum(here.slacks + primal * change.slacks, floor * here.slacks)
         multipliers = np.maximum(
             here.multipliers + dual * change.multipliers, floor * here.multipliers
         )
-        multipliers *= self.program.weights / multipliers.sum(axis=0)
+        if not self.program.squared:
+            multipliers *= self.program.weights / multipliers.sum(axis=0)
         self._account_for(newton.system)
         return _Variables(
             here.x + primal * change.x, slacks, multipliers, here.cone + dual * change.cone
@@ -236,7 +254,7 @@ class _Linearisation:
         self.spectrum, self.scaling, self.unscaling = _scaling(
             method.metric, here.cone, method.packing.diagonal
         )
-        self.curvatures = 1 / (here.slacks / here.multipliers).sum(axis=0)
+        self.curvatures = 1 / ((here.slacks / here.multipliers).sum(axis=0) + program.compliance)
         # A slight penalty leaves the central path far out, so each step is also held near x.
         regulariser = REGULARISER * self.barrier
         damped = np.sqrt(program.penalty**2 + regulariser * program.penalty.any())
@@ -255,7 +273,7 @@ class _Linearisation:
 
     def _near_kink(self) -> tuple[Ints, float]:
         """The rows whose curvature is nearer to the largest than to a typical one, and a few."""
-        sizes = self.curvatures * self.method.program.squared_row_norms
+        sizes = self.curvatures * self.method.program.rows.squared_norms
         typical = np.quantile(sizes[:: 1 + len(sizes) // 1000], 0.25)
         n_near = np.count_nonzero(sizes >= np.sqrt(sizes.max() * typical))
         count = min(len(sizes), MAX_ROWS, int(1.1 * n_near) + 100)
@@ -293,11 +311,11 @@ class _Linearisation:
         tolerance = accuracy * np.sqrt(self.barrier * method.cone_weight)
         (x, alphas), unsolved = self.system.solve(
             program.as_vector(scaling.T @ both @ scaling) - infeasible,
-            shifts[0] - shifts[1] - method.primal_residual,
+            program.difference(shifts) - method.primal_residual,
             tolerance,
             method.budget,
         )
-        multipliers = np.array([-alphas, alphas])
+        multipliers = np.array([-alphas, alphas][-len(shifts) :])
         slacks = shifts - here.slacks * multipliers / here.multipliers
         # Z takes up the linear system's error, so that the multipliers stay feasible, if it can.
         cone = packing.unpack(

@@ -18,7 +18,8 @@ from graphmetric.formulations.scan import worst_pairs
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.subproblem import Solver, Subproblem, by_interior_point
-from graphmetric.solvers.working_set import PAIRS_PER_VARIABLE, SMALLEST_SET
+from graphmetric.solvers.sums import Sums
+from graphmetric.solvers.working_set import ROWS_PER_VARIABLE, SMALLEST_SET
 
 HINGE_WEIGHT = 2.0
 """Any weight above 1 is exact."""
@@ -47,7 +48,7 @@ def widen_margin(search: Search, solvers: Sequence[Solver], all_at_once: bool) -
     for ridge in space.width * np.array(RIDGES if is_wide else [0.0]):
         solve = partial(_solve, search, [by_interior_point] if is_wide else solvers, ridge)
         if all_at_once:
-            point, margin, converged = solve(space.listed_pairs(), search.point)
+            point, margin, converged = solve(space.listed_rows(), search.point)
         else:
             point, margin, converged = _solve_in_rounds(search, solve)
         if margin > problem.margin:
@@ -66,10 +67,10 @@ def _solve_in_rounds(
     """Add the pairs that fall short of the margin, until none does."""
     space, problem, point = search.space, search.problem, search.point
     # One edge keeps γ below 1 from the start.
-    chosen, margin, converged = problem.pairs.edges[:1], 1.0, False
-    size = max(SMALLEST_SET, PAIRS_PER_VARIABLE * space.n_variables)
+    chosen, margin, converged = problem.rows.edges[:1], 1.0, False
+    size = max(SMALLEST_SET, ROWS_PER_VARIABLE * space.n_variables)
     for round_number in range(MAX_ROUNDS):
-        blocks = space.scan(problem.pairs, point, lambda block: block, reach=1.0)
+        blocks = space.scan(problem.rows, point, lambda block: block, reach=1.0)
         level = problem.margin - margin + SLACK if round_number else -np.inf
         if not len(new := worst_pairs(blocks, chosen, size, above=level)) and round_number:
             return point, margin, converged
@@ -83,8 +84,9 @@ def _solve(
 ) -> tuple[Point, float, bool]:
     """A point, the margin that it has on these pairs, and whether that is the largest."""
     space, weights, converged = search.space, np.full(len(pairs), HINGE_WEIGHT), False
-    slope = TRACE_COST * np.eye(space.width)
-    part = Subproblem(pairs, weights, slope, 0.0, space.start(), 1.0, 0.1, True, ridge)
+    linear = Sums.zero(space)
+    linear.scatters[1] = TRACE_COST * np.eye(space.width)
+    part = Subproblem(pairs, weights, linear, space.start(), 1.0, 0.1, True, ridge)
     for solver in solvers:
         if not converged and (answer := next(solver(search, part, lambda _: None), None)):
             point, _, converged = answer

@@ -54,7 +54,7 @@ class Planes:
                 f"{MAX_ENTRIES:,} for cutting planes: use fewer columns, or a diagonal metric"
             )
         self.packing = Packing(space.width, problem.diagonal)
-        self.flips = [ListedPairs.join([])]
+        self.flips = [ListedPairs.none()]
         self.losses, self.slopes = np.zeros(1), np.zeros((1, self.packing.size))
         self.idle = np.zeros(1)
 

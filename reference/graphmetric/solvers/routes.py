@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from graphmetric.errors import InputError, TooLargeError
+from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.whitening import Whitened
 from graphmetric.numerics.distances import MAX_TABLE_ENTRIES
 from graphmetric.solvers.newton.system import MAX_VARIABLES
@@ -12,19 +13,19 @@ from graphmetric.solvers.subproblem import Solver, by_interior_point
 ROUTES = ("auto", "cvxpy", "interior-point", "matrix-free")
 SOLVERS = ("scs", "clarabel")
 
-SMALL_PAIRS, SMALL_ENTRIES = 2000, 120
-"""A problem is small up to so many pairs and entries of M (q = 15). cvxpy takes under a second."""
+SMALL_ROWS, SMALL_ENTRIES = 2000, 120
+"""A problem is small up to so many rows and entries of M (q = 15). cvxpy takes under a second."""
 
-WHOLE_MODEL_PAIRS = 1000
-"""Past this, finding the pairs near their kink first saves cvxpy more than it costs."""
+WHOLE_MODEL_ROWS = 1000
+"""Past this, finding the rows near their kink first saves cvxpy more than it costs."""
 
 CVXPY_VARIABLES = 100
 """Up to this, cvxpy solves a working set about as fast as our own method does."""
 
-INTERIOR_PAIRS = 50_000
-"""The interior-point method visits so many pairs in a few milliseconds, so it takes them all."""
+INTERIOR_ROWS = 50_000
+"""The interior-point method visits so many rows in a few milliseconds, so it takes them all."""
 
-INTERIOR_PAIRS_PER_VARIABLE = 100
+INTERIOR_ROWS_PER_VARIABLE = 100
 """It also does if they are read from a table, and its linear algebra costs more than the visits."""
 
 SMOOTHING_VARIABLES = 200
@@ -41,7 +42,7 @@ class Route:
     Attributes:
         name: One of `ROUTES`.
         solvers: Those that solve subproblems exactly, in the order in which they are tried.
-        all_at_once: Whether they get all the pairs, or a working set that smoothing has found.
+        all_at_once: Whether they get all the rows, or a working set that smoothing has found.
     """
 
     name: str
@@ -64,22 +65,24 @@ def check_choices(solver: str | None, route: str) -> str | None:
 
 def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -> Route:
     """The route that was asked for, or else the first that suits the problem's size."""
-    n_pairs, n_nodes = space.problem.n_pairs, space.problem.n_nodes
-    has_table = n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_pairs * space.width)
-    per_variable = INTERIOR_PAIRS_PER_VARIABLE if has_table and not space.problem.diagonal else 0
-    all_at_once = n_pairs <= max(INTERIOR_PAIRS, per_variable * space.n_variables)
-    is_quick_to_smooth = space.n_variables <= SMOOTHING_VARIABLES or space.problem.diagonal
-    if is_quick_to_smooth and not space.n_thresholds:
-        all_at_once = n_pairs <= WHOLE_MODEL_PAIRS
-    is_small = n_pairs <= SMALL_PAIRS and space.n_entries <= SMALL_ENTRIES
+    problem, n_rows = space.problem, space.problem.n_rows
+    has_table = problem.n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_rows * space.width)
+    has_table &= isinstance(problem, PairProblem)
+    per_variable = INTERIOR_ROWS_PER_VARIABLE if has_table and not problem.diagonal else 0
+    all_at_once = n_rows <= max(INTERIOR_ROWS, per_variable * space.n_variables)
+    is_quick_to_smooth = space.n_variables <= SMOOTHING_VARIABLES or problem.diagonal
+    if is_quick_to_smooth and not problem.has_node_thresholds:
+        all_at_once = n_rows <= WHOLE_MODEL_ROWS
+    is_small = n_rows <= SMALL_ROWS and space.n_entries <= SMALL_ENTRIES
     # Many thresholds and few columns make a system that is too large to be dense, but is sparse.
     is_sparse = space.n_entries <= SMALL_ENTRIES and space.n_variables > MAX_VARIABLES
     is_narrow = space.n_variables <= CVXPY_VARIABLES
+    is_smooth_enough = rtol >= LOOSE_RTOL or problem.is_squared
 
     name = route
     if route == "auto" and (solver or is_small):
         name = "cvxpy"
-    elif route == "auto" and rtol >= LOOSE_RTOL and (is_narrow or not all_at_once):
+    elif route == "auto" and is_smooth_enough and (is_narrow or not all_at_once):
         name = "matrix-free"
     elif route == "auto":
         name = "cvxpy" if is_narrow or is_sparse else "interior-point"
@@ -90,7 +93,8 @@ def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -
             f"{space.n_entries:,} variables are past the cvxpy route's limit of "
             f"{MAX_VARIABLES:,}: leave out the route and the solver"
         )
-    return Route(name, _conic_solvers(space, solver, route == "auto"), n_pairs <= WHOLE_MODEL_PAIRS)
+    all_at_once = n_rows <= (SMALL_ROWS if problem.is_squared else WHOLE_MODEL_ROWS)
+    return Route(name, _conic_solvers(space, solver, route == "auto"), all_at_once)
 
 
 def _conic_solvers(space: Whitened, named: str | None, may_hand_over: bool) -> tuple[Solver, ...]:

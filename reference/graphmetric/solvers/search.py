@@ -14,8 +14,8 @@ from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.errors import Interrupted
 from graphmetric.formulations.objective import SplitMetric, enclose, survives_rounding
-from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import (
     TINY_OPTIMUM,
     Point,
@@ -47,7 +47,7 @@ class Search:
     """The best point with its proved upper bound, and the best proved lower bound.
 
     Attributes:
-        problem: The problem, without the nodes that no pair uses if those are most.
+        problem: The problem, without the nodes that no row uses if those are most.
         space: Its coordinates, once `whiten` has chosen them.
         point: The best point, in those coordinates.
         pending: Work that would improve the bounds, put off because the next step may outdate it.
@@ -62,7 +62,7 @@ class Search:
         self.given, self.problem = problem, _without_unused_nodes(problem)
         self.rtol, self.budget = as_number(rtol, "rtol", high=1), budget
         self.factor = np.zeros((problem.n_features,) * 2)
-        self.thresholds = np.full(self.problem.n_nodes, 0.5)
+        self.thresholds = np.full(self.problem.n_nodes, problem.fixed_threshold / 2)
         self.upper, self.atol = np.inf, 0.0
         self.dual = zero_bound(problem)
         self.pending: Callable[[], object] | None = None
@@ -93,7 +93,9 @@ class Search:
     @property
     def is_badly_scaled(self) -> bool:
         """Whether the best point shows the coordinates to be wrong: it is huge, or costs little."""
-        is_tiny = self.problem.l2 and self.upper < TINY_OPTIMUM * sum(self.problem.class_totals)
+        is_tiny = (
+            self.problem.has_penalty and self.upper < TINY_OPTIMUM * self.problem.rough_optimum
+        )
         return bool(is_tiny or np.trace(self.point.metric) > LARGE_METRIC)
 
     def whiten(self) -> None:
@@ -122,7 +124,7 @@ class Search:
 
     def allowance(self, objective: float) -> float:
         """The gap to aim for at about this objective."""
-        floor = 0.0 if self.problem.l2 else self.problem.negligible_loss
+        floor = 0.0 if self.problem.has_penalty else self.problem.negligible_loss
         return max(self.rtol, 1e-14) * max(objective, 0) + floor
 
     @property
@@ -153,27 +155,32 @@ class Search:
             dual = lower_bound(self.space, point, multipliers, sums)
             self.dual = max(self.dual, dual, key=lambda candidate: candidate.value)
 
-    def offer(self, point: Point, pairs: ListedPairs, fractions: Floats, iteration: int) -> bool:
-        """Take an iteration's point and its α/w on some pairs. Say whether the bounds now meet."""
+    def offer(self, point: Point, rows: ListedRows, fractions: Floats, iteration: int) -> bool:
+        """Take an iteration's point and its α/w on some rows. Say whether the bounds now meet."""
         self.offer_point(point)
-        pairs, fractions = pairs[fractions > 0], fractions[fractions > 0]
-        sums = self.sums(pairs, fractions)
-        self.offer_multipliers(point, lambda: [(pairs, fractions)], sums)
+        rows, fractions = rows[fractions > 0], fractions[fractions > 0]
+        sums = self.sums(rows, fractions)
+        self.offer_multipliers(point, lambda: [(rows, fractions)], sums)
         self.history.append((iteration, self.dual.value, self.upper))
         return self.is_met
 
-    def sums(self, pairs: ListedPairs, fractions: Floats) -> Sums:
+    def sums(self, rows: ListedRows, fractions: Floats) -> Sums:
         """What the multipliers α = w · fractions add up to, G among it."""
-        return Sums.of(self.space, pairs, fractions)
+        return Sums.of(self.space, rows, fractions)
 
     def offer_zero_metric(self, only_if_free: bool = False) -> None:
-        """M = 0 with one threshold for all, whose objective needs no pass over the pairs."""
+        """M = 0 with one threshold for all, whose objective needs no pass over the rows."""
         problem, (non_edges, edges) = self.problem, self.problem.class_totals
-        for level in (0.5, -0.5) if problem.has_node_thresholds else (0.5,):
-            loss = non_edges * max(problem.margin + 2 * level, 0)
-            loss = (loss + edges * max(problem.margin - 2 * level, 0)) * (1 + roundings(10))
+        levels = [problem.fixed_threshold]
+        if problem.n_thresholds:  # the last is the squared hinge's best
+            levels = [
+                problem.margin * share
+                for share in (1, -1, (edges - non_edges) / (edges + non_edges))
+            ]
+        for level in levels:
+            loss = problem.loss_at_zero(level) * (1 + roundings(12))
             if loss < self.upper and not (only_if_free and loss):
-                self.factor, self.thresholds = 0 * self.factor, np.full(problem.n_nodes, level)
+                self.factor, self.thresholds = 0 * self.factor, np.full(problem.n_nodes, level / 2)
                 self.upper, self.atol = loss, problem.forgiven_loss(loss, 0.0)
                 self._has_metric = True
 
@@ -205,15 +212,17 @@ class Search:
             thresholds = np.zeros(problem.n_nodes)
             thresholds[used] = self.thresholds
 
-        def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
-            for pairs, fractions in with_one_blas_thread(dual.multipliers()):
-                yield replace(pairs, nodes=used[pairs.nodes]) if renumbered else pairs, fractions
+        def multipliers() -> Iterator[tuple[ListedRows, Floats]]:
+            for rows, fractions in with_one_blas_thread(dual.multipliers()):
+                yield replace(rows, nodes=used[rows.nodes]) if renumbered else rows, fractions
 
+        has_one_threshold = problem.fixed_threshold and not problem.has_node_thresholds
         solution = Solution(
             problem=problem,
             factor=frozen(self.factor),
             has_metric=self._has_metric,
             thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
+            threshold=float(2 * self.thresholds[0]) if has_one_threshold else None,
             lower=dual.value,
             upper=float(self.upper),
             dual=replace(dual, multipliers=multipliers),
@@ -264,8 +273,8 @@ class Search:
 
 def _without_unused_nodes(problem: Problem) -> Problem:
     """A small sample of a large graph should cost no more than its own nodes."""
-    used, pairs = problem.used_nodes, problem.pairs
-    if not isinstance(pairs, ListedPairs) or len(used) > problem.n_nodes / 2:
+    used, rows = problem.used_nodes, problem.rows
+    if not isinstance(rows, ListedRows) or len(used) > problem.n_nodes / 2:
         return problem
-    renumbered = replace(pairs, nodes=np.searchsorted(used, pairs.nodes))
-    return replace(problem, features=problem.features[used], pairs=renumbered)
+    renumbered = replace(rows, nodes=np.searchsorted(used, rows.nodes))
+    return problem.with_rows(renumbered, problem.features[used])

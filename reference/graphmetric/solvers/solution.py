@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from graphmetric.arrays import Floats
 from graphmetric.display import html_table
-from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.limits import gap_is_met
 from graphmetric.results import Fit
 
@@ -16,10 +18,12 @@ TRIVIAL_RTOL = 1e-6
 
 NOTHING_LEARNED = "M = 0 is optimal: this program finds nothing in the features."
 
-Multipliers = Callable[[], Iterable[tuple[ListedPairs, Floats]]]
-"""Yields blocks of pairs with their α/w in [0, 1]. A pair occurs at most once; the rest have 0.
+Multipliers = Callable[[], Iterable[tuple[ListedRows, Floats]]]
+"""Yields blocks of rows with their α/w, which is at least 0, and at most 1 for the plain hinge.
 
-There can be nearly as many as there are pairs, so they are computed on request and not stored.
+A row occurs at most once, and the rest have 0.
+
+There can be nearly as many as there are rows, so they are computed on request and not stored.
 """
 
 
@@ -27,12 +31,13 @@ There can be nearly as many as there are pairs, so they are computed on request 
 class Dual:
     """A proof that the optimum is at least `value`.
 
-    With G = Σ α_k s_k δ_k δ_kᵀ on the kept columns (its diagonal, if M is diagonal), it holds in
+    With G = C + Σ α_k ∂r_k/∂M on the kept columns (its diagonal, if M is diagonal), it holds in
     exact arithmetic that G + KᵀK ⪰ 0, and that
 
-        value ≤ Σ α_k c_k − ‖KᵀK‖²_F / (2 l2),   c_k = margin − s_k for ERM, and 1 for matching.
+        value ≤ Σ α_k c_k − ‖KᵀK‖²_F / (2 l2),   less Σ α_k²/(4 w_k) for the squared hinge.
 
-    For matching, Σ s_k α_k is exactly 0 over the pairs at each node.
+    c_k is the residual at M = 0. For a matching it is 1, and Σ s_k α_k is exactly 0 over the pairs
+    at each node. A learned threshold is put at −margin, and Σ s_k α_k is at most 0.
 
     Attributes:
         lift: K, of shape (r, q): no rows when l2 = 0, and one entry in a row if M is diagonal.
@@ -54,6 +59,8 @@ class Solution(Fit):
     Attributes:
         problem: What was solved.
         thresholds: θ for each node if the problem is a matching, or else None.
+        threshold: ERM predicts an edge where D is at most this: 1, or what was learned. None for
+            a matching and for triplets.
         dual: The proof of `lower`.
         route: "cvxpy", "interior-point", "matrix-free" or "first-order".
         solver: The solvers that ran, in order.
@@ -63,11 +70,21 @@ class Solution(Fit):
 
     problem: Problem
     thresholds: Floats | None
+    threshold: float | None = None
     dual: Dual
     route: str
     solver: str
     notes: tuple[str, ...]
     seconds: float
+
+    @property
+    def multipliers(self) -> Floats:
+        """The α_k behind `lower`, one for each row of `problem.rows.listed().nodes`."""
+        ranks = self.problem.rows.listed().ranks
+        alphas = np.zeros(len(ranks))
+        for rows, fractions in self.dual.multipliers():
+            alphas[ranks.searchsorted(rows.ranks)] = self.problem.weights(rows) * fractions
+        return alphas
 
     @property
     def is_trivial(self) -> bool:

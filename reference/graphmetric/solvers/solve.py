@@ -19,8 +19,8 @@ RESCALINGS = 3
 QUICK_RTOL = 1e-2
 """A gap that needs no large factorisation."""
 
-LONG_KINK_PAIRS, LONG_PASS = 9000, 1e11
-"""So many pairs on their kink, or pairs times entries of M, make a solve take minutes."""
+LONG_KINK_ROWS, LONG_PASS = 9000, 1e11
+"""So many rows on their kink, or rows times entries of M, make a solve take minutes."""
 
 LONG_SECONDS = 20.0
 """A run that was not foreseen to be long says so after this time."""
@@ -41,7 +41,7 @@ def solve(
     A limit or a solver's failure ends the search early with the best answer so far.
 
     Args:
-        problem: From `complete_erm`, `incomplete_erm` or `max_margin_matching`.
+        problem: From `complete_erm`, `lmnn` or any other builder.
         rtol: The relative gap within which the bounds must meet.
         solver: "scs" or "clarabel", which selects the cvxpy route. The default is both in turn.
         route: "cvxpy", "interior-point" or "matrix-free". "auto" chooses by size, and lets the
@@ -87,8 +87,9 @@ def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
             "SCS and Clarabel did not reach the gap on the cvxpy model, so the interior-point "
             "method took over."
         )
-    has_both_classes = all(problem.class_totals)
-    if search.upper <= problem.negligible_loss and has_both_classes and not problem.l2:
+    # Where the scale of M is free, so is the margin, and none is the largest.
+    has_scale = problem.fixed_threshold and not (problem.n_thresholds or problem.has_penalty)
+    if search.upper <= problem.negligible_loss and has_scale and all(problem.class_totals):
         choice = widen_margin(search, route.solvers, route.all_at_once)
         if search.upper == 0:
             search.notes.append(f"The optimum is 0. {choice}")
@@ -97,11 +98,11 @@ def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
 def _warn_if_long(search: Search) -> None:
     problem, entries = search.problem, search.space.n_entries
     is_tight = search.rtol < QUICK_RTOL
-    on_kink = min(problem.n_pairs / 4, entries / 2)  # as on noisy graphs
-    is_long = problem.n_pairs * entries > LONG_PASS or (is_tight and on_kink > LONG_KINK_PAIRS)
+    on_kink = min(problem.n_rows / 4, entries / 2)  # as on noisy graphs
+    is_long = problem.n_rows * entries > LONG_PASS or (is_tight and on_kink > LONG_KINK_ROWS)
     remedy = f"rtol {QUICK_RTOL:g} would be much quicker, and a" if is_tight else "A"
     search.budget.advise(
-        f"This solve may take minutes: {problem.n_pairs:,} pairs and {problem.n_features:,} "
+        f"This solve may take minutes: {problem.n_rows:,} rows and {problem.n_features:,} "
         f"columns, to a gap of {search.rtol:g}. {remedy} time limit or Ctrl-C gives the bounds "
         "so far.",
         QUIET_SECONDS if is_long else LONG_SECONDS,

@@ -8,6 +8,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, as_count, as_generator, as_number
 from graphmetric.errors import InputError
+from graphmetric.formulations.erm import ErmProblem
 from graphmetric.formulations.problem import Problem
 from graphmetric.numerics.distances import differences, quadratic_forms
 from graphmetric.numerics.linalg import nearest_psd
@@ -28,15 +29,18 @@ def stochastic_subgradient(
         batch_size: The number of pairs drawn for each step.
         seed: The seed of those draws.
     """
-    if problem.has_node_thresholds:
-        raise InputError("stochastic subgradient descent takes ERM problems, not matching")
+    if not isinstance(problem, ErmProblem) or problem.variants:
+        raise InputError(
+            "stochastic subgradient descent takes ERM problems with the paper's hinge, not "
+            f"{', '.join(problem.variants) or problem.formulation}"
+        )
     return _averages(
         problem, as_number(step, "step"), as_count(batch_size, "batch_size"), as_generator(seed)
     )
 
 
 def _averages(
-    problem: Problem, step: float, batch_size: int, rng: np.random.Generator
+    problem: ErmProblem, step: float, batch_size: int, rng: np.random.Generator
 ) -> Iterator[Floats]:
     size = 2 * problem.features[:: 1 + problem.n_nodes // 10_000].var(axis=0).sum() or 1.0
     metric = average = np.eye(problem.n_features) / size

@@ -1,4 +1,4 @@
-"""The program on some of its pairs, as it is handed to a solver."""
+"""The program on some of its rows, as it is handed to a solver."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.search import Search
-from graphmetric.solvers.sums import eigenvalue_floor
+from graphmetric.solvers.sums import Sums, eigenvalue_floor
 
 ROUGH = 0.1
 """A margin that is traded against the size of M is needed only to within this share."""
@@ -23,20 +23,21 @@ EXHAUSTED = 1e-4
 
 @dataclass(frozen=True)
 class Subproblem:
-    """Minimise Σ w_k [r_k]₊ + ⟨slope, M′⟩ + constant + the penalty, over these pairs.
+    """Minimise Σ w_k ℓ(r_k) over these rows, plus the penalty and a linear term.
 
     Attributes:
+        linear: The sums of the other rows that cost anything, which make the linear term.
         start: A point near the answer.
         spread: About how far the residuals there are from those at the answer.
         estimate: The optimum's rough size.
         seeks_margin: Whether the margin is a variable γ, and the objective has −γ as well.
+            The hinges are then never squared.
         ridge: With that, the weight of ½ ‖M′‖²_F. Only the interior-point method takes one.
     """
 
-    pairs: ListedPairs
+    rows: ListedRows
     weights: Floats
-    slope: Floats
-    constant: float
+    linear: Sums
     start: Point
     spread: float
     estimate: float
@@ -45,7 +46,7 @@ class Subproblem:
 
 
 class Answer(NamedTuple):
-    """A solver's claim: a point, α/w for the subproblem's pairs, and whether it ran to its end."""
+    """A solver's claim: a point, α/w for the subproblem's rows, and whether it ran to its end."""
 
     point: Point
     fractions: Floats
@@ -62,19 +63,24 @@ def by_interior_point(
 ) -> Iterator[Answer]:
     """Solve a subproblem by our own interior-point method."""
     search.ran("interior point")
-    space, variables, pairs = search.space, search.variables, part.pairs
+    space, variables = search.space, search.variables
     inside = part.start.metric + np.eye(space.width) * min(part.spread, 0.1) / space.width
     start = variables.pack(Point(inside, part.start.thresholds))
-    slope = variables.as_vector(part.slope)
-    rows, offsets = variables.rows(pairs), variables.offsets(pairs)
+    slope = variables.slope(part.linear)
+    rows, offsets = variables.rows(part.rows), variables.offsets(part.rows)
     if part.seeks_margin:
-        rows, offsets = variables.rows(pairs, csr_array(np.ones((len(pairs), 1)))), -pairs.signs
+        rows = variables.rows(part.rows, csr_array(np.ones((len(part.rows), 1))))
+        offsets = -part.rows.terms.pairs.signs
         start, slope = np.append(start, 0.0), np.append(slope, -1.0)
-    program = HingeProgram(rows, offsets, part.weights, slope, space.penalty + np.sqrt(part.ridge))
+    penalty, squared = (
+        space.penalty + np.sqrt(part.ridge),
+        search.problem.is_squared and not part.seeks_margin,
+    )
+    program = HingeProgram(rows, offsets, part.weights, slope, penalty, squared)
     method = InteriorPoint(program, start, part.spread, search.budget)
     for _ in method.steps():
         answer = Answer(variables.unpack(method.x), method.fractions)
-        objective = method.objective + part.constant
+        objective = method.objective + part.linear.constant(space)
         keep(answer)
         search.budget.status = f"objective {objective:.6g}, gap {method.gap:.1e}"
         allowance = search.allowance(abs(objective))
@@ -82,7 +88,7 @@ def by_interior_point(
         if is_due:
             yield answer
         # Under a slight penalty M can grow for nearly nothing, and a floor is the last resort.
-        if (is_due or not search.problem.l2) and not part.seeks_margin:
+        if (is_due or not search.problem.has_penalty) and not part.seeks_margin:
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
         if part.ridge and method.gap <= ROUGH * abs(method.x[-1]):
             yield answer

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.rows import ListedRows, Terms
 from graphmetric.formulations.whitening import Point, Whitened
 from graphmetric.numerics.distances import differences, is_quicker_by_table, table_scatter
 from graphmetric.numerics.rounding import roundings, row_norms
@@ -21,12 +22,16 @@ TABLE_FLOPS = 1e10
 
 @dataclass(frozen=True)
 class Sums:
-    """Sums over pairs weighted by α. The first index is the class: 0 for non-edges, 1 for edges.
+    """Sums over the rows' pairs, weighted by α.
+
+    The first index is the class: 0 for distances that a row subtracts, as for a non-edge, and 1
+    for those that it adds.
 
     Attributes:
         scatters: Σ α δδᵀ.
         masses: Σ α.
-        imbalance: Σ s α at each node, if thresholds are variables.
+        conjugates: Σ α²/(4w) for the squared hinge, or else 0. A triplet gives half to each class.
+        imbalance: Σ s α over the rows of each threshold that is a variable.
         size: A bound on the norms of all the terms that were added up to the scatters.
         drift: Σ α (error of δ)².
         longest: The most terms in a sum within one block.
@@ -35,6 +40,7 @@ class Sums:
 
     scatters: Floats
     masses: Floats
+    conjugates: Floats
     imbalance: Floats
     size: float = 0.0
     drift: float = 0.0
@@ -43,62 +49,85 @@ class Sums:
 
     @classmethod
     def zero(cls, space: Whitened) -> "Sums":
-        return cls(
-            np.zeros((2, space.width, space.width)), np.zeros(2), np.zeros(space.n_thresholds)
-        )
+        scatters, n_thresholds = np.zeros((2, space.width, space.width)), space.problem.n_thresholds
+        return cls(scatters, np.zeros(2), np.zeros(2), np.zeros(n_thresholds))
 
     @classmethod
     def of_block(
-        cls, space: Whitened, pairs: ListedPairs, deltas: Floats | None, fractions: Floats
+        cls,
+        space: Whitened,
+        rows: ListedRows,
+        terms: Terms,
+        deltas: Floats | None,
+        fractions: Floats,
     ) -> "Sums":
         """The sums for α = w · fractions. Without the δ, they go through the n × n table."""
+        problem, pairs = space.problem, terms.pairs
         sums, size, drift, longest = cls.zero(space), 0.0, 0.0, 0
-        active = fractions > 0
-        for linked, weight in enumerate([space.problem.non_edge_weight, space.problem.edge_weight]):
-            if not len(rows := np.flatnonzero(active & (pairs.linked == linked))):
+        amounts = terms.on_pairs(rows.counts * fractions)
+        active = amounts > 0
+        if problem.is_squared:
+            squares = terms.on_pairs(rows.counts * fractions**2 / (4 if rows is pairs else 8))
+        for linked, weight in enumerate(map(float, problem.class_weights)):
+            if not len(chosen := np.flatnonzero(active & (pairs.linked == linked))):
                 continue
-            alphas = float(weight) * pairs.counts[rows] * fractions[rows]
-            ends = pairs.nodes.take(rows, axis=0)
+            alphas, ends = weight * amounts[chosen], pairs.nodes.take(chosen, axis=0)
             if deltas is None:
-                sums.scatters[linked], terms = _by_table(space.points, ends, alphas)
+                sums.scatters[linked], magnitude = _by_table(space.points, ends, alphas)
                 sums.masses[linked], length = math.fsum(alphas), 3 * len(space.points)
             else:
-                scaled = deltas.take(rows, axis=0)
+                scaled = deltas.take(chosen, axis=0)
                 scaled *= np.sqrt(alphas)[:, None]
-                if space.problem.diagonal:
+                if problem.diagonal:
                     np.fill_diagonal(sums.scatters[linked], np.einsum("kc,kc->c", scaled, scaled))
                 else:
                     sums.scatters[linked] = scaled.T @ scaled
-                sums.masses[linked], length = alphas.sum(), len(rows)
-                terms = float(np.trace(sums.scatters[linked]))
+                sums.masses[linked], length = alphas.sum(), len(chosen)
+                magnitude = float(np.trace(sums.scatters[linked]))
+            if problem.is_squared:
+                sums.conjugates[linked] = (
+                    weight * squares[chosen].sum() * (1 + roundings(len(rows)))
+                )
             errors = space.errors.take(ends)
             drift += float(alphas @ (errors[:, 0] + errors[:, 1]) ** 2)
-            size, longest = size + terms, max(longest, length)
-            if space.n_thresholds:
-                flows = np.bincount(ends.ravel(), np.repeat(alphas, 2), space.n_thresholds)
+            size, longest = size + magnitude, max(longest, length)
+            if problem.has_node_thresholds:
+                flows = np.bincount(ends.ravel(), np.repeat(alphas, 2), problem.n_nodes)
                 sums.imbalance[:] += flows if linked else -flows
-        return cls(sums.scatters, sums.masses, sums.imbalance, size, drift, longest, 1)
+        if problem.learn_threshold:
+            sums.imbalance[:] = sums.masses[1] - sums.masses[0]
+        if rows is not pairs:  # each pair's α is itself a sum, with a term for each node at most
+            longest += min(len(rows), problem.n_nodes)
+        return cls(
+            sums.scatters, sums.masses, sums.conjugates, sums.imbalance, size, drift, longest, 1
+        )
 
     @classmethod
-    def of(cls, space: Whitened, pairs: ListedPairs, fractions: Floats) -> "Sums":
-        """The same for any number of pairs."""
-        is_costly = len(pairs) * space.width**2 > TABLE_FLOPS and not space.problem.diagonal
-        if is_costly and is_quicker_by_table(space.points, pairs.nodes):
-            return cls.of_block(space, pairs, None, fractions)
+    def of(cls, space: Whitened, rows: ListedRows, fractions: Floats) -> "Sums":
+        """The same for any number of rows."""
+        is_costly = len(rows) * space.width**2 > TABLE_FLOPS and not space.problem.diagonal
+        if (
+            is_costly
+            and isinstance(rows, ListedPairs)
+            and is_quicker_by_table(space.points, rows.nodes)
+        ):
+            return cls.of_block(space, rows, rows.terms, None, fractions)
 
-        def of_rows(rows: slice) -> Sums:
-            deltas = differences(space.points, pairs.nodes[rows])
-            return cls.of_block(space, pairs[rows], deltas, fractions[rows])
+        def of_part(block: slice) -> Sums:
+            terms = (part := rows[block]).terms
+            deltas = differences(space.points, terms.pairs.nodes)
+            return cls.of_block(space, part, terms, deltas, fractions[block])
 
         # The rounding error grows with the length of a block plus their number.
-        blocks = row_blocks(len(pairs), 1, max(4 * math.isqrt(len(pairs)), 256, space.width))
-        parts = map_blocks(of_rows, blocks, len(pairs) * space.width, blocks_in_flight(space.width))
+        blocks = row_blocks(len(rows), 1, max(4 * math.isqrt(len(rows)), 256, space.width))
+        parts = map_blocks(of_part, blocks, len(rows) * space.width, blocks_in_flight(space.width))
         return sum(parts, cls.zero(space))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(
             self.scatters + other.scatters,
             self.masses + other.masses,
+            self.conjugates + other.conjugates,
             self.imbalance + other.imbalance,
             self.size + other.size,
             self.drift + other.drift,
@@ -108,7 +137,7 @@ class Sums:
 
     @property
     def gradient(self) -> Floats:
-        """G = Σ α s δδᵀ."""
+        """Σ α s δδᵀ, which is G without the linear penalty C."""
         return self.scatters[1] - self.scatters[0]
 
     @property
@@ -118,19 +147,18 @@ class Sums:
 
     @property
     def gradient_error(self) -> float:
-        """A bound on the spectral norm of G's error."""
+        """A bound on the spectral norm of the gradient's error."""
         size = self.size
         return 1.01 * (self.relative_error * size + 2 * np.sqrt(size * self.drift) + self.drift)
 
-    def offsets(self, space: Whitened) -> Floats:
-        """Σ α c for each class, where c is the residual at M = 0, and at θ = 0 if θ is free."""
-        fixed = 0.0 if space.n_thresholds else 1.0
-        return self.masses * (space.problem.margin + np.array([fixed, -fixed]))
+    def constant(self, space: Whitened) -> float:
+        """The value at M = 0, with any learned thresholds at 0."""
+        return float(self.masses @ space.problem.class_offsets - self.conjugates.sum())
 
     def value(self, space: Whitened, point: Point) -> float:
-        """Σ α r at a point."""
-        moving = self.imbalance @ point.thresholds[: space.n_thresholds]
-        return float(self.offsets(space).sum() + np.vdot(self.gradient, point.metric) - moving)
+        """Σ α r less the conjugates, at a point. It is the loss there if each α is its slope."""
+        moving = self.imbalance @ space.learned_thresholds(point)
+        return float(self.constant(space) + np.vdot(self.gradient, point.metric) - moving)
 
 
 def eigenvalue_floor(allowance: float, metric: Floats) -> float:

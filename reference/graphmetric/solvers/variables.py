@@ -1,17 +1,17 @@
-"""A whitened problem's variables as one vector x = (packed M′, θ), and its pairs as rows."""
+"""A whitened problem's variables as one vector x = (packed M′, thresholds), and its rows."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import Point, Whitened
-from graphmetric.solvers.newton.rows import Packing, Rows, rows_of_pairs
+from graphmetric.solvers.newton.rows import Packing, Rows, rows_of_pairs, rows_of_triplets
 from graphmetric.solvers.sums import Sums
 
 
 class Variables:
-    """Translates points, sums and pairs into vectors and linear maps.
+    """Translates points, sums and rows into vectors and linear maps.
 
     Attributes:
         curvature: The penalty's second derivative in each variable.
@@ -20,34 +20,39 @@ class Variables:
     def __init__(self, space: Whitened) -> None:
         self.space, self.size = space, space.n_variables
         self.packing = Packing(space.width, space.problem.diagonal)
-        self.fixed_thresholds = space.start().thresholds
         self.curvature = np.zeros(self.size)
         self.curvature[: self.packing.size] = self.packing.entries(space.curvature)
 
     def as_vector(self, matrix: Floats) -> Floats:
-        """x for this matrix, with θ = 0."""
-        return np.concatenate([self.packing.pack(matrix), np.zeros(self.space.n_thresholds)])
+        """x for this matrix, with thresholds of 0."""
+        return np.concatenate([self.packing.pack(matrix), np.zeros(self.size - self.packing.size)])
 
     def pack(self, point: Point) -> Floats:
-        free = point.thresholds[: self.space.n_thresholds]
-        return np.concatenate([self.packing.pack(point.metric), free])
+        learned = self.space.learned_thresholds(point)
+        return np.concatenate([self.packing.pack(point.metric), learned])
 
     def unpack(self, x: Floats) -> Point:
-        thresholds = x[self.packing.size :] if self.space.n_thresholds else self.fixed_thresholds
-        return Point(self.packing.unpack(x), thresholds)
+        return self.space.point(self.packing.unpack(x), x[self.packing.size : self.size])
 
     def slope(self, sums: Sums) -> Floats:
-        """The gradient of Σ α r."""
-        return np.concatenate([self.packing.pack(sums.gradient), -sums.imbalance])
+        """The gradient of Σ α r + ⟨C, M′⟩."""
+        matrix = sums.gradient + self.space.linear_cost
+        return np.concatenate([self.packing.pack(matrix), -sums.imbalance])
 
-    def offsets(self, pairs: ListedPairs) -> Floats:
+    def offsets(self, rows: ListedRows) -> Floats:
         """The residuals at x = 0."""
-        return self.space.problem.margin - pairs.signs * (not self.space.n_thresholds)
+        terms = rows.terms
+        return terms.on_rows(np.take(self.space.problem.class_offsets, terms.pairs.linked))
 
-    def rows(self, pairs: ListedPairs, scalars: csr_array | None = None) -> Rows:
-        """What x adds to the residuals. ERM can have one other scalar in place of θ."""
-        if self.space.n_thresholds:
-            scalars = -pairs.incidence(self.space.n_thresholds)
+    def rows(self, rows: ListedRows, scalars: csr_array | None = None) -> Rows:
+        """What x adds to the residuals. A program with no threshold can have one other scalar."""
+        problem, pairs = self.space.problem, rows.terms.pairs
+        if problem.has_node_thresholds:
+            scalars = -pairs.incidence(problem.n_nodes)
+        elif problem.learn_threshold:
+            scalars = csr_array(-pairs.signs[:, None])
         elif scalars is None:
-            scalars = csr_array((len(pairs), 0))
+            scalars = csr_array((len(rows), 0))
+        if pairs is not rows:
+            return rows_of_triplets(self.packing, self.space.points, rows.nodes, scalars)
         return rows_of_pairs(self.packing, self.space.points, pairs.nodes, pairs.signs, scalars)

@@ -1,4 +1,4 @@
-"""Solve exactly on all pairs, or on ever more of those near their kink, until the bounds meet."""
+"""Solve exactly on all rows, or on ever more of those near their kink, until the bounds meet."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -7,8 +7,8 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import GraphMetricError
-from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.rival import worst_rival
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import Point
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.numerics.rounding import central_row, project
@@ -17,11 +17,11 @@ from graphmetric.solvers.smoothing.search import solve_matrix_free, warm_start
 from graphmetric.solvers.split import Split, band_holding, split_at
 from graphmetric.solvers.subproblem import Answer, Solver, Subproblem
 
-PAIRS_PER_VARIABLE = 4
-"""At most one pair for each variable ends on its kink, ties apart. The rest is room for error."""
+ROWS_PER_VARIABLE = 4
+"""At most one row for each variable ends on its kink, ties apart. The rest is room for error."""
 
 SMALLEST_SET = 100
-"""With few variables, so many pairs cost nothing and save rounds."""
+"""With few variables, so many rows cost nothing and save rounds."""
 
 GROWTH = 3
 """A working set that proved too small is multiplied by this."""
@@ -33,9 +33,13 @@ FIRST_ESTIMATE = 0.01
 def solve_exactly(search: Search, solvers: Sequence[Solver], all_at_once: bool) -> None:
     """Each solver takes over when the one before it can get no further."""
     space, budget, remaining = search.space, search.budget, list(solvers)
-    size = max(SMALLEST_SET, PAIRS_PER_VARIABLE * space.n_variables)
+    size = max(SMALLEST_SET, ROWS_PER_VARIABLE * space.n_variables)
     anchor, narrowest = search.point, np.inf
-    estimate = min(FIRST_ESTIMATE * min(1, sum(search.problem.class_totals)), search.upper)
+    estimate = min(
+        FIRST_ESTIMATE
+        * max(search.problem.rough_optimum, min(1, sum(search.problem.class_totals))),
+        search.upper,
+    )
     if not (all_at_once or search.is_met or budget.is_spent()):
         state = warm_start(search, size // 2)
         anchor, estimate, narrowest = state.point, state.objective, state.width / 2
@@ -46,7 +50,7 @@ def solve_exactly(search: Search, solvers: Sequence[Solver], all_at_once: bool) 
         if split is None:
             band = np.inf if all_at_once else band_holding(space, anchor, size, 8 * narrowest)
             split = split_at(space, anchor, max(narrowest, band))
-        if not len(split.near) and split.band == np.inf:  # the free directions settle every pair
+        if not len(split.near) and split.band == np.inf:  # the free directions settle every row
             search.offer_point(Point(0 * anchor.metric, anchor.thresholds))
             return
         merged, places = split.merged()
@@ -65,12 +69,8 @@ def solve_exactly(search: Search, solvers: Sequence[Solver], all_at_once: bool) 
 
 
 def _subproblem(split: Split, estimate: float) -> Subproblem:
-    space, linear = split.space, split.linear
-    weights, constant = space.problem.weights(split.near), float(linear.offsets(space).sum())
-    spread = min(split.band, 1.0)
-    return Subproblem(
-        split.near, weights, linear.gradient, constant, split.anchor, spread, estimate
-    )
+    weights, spread = split.space.problem.weights(split.near), min(split.band, 1.0)
+    return Subproblem(split.near, weights, split.linear, split.anchor, spread, estimate)
 
 
 def _try(search: Search, solver: Solver, part: Subproblem, split: Split, places: Ints) -> bool:
@@ -95,9 +95,9 @@ def _offer(search: Search, split: Split, point: Point, fractions: Floats, places
     """Recompute the bounds from an answer, and return its own upper bound."""
     near, fractions = split.near, fractions[places]
 
-    def multipliers() -> Iterator[tuple[ListedPairs, Floats]]:
+    def multipliers() -> Iterator[tuple[ListedRows, Floats]]:
         yield near[fractions > 0], fractions[fractions > 0]
-        yield from split.linear_pairs()
+        yield from split.linear_rows()
 
     upper = search.offer_point(point)
     if not search.is_met:
@@ -107,12 +107,11 @@ def _offer(search: Search, split: Split, point: Point, fractions: Floats, places
 
 
 def _is_large_enough(search: Search, split: Split, point: Point, upper: float) -> bool:
-    """Whether the pairs outside the set cost at this point what the subproblem assumed."""
+    """Whether the rows outside the set cost at this point what the subproblem assumed."""
     space = search.space
-    losses = space.problem.weights(split.near) @ np.maximum(space.residuals(split.near, point), 0)
-    penalty = np.vdot(space.curvature, point.metric**2) / 2
-    modelled = losses + split.linear.value(space, point) + penalty
-    if space.n_thresholds and upper - modelled > search.allowance(upper):
+    modelled = space.objective_on(split.near, space.problem.weights(split.near), point)
+    modelled += split.linear.value(space, point)
+    if space.problem.has_node_thresholds and upper - modelled > search.allowance(upper):
         upper = _offer_with_best_thresholds(search, point)
     return search.is_met or bool(upper - modelled <= 0.5 * search.allowance(upper))
 

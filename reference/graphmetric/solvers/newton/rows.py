@@ -1,7 +1,8 @@
 """The rows of a program as a linear map A of the vector x = (the entries of M, scalar variables).
 
 Row k of A x is ⟨A_k, M⟩ plus a sparse combination of the scalars, such as thresholds. For a pair,
-A_k = s_k δ_k δ_kᵀ. The subclasses store the A_k in three ways, each the quickest somewhere.
+A_k = s_k δ_k δ_kᵀ, and a triplet has two such terms. The subclasses store the A_k in several ways,
+each the quickest somewhere.
 """
 
 from abc import ABC, abstractmethod
@@ -140,6 +141,12 @@ class Rows(ABC):
         """About what `normal` costs."""
         return len(self) * self.packing.size * (self.packing.size + 3 * FLOPS_PER_ENTRY)
 
+    @cached_property
+    def squared_norms(self) -> Floats:
+        """About ‖A_k‖², exactly so for pairs."""
+        identity = self.packing.pack(np.eye(self.packing.width))
+        return self._apply(identity) ** 2
+
     @abstractmethod
     def in_basis(self, basis: Floats) -> Self:
         """The same rows as functions of N, where M = basis N basisᵀ."""
@@ -192,14 +199,21 @@ class MatrixRows(Rows):
 
 
 @dataclass(frozen=True)
-class PairRows(Rows):
-    """Rows of pairs, A_k = s_k δ_k δ_kᵀ, for a full M."""
+class FactoredRows(Rows):
+    """Rows for a full M, in which each A_k is a sum of one or two terms ±δδᵀ."""
 
-    signs: Floats
+    @property
+    @abstractmethod
+    def factors(self) -> list[tuple[Floats, Floats]]:
+        """For each term, every row's δ and its sign."""
 
     @abstractmethod
-    def deltas(self, rows: Any) -> Floats:
-        """δ for some of the pairs."""
+    def scatter(self, weights: Floats) -> Floats:
+        """Σ w δδᵀ over all the terms, without their signs."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> "FactoredRows":
+        """Some of the rows, in the quickest form for them."""
 
     @abstractmethod
     def in_single_precision(self) -> Self:
@@ -210,8 +224,25 @@ class PairRows(Rows):
     def product_flops(self) -> float:
         """About what `apply` and `adjoint` cost together."""
 
+
+@dataclass(frozen=True)
+class PairRows(FactoredRows):
+    """Rows of pairs, A_k = s_k δ_k δ_kᵀ."""
+
+    signs: Floats
+
+    @abstractmethod
+    def deltas(self, rows: Any) -> Floats:
+        """δ for some of the pairs."""
+
+    @property
+    def factors(self) -> list[tuple[Floats, Floats]]:
+        return [(self.deltas(slice(None)), self.signs)]
+
+    def scatter(self, weights: Floats) -> Floats:
+        return self.packing.unpack(self._adjoint(weights * self.signs))
+
     def take(self, rows: Ints) -> "PairRows":
-        """Some of the rows, in the quickest form for them."""
         return DifferenceRows(self.packing, self.scalars[rows], self.signs[rows], self.deltas(rows))
 
     def _packed(self, rows: slice) -> Floats:
@@ -330,6 +361,72 @@ class TableRows(PairRows):
         dense = () if weighted_scalars is None else weighted_scalars.toarray()
         columns = [self._adjoint(column) for column in dense]
         return metric, np.reshape(columns, (-1, packing.size))
+
+
+@dataclass(frozen=True)
+class TripletRows(FactoredRows):
+    """Triplets. With a = δ_ij and b = δ_il, A_k = aaᵀ − bbᵀ is the symmetric part of uvᵀ.
+
+    Attributes:
+        sums: u = a + b.
+        differences: v = a − b.
+    """
+
+    sums: Floats
+    differences: Floats
+
+    @property
+    def factors(self) -> list[tuple[Floats, Floats]]:
+        signs = np.ones(len(self))
+        return [((self.sums + s * self.differences) / 2, s * signs) for s in (1, -1)]
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        u, v = self.sums, self.differences
+        return (np.vecdot(u, u) * np.vecdot(v, v) + np.vecdot(u, v) ** 2) / 2
+
+    def scatter(self, weights: Floats) -> Floats:
+        u, v = self.sums, self.differences
+        return ((u.T * weights) @ u + (v.T * weights) @ v) / 2
+
+    def take(self, rows: Ints) -> "TripletRows":
+        return TripletRows(
+            self.packing, self.scalars[rows], self.sums[rows], self.differences[rows]
+        )
+
+    def in_basis(self, basis: Floats) -> Self:
+        return replace(self, sums=self.sums @ basis, differences=self.differences @ basis)
+
+    def in_single_precision(self) -> Self:
+        u, v = self.sums, self.differences
+        return replace(self, sums=u.astype(np.float32), differences=v.astype(np.float32))
+
+    @property
+    def product_flops(self) -> float:
+        return self.sums.size * (4 * self.packing.width + FLOPS_PER_ENTRY)
+
+    def _apply(self, packed: Floats) -> Floats:
+        metric = self.packing.unpack(packed).astype(self.sums.dtype)
+        return np.einsum("kc,kc->k", self.sums @ metric, self.differences).astype(np.float64)
+
+    def _adjoint(self, values: Floats) -> Floats:
+        half = (self.sums.T * values.astype(self.sums.dtype)) @ self.differences
+        return self.packing.pack(half + half.T) / 2
+
+    def _packed(self, rows: slice) -> Floats:
+        u, v, packing = self.sums[rows], self.differences[rows], self.packing
+        packed = packing.products(u, v)
+        packed += packing.products(v, u)
+        packed *= packing.scales / 2
+        return packed
+
+
+def rows_of_triplets(packing: Packing, points: Floats, nodes: Ints, scalars: csr_array) -> Rows:
+    """The quickest form for these triplets."""
+    near, far = differences(points, nodes[:, :2]), differences(points, nodes[:, ::2])
+    if packing.diagonal:
+        return MatrixRows(packing, scalars, (near + far) * (near - far))
+    return TripletRows(packing, scalars, near + far, near - far)
 
 
 def rows_of_pairs(

@@ -25,7 +25,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.solvers.newton.cholesky import Cholesky
-from graphmetric.solvers.newton.rows import FLOPS_PER_ENTRY, PairRows, Rows, TableRows
+from graphmetric.solvers.newton.rows import FLOPS_PER_ENTRY, FactoredRows, Rows, TableRows
 from graphmetric.solvers.newton.woodbury import Woodbury
 from graphmetric.threads import blas_threads_for
 
@@ -84,7 +84,7 @@ def plan(rows: Rows, near_kink: Callable[[], tuple[Ints, float]], iterative_flop
     """
     d, width = rows.size, rows.packing.width
     whole = Plan("variables", rows.normal_flops + d**3 / 3 + 3 * FLOPS_PER_ENTRY * d**2)
-    if not isinstance(rows, PairRows) or whole.flops <= CHEAP_STEPS * step_flops(rows):
+    if not isinstance(rows, FactoredRows) or whole.flops <= CHEAP_STEPS * step_flops(rows):
         return whole
     plans = [Plan("kronecker", iterative_flops, None, True)] + [whole] * (d <= MAX_VARIABLES)
     chosen, left_out = near_kink()
@@ -97,7 +97,7 @@ def plan(rows: Rows, near_kink: Callable[[], tuple[Ints, float]], iterative_flop
 
 def step_flops(rows: Rows) -> float:
     """About what one conjugate gradient step costs."""
-    return STEP_OVERHEAD_FLOPS + (rows.product_flops if isinstance(rows, PairRows) else 0)
+    return STEP_OVERHEAD_FLOPS + (rows.product_flops if isinstance(rows, FactoredRows) else 0)
 
 
 class NewtonSystem:
@@ -143,7 +143,7 @@ class NewtonSystem:
         self.precondition = (
             self._by_variables() if plan.preconditioner == "variables" else self._by_woodbury()
         )
-        if rough and plan.preconditioner == "kronecker" and isinstance(self.rows, PairRows):
+        if rough and plan.preconditioner == "kronecker" and isinstance(self.rows, FactoredRows):
             self.rows = self.rows.in_single_precision()
 
     def solve(
@@ -266,7 +266,7 @@ class NewtonSystem:
     def _by_woodbury(self) -> Callable[..., tuple[Floats, Floats | None]]:
         """A diagonal matrix, with the rows near their kink, or the nodes' rows, or both."""
         rows, kink = self.rows, self.plan.near_kink
-        assert isinstance(rows, PairRows)
+        assert isinstance(rows, FactoredRows)
         on_scalars = rows.scalar_curvatures(self.others)
         parts = [] if kink is None else [(rows.take(kink), self.curvatures[kink])]
         if self.plan.models_others and isinstance(rows, TableRows):
@@ -284,8 +284,8 @@ def _moved(step: Step, direction: Step, length: float) -> Step:
 
 def _kronecker_factor(rows: Rows, curvatures: Floats) -> Floats:
     """S such that Σ D_k (δ_kᵀ X δ_k)² is about tr(S X S X), as it is for Gaussian δ."""
-    assert isinstance(rows, PairRows)
-    scatter = rows.packing.unpack(rows.adjoint(curvatures * rows.signs))
+    assert isinstance(rows, FactoredRows)
+    scatter = rows.scatter(curvatures)
     scatter += np.diag(1e-10 * scatter.diagonal())  # more than its rounding
     return scatter * np.sqrt(2 / (curvatures.sum() or 1.0))
 

@@ -1,19 +1,21 @@
-"""The inverse of a diagonal matrix plus a few rows of pairs, by Woodbury's identity.
+"""The inverse of a diagonal matrix plus a few rows, by Woodbury's identity.
 
 With the entry 1 + λ_a λ_b on the diagonal for M_ab, the m × m matrix of the identity is
 
-    Σ_ab δ_ka δ_kb δ_la δ_lb / (1 + λ_a λ_b),
+    Σ_ab δ_ka δ_kb δ_la δ_lb / (1 + λ_a λ_b)
 
-which costs m²q² as it stands. For each term u_a v_b of a separable sum that is close to
-1 / (1 + λ_a λ_b), it is the entrywise product of two Gram matrices, which costs m²q.
+for rows of pairs. That costs m²q² as it stands. For each term u_a v_b of a separable sum
+close to 1 / (1 + λ_a λ_b), it is the entrywise product of two Gram matrices, at a cost of m²q.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy.sparse import vstack
 
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.solvers.newton.cholesky import Cholesky
-from graphmetric.solvers.newton.rows import PairRows
+from graphmetric.solvers.newton.rows import FactoredRows
 from graphmetric.threads import map_blocks
 
 BAND_RATIO = 8.0
@@ -36,7 +38,7 @@ class Woodbury:
     """
 
     def __init__(
-        self, parts: list[tuple[PairRows, Floats]], eigenvalues: Floats, on_scalars: Floats
+        self, parts: list[tuple[FactoredRows, Floats]], eigenvalues: Floats, on_scalars: Floats
     ) -> None:
         self.parts, terms = [rows for rows, _ in parts], _separable_terms(eigenvalues)
         inverse, packing = np.zeros((len(eigenvalues),) * 2), self.parts[0].packing
@@ -44,8 +46,11 @@ class Woodbury:
             inverse[np.ix_(a, b)] += np.outer(u, v)
         self.entries = np.append(2 / packing.entries(inverse + inverse.T), on_scalars)
 
-        deltas = np.vstack([rows.deltas(slice(None)) for rows in self.parts])
-        matrix = _kernel(deltas, np.concatenate([rows.signs for rows in self.parts]), terms)
+        factors = [
+            (np.vstack([deltas for deltas, _ in factor]), np.hstack([signs for _, signs in factor]))
+            for factor in zip(*(rows.factors for rows in self.parts), strict=True)
+        ]
+        matrix = _kernel(factors, terms)
         if len(on_scalars):
             scalars = vstack([rows.scalars for rows in self.parts], format="csr")
             coupling = (scalars.multiply(1 / on_scalars) @ scalars.T).tocoo()
@@ -81,19 +86,25 @@ def _separable_terms(eigenvalues: Floats) -> list[tuple[Factor, Factor]]:
     return terms
 
 
-def _kernel(deltas: Floats, signs: Floats, terms: list[tuple[Factor, Factor]]) -> Floats:
+def _kernel(factors: list[tuple[Floats, Floats]], terms: list[tuple[Factor, Factor]]) -> Floats:
     """The lower triangle of A diag(entries)⁻¹ Aᵀ, without the scalars."""
-    m = len(deltas)
-    scaled = [[deltas[:, axes] * np.sqrt(weights) for axes, weights in term] for term in terms]
+    m = len(factors[0][1])
+    sides = [
+        (signs, [[deltas[:, axes] * np.sqrt(weights) for axes, weights in term] for term in terms])
+        for deltas, signs in factors
+    ]
     matrix = np.zeros((m, m))
 
     def fill(strip: slice) -> None:
-        part, before = matrix[strip, : strip.stop], slice(strip.stop)
-        for (first, second), (left, right) in zip(terms, scaled, strict=True):
-            gram = left[strip] @ left[before].T
-            gram *= gram if first is second else right[strip] @ right[before].T
-            part += gram
-        part *= signs[strip, None] * signs[before]
+        before = slice(strip.stop)
+        for (our_signs, ours), (their_signs, theirs) in product(sides, repeat=2):
+            part = np.zeros((strip.stop - strip.start, strip.stop))
+            for (first, second), (a, b), (c, d) in zip(terms, ours, theirs, strict=True):
+                gram = a[strip] @ c[before].T
+                gram *= gram if first is second else b[strip] @ d[before].T
+                part += gram
+            part *= our_signs[strip, None] * their_signs[before]
+            matrix[strip, before] += part
 
     for _ in map_blocks(fill, row_blocks(m, m, STRIP_ENTRIES), 10 * m * m):
         pass

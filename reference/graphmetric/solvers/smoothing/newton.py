@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.formulations.rows import ListedRows
 from graphmetric.solvers.newton.system import NewtonSystem, plan, step_flops
 from graphmetric.solvers.smoothing.objective import LARGE_METRIC, Smoothed
 from graphmetric.solvers.variables import Variables
@@ -25,23 +26,25 @@ def gradient(variables: Variables, state: Smoothed) -> Floats:
 
 
 def lightest_weight(variables: Variables) -> float:
-    """The weight of the lighter class."""
+    """The weight of a usual row of the lighter class."""
     problem = variables.space.problem
-    return float(min(problem.edge_weight, problem.non_edge_weight))
+    counts = problem.rows.counts if isinstance(problem.rows, ListedRows) else np.ones(1)
+    return float(min(problem.class_weights) * counts[:: 1 + len(counts) // 1000].mean())
 
 
 class Newton:
     """The gradient and the damped Hessian at one smoothed point.
 
-    The damping is in units of the curvature that one pair in the quadratic part adds.
+    The damping is in units of the curvature that one row in the quadratic part adds.
     """
 
     def __init__(self, variables: Variables, state: Smoothed, damping: float) -> None:
         self.variables, self.state, space = variables, state, state.space
         self.x, self.gradient = variables.pack(state.point), gradient(variables, state)
         self.rows = rows = variables.rows(state.curved)
-        self.curvatures = space.problem.weights(state.curved) / state.width
-        self.damping = damping * lightest_weight(variables) / state.width
+        bend = 2.0 if space.problem.is_squared else 1 / state.width
+        self.curvatures = bend * space.problem.weights(state.curved)
+        self.damping = bend * damping * lightest_weight(variables)
         self.system = NewtonSystem(
             rows,
             self.curvatures,

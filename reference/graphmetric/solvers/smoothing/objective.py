@@ -1,8 +1,10 @@
 """The smooth stand-in for the objective that the matrix-free solver minimises.
 
 Each hinge becomes Huber's function, which is quadratic for |r| < μ/2. Its slope clip(r/μ + ½, 0, 1)
-is also a multiplier α/w. The barrier −ν log det M keeps M inside the cone. Only the pairs in the
+is also a multiplier α/w. The barrier −ν log det M keeps M inside the cone. Only the rows in the
 quadratic part have curvature, so a Newton step needs one pass and a sample of those.
+
+A squared hinge is smooth as it is, and has curvature wherever it costs anything.
 """
 
 from collections.abc import Iterator
@@ -11,8 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.pair_sets import ListedPairs, PairSet
-from graphmetric.formulations.scan import Block
+from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.scan import Block, RowSet
 from graphmetric.formulations.whitening import Point, Whitened
 from graphmetric.solvers.split import Split
 from graphmetric.solvers.sums import Sums
@@ -20,7 +23,7 @@ from graphmetric.solvers.sums import Sums
 LARGE_METRIC = 1e5
 """Where nothing else bounds M, a linear term stops the barrier from pushing it past this size."""
 
-CURVED_PAIRS_PER_ENTRY, CURVED_PAIRS_PER_NODE, MIN_CURVED_PAIRS = 20, 100, 4000
+CURVED_ROWS_PER_ENTRY, CURVED_ROWS_PER_NODE, MIN_CURVED_ROWS = 20, 100, 4000
 """A sample of this size gives the Hessian well enough for Newton's method not to slow down."""
 
 
@@ -29,11 +32,11 @@ class Smoothed:
     """The smoothed objective at one point.
 
     Attributes:
-        pairs: The pairs that were visited; `split` accounts for the rest, if it is set.
+        rows: The rows that were visited; `split` accounts for the rest, if it is set.
         width: μ, the width of the quadratic part.
         barrier: ν, the barrier's weight.
-        sums: Of the multipliers, the split's linear pairs included.
-        curved: The pairs with curvature, or an even sample of them with their counts scaled up.
+        sums: Of the multipliers, the split's linear rows included.
+        curved: The rows with curvature, or an even sample of them with their counts scaled up.
         n_curved: How many there are in all.
         objective: The true objective, if the split still holds.
         slack: What the smoothing adds to the duality gap.
@@ -42,13 +45,13 @@ class Smoothed:
     """
 
     space: Whitened
-    pairs: PairSet
+    rows: RowSet
     split: Split | None
     point: Point
     width: float
     barrier: float
     sums: Sums
-    curved: ListedPairs
+    curved: ListedRows
     n_curved: int
     objective: float
     slack: float
@@ -65,54 +68,61 @@ class Smoothed:
         """The duality gap that would be left at this smoothing's minimum."""
         return self.slack + self.barrier * self.space.width
 
-    def multipliers(self) -> Iterator[tuple[ListedPairs, Floats]]:
-        def active(block: Block) -> tuple[ListedPairs, Floats]:
-            fractions = _slopes(block.residuals, self.width)
-            return block.pairs[fractions > 0], fractions[fractions > 0]
+    def multipliers(self) -> Iterator[tuple[ListedRows, Floats]]:
+        def active(block: Block) -> tuple[ListedRows, Floats]:
+            fractions = _slopes(self.space.problem, block.residuals, self.width)
+            return block.rows[fractions > 0], fractions[fractions > 0]
 
-        yield from self.space.scan(self.pairs, self.point, active, self.width / 2)
+        yield from self.space.scan(
+            self.rows, self.point, active, _reach(self.space.problem, self.width)
+        )
         if self.split is not None:
-            yield from self.split.linear_pairs()
+            yield from self.split.linear_rows()
 
 
 def smooth(
-    space: Whitened, over: PairSet | Split, point: Point, width: float, barrier: float
+    space: Whitened, over: RowSet | Split, point: Point, width: float, barrier: float
 ) -> Smoothed:
     """Evaluate the smoothed objective in one pass."""
-    pairs, split = (over.near, over) if isinstance(over, Split) else (over, None)
+    rows, split = (over.near, over) if isinstance(over, Split) else (over, None)
+    problem = space.problem
 
-    def visit(block: Block) -> tuple[Sums, ListedPairs, Floats]:
-        fractions = _slopes(block.residuals, width)
-        rows = np.flatnonzero(np.abs(block.residuals) < width / 2)
-        curved, residuals, slopes = block.pairs[rows], block.residuals[rows], fractions[rows]
-        weights = space.problem.weights(curved)
+    def visit(block: Block) -> tuple[Sums, ListedRows, Floats]:
+        fractions = _slopes(problem, block.residuals, width)
+        sums = Sums.of_block(space, block.rows, block.terms, block.deltas, fractions)
+        if problem.is_squared:
+            return sums, block.rows[fractions > 0], np.zeros(2)
+        inside = np.flatnonzero(np.abs(block.residuals) < width / 2)
+        curved, residuals, slopes = block.rows[inside], block.residuals[inside], fractions[inside]
         # Both the hinge and its rounded form equal α r outside the quadratic part.
         excess = [np.maximum(residuals, 0) - slopes * residuals, width / 2 * slopes * (1 - slopes)]
-        return Sums.of_block(space, block.pairs, block.deltas, fractions), curved, excess @ weights
+        return sums, curved, excess @ problem.weights(curved)
 
     sums = Sums.zero(space) if split is None else split.linear
     excess = np.zeros(2)
-    wanted = CURVED_PAIRS_PER_ENTRY * space.n_entries + CURVED_PAIRS_PER_NODE * space.n_thresholds
-    curved, heavy = (_EvenSample(max(MIN_CURVED_PAIRS, wanted)) for _ in range(2))
+    wanted = CURVED_ROWS_PER_ENTRY * space.n_entries + CURVED_ROWS_PER_NODE * problem.n_thresholds
+    curved, heavy = (_EvenSample(problem.no_rows, max(MIN_CURVED_ROWS, wanted)) for _ in range(2))
     # A few heavy edges can hold half of the curvature, and one sample of all would miss them.
-    by_class = space.problem.edge_weight != space.problem.non_edge_weight
-    for block_sums, block_curved, block_excess in space.scan(pairs, point, visit, width / 2):
+    by_class = len(set(problem.class_weights)) > 1
+    for block_sums, block_curved, block_excess in space.scan(
+        rows, point, visit, _reach(problem, width)
+    ):
         sums += block_sums
         excess += block_excess
         if by_class:
             heavy.add(block_curved.edges)
-        curved.add(block_curved[~block_curved.linked] if by_class else block_curved)
-    base = sums.value(space, point) + np.vdot(space.curvature, point.metric**2) / 2
+        curved.add(block_curved[~block_curved.terms.pairs.linked] if by_class else block_curved)
+    base = sums.value(space, point) + space.penalty_at(point)
     log_barrier = np.trace(point.metric) / LARGE_METRIC - np.linalg.slogdet(point.metric)[1]
     return Smoothed(
         space=space,
-        pairs=pairs,
+        rows=rows,
         split=split,
         point=point,
         width=width,
         barrier=barrier,
         sums=sums,
-        curved=ListedPairs.join([curved.pairs(), heavy.pairs()]) if by_class else curved.pairs(),
+        curved=ListedRows.join([curved.rows(), heavy.rows()]) if by_class else curved.rows(),
         n_curved=curved.seen + heavy.seen,
         objective=float(base + excess[0]),
         slack=float(excess[0]),
@@ -121,24 +131,31 @@ def smooth(
     )
 
 
-def _slopes(residuals: Floats, width: float) -> Floats:
+def _slopes(problem: Problem, residuals: Floats, width: float) -> Floats:
+    if problem.is_squared:
+        return 2 * np.maximum(residuals, 0)
     return np.clip(residuals / width + 0.5, 0, 1)
 
 
+def _reach(problem: Problem, width: float) -> float:
+    """How far below 0 a residual can have a slope."""
+    return 0.0 if problem.is_squared else width / 2
+
+
 class _EvenSample:
-    """Every pair of a stream, or every 2nd, 4th, ... so as to keep about `size` of them."""
+    """Every row of a stream, or every 2nd, 4th, ... so as to keep about `size` of them."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, empty: ListedRows, size: int) -> None:
         self.size, self.seen, self.stride = size, 0, 1
-        self.parts: list[ListedPairs] = []
+        self.parts = [empty]
 
-    def add(self, pairs: ListedPairs) -> None:
-        self.parts.append(pairs[-self.seen % self.stride :: self.stride])
-        self.seen += len(pairs)
+    def add(self, rows: ListedRows) -> None:
+        self.parts.append(rows[-self.seen % self.stride :: self.stride])
+        self.seen += len(rows)
         while self.seen > 1.4 * self.size * self.stride:
-            self.parts = [ListedPairs.join(self.parts)[::2]]
+            self.parts = [ListedRows.join(self.parts)[::2]]
             self.stride *= 2
 
-    def pairs(self) -> ListedPairs:
-        kept = ListedPairs.join(self.parts)
-        return ListedPairs(kept.nodes, kept.linked, kept.counts * self.stride)
+    def rows(self) -> ListedRows:
+        kept = ListedRows.join(self.parts)
+        return kept.with_counts(kept.counts * self.stride)

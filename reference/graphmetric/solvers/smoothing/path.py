@@ -36,7 +36,7 @@ class Path:
 
     Attributes:
         state: Where it stands.
-        best: The state of least objective over all pairs, if there has been one.
+        best: The state of least objective over all rows, if there has been one.
         refining: Set by the caller, to refine the present minimum and not narrow further.
     """
 
@@ -44,7 +44,7 @@ class Path:
         self.space, self.budget, self.variables = space, budget, Variables(space)
         self.coverage = Coverage(self.variables)
         self._negligible = (
-            space.problem.negligible_loss / 2 * (TINY_PENALTY if space.problem.l2 else 1)
+            space.problem.negligible_loss / 2 * (TINY_PENALTY if space.problem.has_penalty else 1)
         )
         self.best: Smoothed | None = None
         self.refining, self._damping, self._n_curved_before = False, 1.0, np.inf
@@ -53,7 +53,7 @@ class Path:
         self._stand_at(replace(first, barrier=0.1 * size / space.width))
 
     def centred_states(self, max_steps: int) -> Iterator[Smoothed]:
-        """Yield each state, over all the pairs, that is close to its smoothing's minimum."""
+        """Yield each state, over all the rows, that is close to its smoothing's minimum."""
         for _ in self.budget.iterations(max_steps):
             state = self.state
             self.budget.status = f"objective {state.objective:.6g}, smoothing gap {state.gap:.1e}"
@@ -81,7 +81,7 @@ class Path:
 
     @property
     def is_tied(self) -> bool:
-        """Whether narrowing has ceased to thin out the curved pairs: they sit on the kink."""
+        """Whether narrowing has ceased to thin out the curved rows: they sit on the kink."""
         crowd = max(0.7 * self._n_curved_before, 10 * self.variables.size)
         return self.state.width < 0.1 and self.state.n_curved > crowd
 
@@ -95,7 +95,7 @@ class Path:
     def _has_used_up_the_sample(self) -> bool:
         """Whether a narrower smoothing would resolve only the sample's own noise."""
         state = self.state
-        noisy = state.n_curved**2 <= 3 * self.variables.size * len(state.pairs)
+        noisy = state.n_curved**2 <= 3 * self.variables.size * len(state.rows)
         return noisy or self.is_tied or state.gap <= 1e-4 * state.objective
 
     def _stretches(self, step: Floats) -> Floats:

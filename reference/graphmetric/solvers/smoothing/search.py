@@ -38,7 +38,7 @@ def solve_matrix_free(search: Search, max_steps: int | None = None) -> None:
 
 
 def warm_start(search: Search, n_curved: int) -> Smoothed:
-    """Follow the path until about `n_curved` pairs are in doubt, or no fewer can be."""
+    """Follow the path until about `n_curved` rows are in doubt, or no fewer can be."""
     path = _begin(search)
     for state in _states(search, path, WARM_STEPS):
         enough = 2e-2 if state.n_curved <= n_curved else 1e-3 if path.is_tied else 1e-7
