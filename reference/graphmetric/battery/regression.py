@@ -23,6 +23,9 @@ SEEDS = 10
 LEAST_CHANGE = 1.05
 """Excesses within this ratio of one another differ by rounding, as between two platforms."""
 
+LARGEST_DRIFT = 10
+"""Rounding may send a deterministic solver down another path, but should not cost it a digit."""
+
 SUSPECT = 0.05
 """In a run that has got worse, the problems with a p-value below this are named."""
 
@@ -35,7 +38,7 @@ class Comparison:
 
     Attributes:
         fisher, tippett: The two combined p-values.
-        worse: The problems to blame, each with its own p-value. Empty if the solver is no worse.
+        worse: The problems to blame, each with its p-value. Empty if the solver is no worse.
     """
 
     fisher: float
@@ -44,32 +47,53 @@ class Comparison:
 
     def __str__(self) -> str:
         return (
-            f"Mann–Whitney tests give p = {self.fisher:.2g} by Fisher's method and "
+            f"Rank tests give p = {self.fisher:.2g} by Fisher's method and "
             f"{self.tippett:.2g} by Tippett's; {LEVEL:g} or less fails."
         )
 
 
 def compare(old: Samples, new: Samples) -> Comparison:
-    """Test each problem of `new` against the same problem of `old`."""
+    """Test each problem of `new` against the same problem of `old`. Excesses must be positive."""
     from scipy import stats
 
-    own = {
-        name: float(stats.mannwhitneyu(now, old[name], method="exact", alternative="greater")[1])
-        for name, now in new.items()
-        # Old and new enter this choice alike, so it leaves the level of the test as it is.
-        if max(*now, *old[name]) > LEAST_CHANGE * min(*now, *old[name])
+    # Old and new enter this choice alike, so it leaves the level of the test as it is.
+    moved = [n for n in new if max(*new[n], *old[n]) > LEAST_CHANGE * min(*new[n], *old[n])]
+    drifts = _drifts(old, new, moved)
+    tests: dict[tuple[str, ...], float] = {
+        (name,): stats.mannwhitneyu(
+            new[name], old[name], method="exact", alternative="greater"
+        ).pvalue
+        for name in moved
+        if name not in drifts
     }
-    if not own:
+    if drifts:
+        risen = tuple(name for name in drifts if drifts[name] > 0)
+        tests[risen] = stats.wilcoxon(list(drifts.values()), alternative="greater").pvalue
+    if not tests:
         return Comparison(1.0, 1.0, {})
     with np.errstate(divide="ignore"):
         fisher, tippett = (
-            float(stats.combine_pvalues(list(own.values()), method).pvalue)
+            float(stats.combine_pvalues(list(tests.values()), method).pvalue)
             for method in ("fisher", "tippett")
         )
     if min(fisher, tippett) > LEVEL:
         return Comparison(fisher, tippett, {})
-    limit = max(SUSPECT if fisher <= LEVEL else LEVEL, min(own.values()))
-    return Comparison(fisher, tippett, {name: p for name, p in own.items() if p <= limit})
+    limit = max(SUSPECT if fisher <= LEVEL else LEVEL, min(tests.values()))
+    worse = {name: float(p) for names, p in tests.items() if p <= limit for name in names}
+    return Comparison(fisher, tippett, worse)
+
+
+def _drifts(old: Samples, new: Samples, names: list[str]) -> dict[str, float]:
+    """The log ratios of the problems that ignore the seed, if these have moved in both directions.
+
+    That is what another platform's rounding does to a deterministic solver. Its repeats are then
+    one draw and not many, so those problems share a single signed-rank test.
+    """
+    fixed = [name for name in names if len(set(old[name])) == len(set(new[name])) == 1]
+    changes = {name: math.log(new[name][0]) - math.log(old[name][0]) for name in fixed}
+    if all(change > 0 for change in changes.values()):
+        return {}
+    return {name: change for name, change in changes.items() if change < math.log(LARGEST_DRIFT)}
 
 
 def least_seeds(n_problems: int) -> int:

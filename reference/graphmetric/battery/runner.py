@@ -1,6 +1,7 @@
 """Running a solver over the battery: once, or over several seeds for a baseline."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -235,7 +236,7 @@ def _against(
     for name, found in runs.items():
         if not found[-1].is_broken:
             # Answers within the tolerance are all equally good.
-            floor = found[0].rule.rtol
+            floor = max(found[0].rule.rtol, sys.float_info.epsilon)
             old[name] = [max(excess, floor) for excess in recorded[name]]
             new[name] = [max(excess, floor) for excess in _excesses(found)]
     comparison = regression.compare(old, new)

@@ -1,3 +1,4 @@
+from .solver_comparison import compare_solvers as compare_solvers
 from .style import BLUE as BLUE
 from .style import COLOURS as COLOURS
 from .style import GREEN as GREEN
