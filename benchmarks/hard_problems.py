@@ -45,6 +45,9 @@ UNITS: dict[str, Callable[[Rng, Floats], Floats]] = {
 
 LABELS = ("separable", "noisy", "random", "sparse", "within groups", "nearest", "one class")
 
+TRIVIAL = ("costs nothing", "in each class", "needs a node that has both")
+"""Words of the errors that refuse a program with nothing to solve."""
+
 
 def _edges(rng: Rng, features: Floats, kind: str) -> Ints:
     pairs, q = all_pairs(len(features)), features.shape[1]
@@ -101,3 +104,59 @@ def hard_problem(seed: int, max_nodes: int = 60) -> HardProblem:
             problem = gm.incomplete_erm(graph, int(rng.integers(1, 600)), rng, **options)
     penalty = ", penalty" * bool(problem.l2) + ", diagonal" * problem.diagonal
     return HardProblem(problem, f"{formulation}{penalty}; {features}; {units} units; {labels}")
+
+
+def hard_variant(seed: int, max_nodes: int = 40) -> HardProblem:
+    """The same for the wider family. A draw that its builder rightly refuses is drawn again."""
+    rng = np.random.default_rng(seed)
+    while True:
+        features, units, labels = (str(rng.choice(list(k))) for k in (FEATURES, UNITS, LABELS))
+        plain = hard_graph(rng, features, labels, max_nodes)
+        graph = gm.Graph(UNITS[units](rng, plain.features), plain.edges)
+        try:
+            problem = _variant(rng, plain, graph)
+        except gm.InputError as error:
+            if not any(words in str(error) for words in TRIVIAL):
+                raise
+            continue
+        options = [problem.formulation, *["l2"] * bool(problem.l2), *problem.variants]
+        options += ["diagonal"] * problem.diagonal
+        return HardProblem(problem, f"{', '.join(options)}; {features}; {units} units; {labels}")
+
+
+def _variant(rng: Rng, plain: gm.Graph, graph: gm.Graph) -> gm.Problem:
+    program, n = rng.choice(["complete", "weighted", "triplets", "lmnn", "spml"]), graph.n_nodes
+    options: dict[str, Any] = {
+        "diagonal": rng.random() < 0.2,
+        "l2": 10 ** rng.uniform(-4, 0) * (rng.random() < (0.7 if program == "spml" else 0.25)),
+        "trace": 10 ** rng.uniform(-4, 0) * (rng.random() < 0.35),
+        "loss": "squared_hinge" if rng.random() < 0.35 else "hinge",
+    }
+    if program == "lmnn":
+        # Classes follow a hidden direction, closely or not at all.
+        hidden = plain.features @ rng.normal(size=plain.n_features)
+        hidden = hidden + rng.choice([0, 0.3, 100]) * hidden.std() * rng.normal(size=n)
+        classes = hidden.argsort().argsort() * rng.integers(2, 5) // n
+        return gm.lmnn(graph, classes, rng.integers(1, 4), rng.choice([0.1, 0.5, 0.9]), **options)
+    options["margin"] = rng.choice([0.01, 0.2, 1.0, 1.0, 30.0])
+    if program == "spml":
+        return gm.spml(graph, **options)
+    count = int(rng.integers(1, 600))
+    weights = rng.lognormal(rng.uniform(-8, 3), 2, count) * (rng.random(count) < 0.9)
+    if program == "triplets":
+        rows = rng.random((count, n)).argsort(axis=1)[:, :3]
+        is_reversed = graph.linked(rows[:, ::2]) & ~graph.linked(rows[:, :2])
+        rows[is_reversed] = rows[is_reversed][:, [0, 2, 1]]
+        is_told = graph.linked(rows[:, :2]) & ~graph.linked(rows[:, ::2])
+        kept = is_told if is_told.any() and rng.random() < 0.7 else slice(None)
+        options["weights"] = weights[kept] if rng.random() < 0.4 else None
+        return gm.triplet_erm(graph, rows[kept], **options)
+    options["class_weight"] = [None, None, "balanced", {"edge": 20}][rng.integers(4)]
+    options["learn_threshold"] = rng.random() < 0.5 or not (
+        options["trace"] or program == "weighted" or options["loss"] != "hinge"
+    )
+    options["margin"] *= options["learn_threshold"] or rng.random() < 0.5
+    if program == "complete":
+        return gm.complete_erm(graph, **options)
+    pairs = gm.sample_pairs(graph, count, seed=rng).pairs
+    return gm.incomplete_erm(graph, pairs=pairs, weights=weights, **options)

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import graphmetric as gm
-from benchmarks.hard_problems import hard_problem
+from benchmarks.hard_problems import hard_problem, hard_variant
 from benchmarks.timing import print_table
 
 
@@ -13,12 +13,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first-seed", type=int, default=100_000, help="tuning used seeds below")
+    parser.add_argument("--variants", action="store_true", help="draw from the wider family")
     args = parser.parse_args()
     false, left = [], []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.gmc")
         for seed in range(args.first_seed, args.first_seed + args.count):
-            hard = hard_problem(seed)
+            hard = (hard_variant if args.variants else hard_problem)(seed)
             solution = gm.solve(hard.problem)
             gm.write_certificate(solution, path)
             proof = gm.verify(path, hard.problem)

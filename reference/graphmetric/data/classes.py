@@ -54,7 +54,7 @@ def nearest_in_class(features: Floats, classes: Ints, names: list[Any], k: int) 
     from scipy.spatial.distance import cdist
 
     k, sizes = as_count(k, "k"), np.bincount(classes)
-    if (fewest := sizes.min()) <= k:
+    if (fewest := int(sizes.min())) <= k:
         raise InputError(
             f"class {names[sizes.argmin()]!r} has {fewest} member{'s' * (fewest != 1)}, but "
             f"k = {k} needs {k + 1} in each class: {'lower k, or ' * (fewest > 1)}drop that class"

@@ -124,7 +124,8 @@ class Objective:
     """The two parts of the objective at one metric, and their sum.
 
     Attributes:
-        penalty: All but the loss: the two penalties on M, and LMNN's pull.
+        loss: The rows' part, with LMNN's pull.
+        penalty: (l2/2) ‖M‖²_F + trace · tr(M).
         thresholds: The θ at which the loss is at most `loss.high`.
         rival: For a matching whose thresholds were not given, the α/w behind `loss.low`.
     """
@@ -162,10 +163,9 @@ def enclose(
         np.full(problem.n_nodes, problem.fixed_threshold / 2) if thresholds is None else thresholds
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        mapped = MappedNodes(problem, metric, rtol)
+        mapped, penalty = MappedNodes(problem, metric, rtol), _penalty(problem, metric)
         if not (mapped.is_finite and np.isfinite(theta).all()):
-            return Objective(OVERFLOW, OVERFLOW if problem.has_penalty else _total([]), theta)
-        penalty = _penalty(mapped)
+            return Objective(OVERFLOW, penalty, theta)
         if thresholds is None and problem.learn_threshold:
             threshold, least = best_threshold(mapped)
             theta = np.full(problem.n_nodes, threshold / 2)
@@ -346,7 +346,7 @@ def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:
 
 
 def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
-    """Σ w_k ℓ(r_k)."""
+    """Σ w_k ℓ(r_k) + pull · Σ D_ij."""
     problem = mapped.problem
 
     def sums(rows: ListedRows, residuals: Floats, errors: Floats) -> Estimate:
@@ -360,33 +360,28 @@ def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
     def of_block(block: Block, errors: Floats) -> Estimate:
         return sums(block.rows, block.residuals, errors)
 
+    def of_targets(block: Block, errors: Floats) -> Estimate:
+        low, high = _sum_interval(block.residuals - errors), _sum_interval(block.residuals + errors)
+        return _weighted(problem.pull, low[0], high[1])
+
     if mapped.suits_table(thresholds):
         return _total(list(mapped.scan_table(thresholds, sums)))
-    return _total(list(mapped.scan(problem.rows, thresholds, of_block)))
-
-
-def _penalty(mapped: MappedNodes) -> Estimate:
-    """(l2/2) ‖M‖²_F + trace · tr(M) + pull · Σ D_ij."""
-    problem, metric = mapped.problem, mapped.split
-
-    def lengths(block: Block, errors: Floats) -> tuple[float, float]:
-        return _sum_interval(block.residuals - errors)[0], _sum_interval(block.residuals + errors)[
-            1
-        ]
-
-    parts = [(problem.l2 / 2, metric.squared_norm), (problem.trace, metric.trace)]
+    parts = list(mapped.scan(problem.rows, thresholds, of_block))
     if problem.pull:
-        blocks = mapped.scan(problem.rows.edges, np.zeros(problem.n_nodes), lengths, margin=0.0)
-        parts += [(problem.pull, bounds) for bounds in blocks]
-    return _total(
-        [
-            Estimate(
-                weight * low, weight * (low + high) / 2, math.nextafter(weight * high, math.inf)
-            )
-            for weight, (low, high) in parts
-            if weight and (low or high)
-        ]
-    )
+        parts += mapped.scan(problem.rows.edges, thresholds, of_targets, margin=0.0)
+    return _total(parts)
+
+
+def _penalty(problem: "Problem", metric: SplitMetric) -> Estimate:
+    """(l2/2) ‖M‖²_F + trace · tr(M)."""
+    parts = (problem.l2 / 2, metric.squared_norm), (problem.trace, metric.trace)
+    return _total([_weighted(weight, *bounds) for weight, bounds in parts if weight])
+
+
+def _weighted(weight: float, low: float, high: float) -> Estimate:
+    """weight times a number between these bounds. An underflow cannot make it 0."""
+    most = math.nextafter(weight * high, math.inf) if high else 0.0
+    return Estimate(weight * low, weight * (low + high) / 2, most)
 
 
 def _sum_interval(terms: Floats) -> tuple[float, float]:

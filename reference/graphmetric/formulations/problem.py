@@ -179,14 +179,9 @@ class Problem(ABC):
         return self.loss == "squared_hinge"
 
     @property
-    def is_regularised(self) -> bool:
-        """Whether M costs something in every direction."""
-        return bool(self.l2 or self.trace)
-
-    @property
     def has_penalty(self) -> bool:
-        """Whether the objective has any part besides the loss."""
-        return bool(self.is_regularised or self.pull)
+        """Whether M itself has a cost. LMNN's pull is a sum of distances, and part of the loss."""
+        return bool(self.l2 or self.trace)
 
     @cached_property
     def spreads(self) -> Floats:
@@ -204,7 +199,7 @@ class Problem(ABC):
     @cached_property
     def kept_columns(self) -> Ints:
         """The columns that the program is defined on: all, unless the rank rule applies."""
-        if self.diagonal or self.is_regularised:
+        if self.diagonal or self.has_penalty:
             return frozen(np.arange(self.n_features))
         return frozen(independent_columns(self.features, self.used_nodes))
 

@@ -247,7 +247,7 @@ def whiten(
     free = _free_columns(problem, kept, flat, 0.0 if keep_flat_columns else NO_PENALTY * optimum)
     active = kept[~free]
     spreads = triangle[:, ~free] * lengths[~free] * share
-    if problem.is_regularised:
+    if problem.has_penalty:
         # The penalty bounds M where the edges do not. A flat column is scaled by the nodes.
         ridge = np.sqrt(problem.l2 / optimum) + problem.trace / optimum
         steps = np.zeros(len(active))
@@ -338,7 +338,7 @@ def _spanning_sample(edges: Ints, n_nodes: int, width: int) -> Ints:
 def _free_columns(problem: Problem, kept: Ints, flat: Bools, negligible: float) -> Bools:
     """Which flat columns can separate their values at a negligible penalty."""
     free = flat.copy()
-    for place in np.flatnonzero(flat) if problem.is_regularised else ():
+    for place in np.flatnonzero(flat) if problem.has_penalty else ():
         step = np.diff(np.unique(problem.features[:, kept[place]])).min(initial=np.inf)
         is_cheap = np.sqrt(problem.l2) / step**2 <= np.sqrt(negligible)
         free[place] = is_cheap and problem.trace / step**2 <= negligible
@@ -352,7 +352,7 @@ def _normalise(spreads: Floats, problem: Problem) -> tuple[Floats, Floats, Float
     if problem.diagonal or not len(scales):
         return np.diag(1 / scales), np.diag(scales), none
     values, axes = principal_axes(spreads / scales)
-    if not problem.is_regularised:
+    if not problem.has_penalty:
         rank = np.count_nonzero(values > NO_LENGTH)
         span, null = axes[:rank], axes[rank:]
         stretch = values[:rank, None]
