@@ -14,16 +14,19 @@ from graphmetric.battery.task import SolverFailure, Task
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 
-PROBLEM_HEADER = "graphmetric-problem 1"
+PROBLEM_FORMAT = "graphmetric-problem"
 MAX_ANSWER_BYTES = 16_000_000
 """Room for an M of 800 columns, and a stop to a solver that writes without end."""
 
 
 def write_problem(task: Task, path: str | os.PathLike[str]) -> None:
-    """Write a task, with digits enough to read every float back exactly."""
+    """Write a task, with digits enough to read every float back exactly.
+
+    The version is 1 wherever that can state the task, so that programs written for it read on.
+    """
     n, q = task.features.shape
     header = [
-        PROBLEM_HEADER,
+        f"{PROBLEM_FORMAT} {2 if task.variants else 1}",
         f"nodes {n}",
         f"features {q}",
         f"pairs {len(task.pairs)}",
@@ -33,11 +36,22 @@ def write_problem(task: Task, path: str | os.PathLike[str]) -> None:
         f"node_thresholds {task.node_thresholds:d}",
         "kept " + " ".join(f"{kept:d}" for kept in np.isin(range(q), task.kept_columns).tolist()),
     ]
-    rows = zip(task.pairs.tolist(), task.signs.tolist(), task.weights.tolist(), strict=True)
+    if task.variants:
+        header += [
+            f"triplets {len(task.triplets)}",
+            f"pulled {len(task.pulled)}",
+            f"pull {task.pull!r}",
+            f"trace {task.trace!r}",
+            f"squared_hinge {task.loss == 'squared_hinge':d}",
+            f"learn_threshold {task.learn_threshold:d}",
+        ]
+    rows = task.triplets if len(task.triplets) else np.c_[task.pairs, task.signs.astype(np.int64)]
+    weighted = zip(rows.tolist(), task.weights.tolist(), strict=True)
     with atomic_path(path) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(f"{line}\n" for line in header)
         file.writelines(" ".join(map(repr, row.tolist())) + "\n" for row in task.features)
-        file.writelines(f"{i} {j} {sign:.0f} {weight!r}\n" for (i, j), sign, weight in rows)
+        file.writelines(f"{i} {j} {third} {weight!r}\n" for (i, j, third), weight in weighted)
+        file.writelines(f"{i} {j}\n" for i, j in task.pulled.tolist())
 
 
 def read_answer(path: Path, task: Task) -> dict[str, Any]:
