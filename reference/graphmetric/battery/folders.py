@@ -98,7 +98,10 @@ def kinds_of(problem: Problem) -> tuple[str, ...]:
         "margin": problem.margin > 0 and problem.formulation in ("complete", "incomplete"),
         "l2": problem.l2 > 0,
         "diagonal": problem.diagonal,
-        "costs": problem.edge_weight != problem.non_edge_weight,
+        "costs": len(set(problem.class_weights)) > 1,
+        "trace": problem.trace > 0,
+        "squared-hinge": problem.is_squared,
+        "learned-threshold": problem.learn_threshold,
     }
     chosen = [kind for kind, is_set in options.items() if is_set] or ["plain"]
     return (problem.formulation, *chosen, *["wide"] * (problem.n_features > problem.n_nodes))

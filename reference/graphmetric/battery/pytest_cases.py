@@ -14,7 +14,7 @@ from graphmetric.battery.folders import load
 from graphmetric.battery.outcome import Outcome
 from graphmetric.battery.reports import printable
 from graphmetric.battery.rules import Rules
-from graphmetric.battery.runner import BrokenSolverError, Report, record_baseline, run
+from graphmetric.battery.runner import BrokenSolverError, Report, record_baseline, run, run_case
 from graphmetric.battery.selection import Case, cases
 from graphmetric.battery.task import Solver
 from graphmetric.errors import InputError
@@ -35,7 +35,7 @@ class CaseUnderTest:
     def assert_solves(self, solver: Solver) -> Outcome:
         """Run the solver, and raise an `AssertionError` that explains a failure."""
         __tracebackhide__ = True
-        (outcome,) = run(solver, [self.case], self.rules).outcomes
+        outcome = run_case(solver, self.case, self.rules)
         self.outcomes.append(outcome)
         if outcome.accepted:
             return outcome

@@ -72,7 +72,7 @@ class Rules:
         """Refuse a term that fits nothing in the battery, or in the folders of these cases."""
         folders = {case.certificate.parent for case in cases}
         known = [(case.name, case.kinds) for case in cases]
-        known += [(path.stem, ()) for folder in folders for path in folder.iterdir()]
+        known += [(path.stem, ()) for folder in folders for path in folder.glob("*.gmc")]
         for term, _ in self._changes:
             if not any(matches(term, name, kinds) for name, kinds in known):
                 selection.matching(term)  # raises, unless the battery knows the term

@@ -121,7 +121,7 @@ def run(
     rules.require_known_terms(chosen)
     found: Iterable[Outcome]
     if baseline is None:
-        found, comparison = (_once(solver, case, rules) for case in chosen), None
+        found, comparison = (run_case(solver, case, rules) for case in chosen), None
     else:
         found, comparison = _against(baseline, solver, chosen, rules)
     outcomes = []
@@ -172,7 +172,8 @@ def _as_cases(cases: Iterable[Case] | None) -> list[Case]:
     return chosen
 
 
-def _once(solver: Solver, case: Case, rules: Rules) -> Outcome:
+def run_case(solver: Solver, case: Case, rules: Rules) -> Outcome:
+    """One run on one problem."""
     rule = rules.of(case.name, case.kinds)
     return replace(attempt(solver, case.name, case.problem, case.bounds, rule), kinds=case.kinds)
 
@@ -249,7 +250,7 @@ def _against(
         elif name in runs:
             outcomes.append(replace(runs[name][-1], worse=False))
         else:
-            outcomes.append(_once(solver, case, rules))
+            outcomes.append(run_case(solver, case, rules))
     return outcomes, comparison
 
 

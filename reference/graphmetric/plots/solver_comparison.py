@@ -67,7 +67,7 @@ def draw_standings(standings: Standings, path: str | os.PathLike[str] | None) ->
         matplotlib.rc_context({"pdf.fonttype": 42}),
         figure(path, (WIDTH, sum(heights))) as drawing,
     ):
-        top, bottom = drawing.subfigures(2, 1, height_ratios=heights)
+        top, bottom = drawing.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
         by_time, by_gap = top.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
         gaps = standings.gaps.clip(LEAST_GAP)
         known = gaps[np.isfinite(gaps)]
