@@ -18,7 +18,7 @@ from graphmetric.formulations.groups import Groups, find_groups
 from graphmetric.formulations.problem import Penalty, Problem
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import Block, RowSet, scan
-from graphmetric.numerics.distances import differences, quadratic_forms
+from graphmetric.numerics.distances import differences, quadratic_forms, squared_distances
 from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle
 from graphmetric.numerics.rounding import central_row, is_definite, project, row_norms
 
@@ -42,6 +42,9 @@ FEW_AXES = 12
 
 EDGES_PER_COLUMN = 10
 """A sample of this many edges for each column whitens to within a factor of about two."""
+
+EDGES_PER_NODE, MOST_LEVERAGE = 20, 1e3
+"""So many edges show whether a node is an outlier. None counts for more than this."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,19 @@ class Whitened:
             cost += problem.pull * deltas.T @ deltas
         return np.diag(cost.diagonal()) if problem.diagonal else cost
 
+    @cached_property
+    def leverage(self) -> Floats:
+        """For each node, how much faster than usual its rows' residuals move with M′: at least 1.
+
+        It is judged by the length of the node's edges.
+        """
+        edges, n = self.problem.rows.edges.nodes, self.problem.n_nodes
+        edges = edges[:: 1 + len(edges) // (EDGES_PER_NODE * n)]
+        totals = np.bincount(edges.ravel(), squared_distances(self.points, edges).repeat(2), n)
+        means = totals / np.maximum(np.bincount(edges.ravel(), minlength=n), 1)
+        usual = np.median(means[means > 0]) if means.any() else 1.0
+        return np.clip(means / usual, 1, MOST_LEVERAGE)
+
     def penalty_at(self, point: Point) -> float:
         """The objective without its loss."""
         return float(np.vdot(self.curvature * point.metric / 2 + self.linear_cost, point.metric))
@@ -160,7 +176,7 @@ class Whitened:
         return Point(metric, np.full(self.problem.n_nodes, threshold / 2))
 
     def scan(
-        self, rows: RowSet, point: Point, visit: Callable[[Block], T], reach: float = 0.0
+        self, rows: RowSet, point: Point, visit: Callable[[Block], T], reach: Floats | float = 0.0
     ) -> Iterator[T]:
         """`scan` at a point, over the rows that the free directions do not settle."""
 

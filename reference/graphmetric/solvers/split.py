@@ -3,17 +3,20 @@
 A split keeps the rows near the kink, and sums the linear ones into a single term ⟨G, M⟩.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.rows import ListedRows, Terms
 from graphmetric.formulations.scan import Block
 from graphmetric.formulations.whitening import Point, Whitened
 from graphmetric.numerics.distances import differences
 from graphmetric.solvers.sums import Sums
+
+T = TypeVar("T")
 
 TIE_RESOLUTION = 1e12
 """Rows whose whitened δ agree to twelve digits are taken for one."""
@@ -21,7 +24,10 @@ TIE_RESOLUTION = 1e12
 
 @dataclass(frozen=True)
 class Split:
-    """The rows whose residual at `anchor` is within ±band, and the sums of those above it."""
+    """The rows whose residual at `anchor` is within ±band, and the sums of those above it.
+
+    The band is wider for the rows of outlying nodes, by their leverage.
+    """
 
     space: Whitened
     anchor: Point
@@ -47,13 +53,26 @@ class Split:
     def linear_rows(self) -> Iterator[tuple[ListedRows, Floats]]:
         """The rows above the band, found again by the same scan, with their α/w of 1."""
         if self.linear.masses.any():
-            for rows in self.space.scan(
-                self.space.problem.rows,
-                self.anchor,
-                lambda block: block.rows[block.residuals > self.band],
-                self.band,
-            ):
-                yield rows, np.ones(len(rows))
+            found = _scan(self.space, self.anchor, self.band, lambda b, r: b.rows[r > self.band])
+            yield from ((rows, np.ones(len(rows))) for rows in found)
+
+
+def _scan(
+    space: Whitened, anchor: Point, reach: float, visit: Callable[[Block, Floats], T]
+) -> Iterator[T]:
+    """Visit blocks with their residuals in units of their leverage, which is how a band counts."""
+
+    def scaled(block: Block) -> T:
+        return visit(block, block.residuals / leverages(space, block.terms))
+
+    return space.scan(space.problem.rows, anchor, scaled, reach * space.leverage)
+
+
+def leverages(space: Whitened, terms: Terms) -> Floats:
+    """For each row, the mean leverage of its pairs' ends."""
+    ends = terms.pairs.nodes
+    sums = terms.on_rows(space.leverage.take(ends[:, 0]) + space.leverage.take(ends[:, 1]))
+    return sums / (2 if terms.places is None else 4)
 
 
 def _marks(space: Whitened, rows: ListedRows, probes: Floats) -> Floats:
@@ -74,15 +93,15 @@ def split_at(space: Whitened, anchor: Point, band: float) -> Split:
         return Split(space, anchor, band, space.listed_rows(), Sums.zero(space))
     ceiling = np.inf if space.problem.has_node_thresholds or space.problem.is_squared else band
 
-    def divide(block: Block) -> tuple[ListedRows, Sums]:
-        linear = block.residuals > ceiling
+    def divide(block: Block, residuals: Floats) -> tuple[ListedRows, Sums]:
+        linear = residuals > ceiling
         sums = Sums.of_block(
             space, block.rows, block.terms, block.deltas, linear.astype(np.float64)
         )
-        return block.rows[(block.residuals >= -band) & ~linear], sums
+        return block.rows[(residuals >= -band) & ~linear], sums
 
     near, linear_sums = [space.problem.no_rows], Sums.zero(space)
-    for part, sums in space.scan(space.problem.rows, anchor, divide, band):
+    for part, sums in _scan(space, anchor, band, divide):
         near.append(part)
         linear_sums += sums
     return Split(space, anchor, band, ListedRows.join(near), linear_sums)
@@ -97,8 +116,8 @@ def band_holding(space: Whitened, anchor: Point, size: int, guess: float) -> flo
     if space.problem.n_rows > size:
         for reach in (guess, 30 * guess, 1e3 * guess, 1e30):
             found = np.empty(0)
-            for part in space.scan(
-                space.problem.rows, anchor, lambda block: nearest(np.abs(block.residuals)), reach
+            for part in _scan(
+                space, anchor, reach, lambda _, residuals: nearest(np.abs(residuals))
             ):
                 found = nearest(np.concatenate([found, part[part <= reach]]))
             if len(found) > size:

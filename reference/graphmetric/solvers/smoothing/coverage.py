@@ -7,7 +7,7 @@ from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import RowSet
 from graphmetric.formulations.whitening import Point
 from graphmetric.solvers.smoothing.objective import Smoothed, smooth
-from graphmetric.solvers.split import Split, split_at
+from graphmetric.solvers.split import Split, leverages, split_at
 from graphmetric.solvers.variables import Variables
 
 SAMPLE_GROWTH = 10
@@ -76,7 +76,10 @@ class Coverage:
         if self.split is None or not len(near := self.split.near):
             return None
         change = self.variables.pack(point) - self.variables.pack(self.split.anchor)
-        moved = np.abs(self.variables.rows(near[:: 1 + len(near) // 1000]).apply(change)).max()
+        some = near[:: 1 + len(near) // 1000]
+        moved = np.abs(
+            self.variables.rows(some).apply(change) / leverages(self.space, some.terms)
+        ).max()
         return self.split if moved <= self.split.band - width / 2 else None
 
 
