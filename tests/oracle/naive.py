@@ -1,6 +1,8 @@
-"""A second opinion: the definitions, one pair at a time, in Fractions. Also problems to try."""
+"""A second opinion: the definitions, one row at a time, in Fractions. Also problems to try."""
 
+from collections import Counter
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -11,25 +13,52 @@ from graphmetric.solvers.solution import Dual, Solution
 fractions = np.vectorize(Fraction, otypes=[object])
 
 
-def terms(problem):
-    """(i, j, s, w, δ) for each pair."""
-    pairs, x = problem.pairs.listed(), fractions(problem.features)
-    for (i, j), linked, count in zip(pairs.nodes, pairs.linked, pairs.counts, strict=True):
-        weight = problem.edge_weight if linked else problem.non_edge_weight
-        yield i, j, 1 if linked else -1, weight * Fraction(count), x[i] - x[j]
+def listed_rows(problem):
+    """(w, [(i, j, s), ...]) for each row. All triplets are listed here, from their definition."""
+    rows = problem.rows
+    if hasattr(rows, "targets"):
+        targets = [tuple(pair) for pair in rows.targets.tolist()]
+        for i, j in targets:
+            for far in range(problem.n_nodes):
+                if rows.classes[far] != rows.classes[i] and (i, far) not in targets:
+                    yield problem.weight, [(i, j, 1), (i, far, -1)]
+    elif problem.formulation == "triplets":
+        for (i, j, far), count in zip(rows.nodes, rows.counts, strict=True):
+            yield problem.weight * Fraction(count), [(i, j, 1), (i, far, -1)]
+    else:
+        rows = rows.listed()
+        for (i, j), linked, count in zip(rows.nodes, rows.linked, rows.counts, strict=True):
+            weight = problem.edge_weight if linked else problem.non_edge_weight
+            yield weight * Fraction(count), [(i, j, 1 if linked else -1)]
 
 
 def square(factor):
     return fractions(factor).T @ fractions(factor)
 
 
+def outer_products(problem):
+    """A function from i and j to δδᵀ."""
+    x = fractions(problem.features)
+    return cache(lambda i, j: np.outer(x[i] - x[j], x[i] - x[j]))
+
+
+def linear_cost(problem):
+    outer, cost = outer_products(problem), fractions(problem.trace * np.eye(problem.n_features))
+    targets = problem.rows.targets if problem.pull else []
+    return cost + Fraction(problem.pull) * sum(outer(i, j) for i, j in targets)
+
+
 def objective(problem, metric, thresholds=None):
+    """A triplet's thresholds cancel."""
     theta = fractions(np.full(problem.n_nodes, 0.5) if thresholds is None else thresholds)
+    outer, power = outer_products(problem), 2 if problem.is_squared else 1
+    excess = cache(lambda i, j: (outer(i, j) * metric).sum() - theta[i] - theta[j])
     loss = sum(
-        w * max(0, Fraction(problem.margin) + s * (delta @ metric @ delta - theta[i] - theta[j]))
-        for i, j, s, w, delta in terms(problem)
+        w * max(0, Fraction(problem.margin) + sum(s * excess(i, j) for i, j, s in pairs)) ** power
+        for w, pairs in listed_rows(problem)
     )
-    return loss + Fraction(problem.l2) / 2 * (metric**2).sum()
+    penalty = (linear_cost(problem) * metric).sum() + Fraction(problem.l2) / 2 * (metric**2).sum()
+    return loss + penalty
 
 
 def is_semidefinite(matrix):
@@ -40,14 +69,20 @@ def is_semidefinite(matrix):
 
 def dual_bound(problem, shares, lift):
     """What α = w · shares and the lift prove: 0 if they break a condition."""
-    lifted = square(lift)
-    gradient, flows, value = lifted.copy(), [0] * problem.n_nodes, Fraction(0)
-    for (i, j, s, w, delta), share in zip(terms(problem), shares, strict=True):
+    lifted, outer, margin = square(lift), outer_products(problem), Fraction(problem.margin)
+    threshold = -margin if problem.learn_threshold else 0 if problem.has_node_thresholds else 1
+    on_pairs, flows, value = Counter(), [0] * problem.n_nodes, Fraction(0)
+    for (w, pairs), share in zip(listed_rows(problem), shares, strict=True):
         alpha = w * Fraction(share)
-        gradient += alpha * s * np.outer(delta, delta)
-        flows[i] += alpha * s
-        flows[j] += alpha * s
-        value += alpha if problem.has_node_thresholds else alpha * (Fraction(problem.margin) - s)
+        value += alpha * margin - (alpha**2 / (4 * w) if problem.is_squared else 0)
+        for i, j, s in pairs:
+            on_pairs[i, j] += alpha * s
+            flows[i] += alpha * s
+            flows[j] += alpha * s
+            value -= alpha * s * threshold
+    gradient = lifted + linear_cost(problem) + sum(a * outer(*p) for p, a in on_pairs.items())
+    if problem.learn_threshold and sum(flows) > 0:
+        return 0
     if problem.diagonal:
         gradient = np.diag(gradient.diagonal())
     kept = problem.kept_columns
@@ -58,13 +93,15 @@ def dual_bound(problem, shares, lift):
 
 def made_up(problem, factor, *, thresholds=None, shares=None, lift=None, lower=0.0, upper=1e300):
     """A `Solution` of any numbers, which no solver had a hand in."""
-    listed = problem.pairs.listed()
+    listed = problem.rows.listed()
     blocks = [] if shares is None else [(listed, np.asarray(shares, dtype=float))]
     lift = np.empty((0, problem.n_features)) if lift is None else lift
+    thresholds = np.zeros(problem.n_nodes) if thresholds is None else thresholds
     return Solution(
         problem=problem,
         factor=np.asarray(factor, dtype=float),
-        thresholds=thresholds,
+        thresholds=thresholds if problem.has_node_thresholds else None,
+        threshold=2 * thresholds[0] if problem.learn_threshold else None,
         lower=lower,
         upper=upper,
         dual=Dual(lower, lambda: blocks, lift),
@@ -86,7 +123,39 @@ def _poisson(graph):
     return gm.sample_poisson(graph, edge_rate=0.9, non_edge_rate=0.7, seed=1)
 
 
+def _triplets(graph):
+    """Some are repeated, and node 1 is in none."""
+    rng, nodes = np.random.default_rng(1), np.delete(np.arange(graph.n_nodes), 1)
+    rows = [rng.choice(nodes, 3, replace=False) for _ in range(3 * graph.n_nodes)]
+    return np.array(rows + rows[:2])
+
+
+def _weighted_triplets(graph, **options):
+    weights = np.linspace(0.01, 0.3, 3 * graph.n_nodes + 2)
+    return gm.triplet_erm(graph, _triplets(graph), 0.7, weights=weights, **options)
+
+
+def _lmnn(graph, **options):
+    return gm.lmnn(graph, (np.arange(graph.n_nodes) + 1) % 3, k=2, **options)
+
+
+SQUARED = {"loss": "squared_hinge"}
+LEARNED = {"margin": 0.3, "learn_threshold": True, "class_weight": "balanced"}
+NEW_KINDS = {
+    "trace": lambda g: gm.complete_erm(g, margin=0.2, class_weight="balanced", trace=0.01),
+    "squared": lambda g: gm.incomplete_erm(g, pairs=_poisson(g), class_weight={1: 1.7}, **SQUARED),
+    "threshold": lambda g: gm.complete_erm(g, **LEARNED),
+    "threshold-squared": lambda g: gm.complete_erm(g, l2=0.1, trace=0.01, **LEARNED, **SQUARED),
+    "triplets": lambda g: gm.triplet_erm(g, _triplets(g)),
+    "triplets-squared": lambda g: _weighted_triplets(g, trace=0.1, diagonal=True, **SQUARED),
+    "lmnn": lambda g: _lmnn(g, pull=0.3),
+    "lmnn-squared": lambda g: _lmnn(g, l2=0.5, diagonal=True, **SQUARED),
+    "spml": lambda g: gm.spml(g, margin=0.5),
+}
+"""The programs that need version 2 of the certificate."""
+
 KINDS = {
+    **NEW_KINDS,
     "complete": gm.complete_erm,
     "balanced": lambda g: gm.complete_erm(g, margin=0.3, class_weight="balanced"),
     "costs-l2": lambda g: gm.complete_erm(g, class_weight={"edge": 3.7, "non_edge": 0.9}, l2=0.05),

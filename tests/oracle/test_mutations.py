@@ -54,7 +54,8 @@ def test_every_cut_and_every_changed_byte_is_refused(path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (b"certificate 1", b"certificate 2", "version is not 1: upgrade"),
+        (b"certificate 1", b"certificate 3", "version is not 1 or 2: upgrade"),
+        (b"certificate 1", b"certificate 2", "header is unreadable"),
         (b'"features": 3', b'"features": 3000000000000', "wrong length of features"),
         (b'"features": 3', b'"features": -1', "wrong length of features"),
         (b'"support": 3', b'"support": 2', "more data than its header lists"),

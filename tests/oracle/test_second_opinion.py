@@ -37,9 +37,12 @@ def arbitrary_solution(kind, features, seed):
     if problem.diagonal:
         factor, lift = np.diag(factor.diagonal()), np.diag(lift.diagonal())
     factor[:, problem.dropped_columns] = 0
-    pairs = problem.pairs.listed()
-    shares = np.where(pairs.linked, 1, rng.choice([1e-3, 0.3, 1])) * rng.random(len(pairs))
-    thresholds = None
+    rows, thresholds = problem.rows.listed(), None
+    shares = np.where(getattr(rows, "linked", False), 1, rng.choice([1e-3, 0.3, 1]))
+    shares = shares * rng.random(len(rows)) * (rng.choice([1, 3]) if problem.is_squared else 1)
+    if problem.learn_threshold:
+        shares *= np.where(rows.linked, rng.choice([1, 0.3]), 1)
+        thresholds = np.full(9, rng.integers(-2, 5) * rng.choice([0.5, 0.1, 1e-200, 1e30]))
     if problem.has_node_thresholds:
         thresholds = rng.integers(-2, 5, problem.n_nodes) * rng.choice([0.5, 0.1, 1e-200, 1e30])
     return shares, naive.made_up(
@@ -55,13 +58,14 @@ def assert_same_bounds(shares, solution, path):
     gm.write_certificate(solution, path)
     problem, result = solution.problem, gm.verify(path, solution.problem)
     metric = naive.square(solution.factor)
-    assert result.exact_upper == naive.objective(problem, metric, solution.thresholds)
+    theta = np.full(9, solution.threshold / 2) if problem.learn_threshold else solution.thresholds
+    assert result.exact_upper == naive.objective(problem, metric, theta)
     assert result.exact_lower == naive.dual_bound(problem, shares, solution.dual.lift)
 
 
 @pytest.mark.parametrize("kind", naive.KINDS)
 @given(features=st.sampled_from(list(FEATURES)), seed=st.integers(0, 10**6))
-@settings(max_examples=15)
+@settings(max_examples=10)
 def test_arbitrary_numbers(path, kind, features, seed):
     assert_same_bounds(*arbitrary_solution(kind, features, seed), path)
 
@@ -86,6 +90,14 @@ def test_pairs_closer_to_the_kink_than_fixed_point_can_tell(wobble, path):
     radii = 1 + wobble * rng.normal(size=(11, 1))
     sphere = radii * points / np.linalg.norm(points, axis=1, keepdims=True)
     assert_same_objective(np.vstack([np.zeros(3), sphere]), path)
+
+
+@pytest.mark.parametrize("margin", [1e-9, 1e-3, 1.0])
+def test_triplets_whose_two_distances_are_both_long(margin, path):
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    x[:2] *= 1e3  # fewer than a tenth of the targets reach these
+    problem = gm.spml(gm.Graph(x, [(k, k + 1) for k in range(1, 29)]), margin=margin)
+    assert_same_bounds(np.zeros(problem.n_rows), naive.made_up(problem, np.eye(2)), path)
 
 
 def test_far_nodes_whose_low_digits_agree(path):

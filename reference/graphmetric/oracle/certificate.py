@@ -3,17 +3,20 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.data.pairs import pair_ranks
+from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
-from graphmetric.formulations.pair_sets import AllPairs
 from graphmetric.formulations.problem import Problem, require_problem
+from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.scan import RowSet
+from graphmetric.formulations.triplet_sets import AllTriplets, ListedTriplets
 from graphmetric.solvers.solution import Solution
-from graphmetric.verifier.reader import ARRAYS, FIELDS, SIGNATURE, VERSION, check_size
+from graphmetric.verifier.reader import ARRAYS, FIELDS, NEW_IN_VERSION_2, SIGNATURE, check_size
 from graphmetric.verifier.statement import state
 
 
@@ -21,12 +24,12 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
     """Write the problem and the proof of both bounds to a file that `verify` can check.
 
     The same solution always gives the same bytes. The file holds the features of every node that
-    occurs in a pair, so share it only where the data may go.
+    occurs in a row, so share it only where the data may go.
 
     Raises:
         TooLargeError: If the problem is past the verifier's limits.
     """
-    problem, thresholds = solution.problem, solution.thresholds
+    problem = solution.problem
     require_problem(problem, "write_certificate")
     check_certifiable(problem)
     fields = state(problem)
@@ -41,7 +44,7 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
         upper=float(solution.upper),
         rtol=float(solution.rtol),
         factor=factor,
-        thresholds=[] if thresholds is None else thresholds[problem.used_nodes],
+        thresholds=_thresholds(solution),
         support=support,
         multipliers=multipliers,
         lift=lift if problem.l2 else [],
@@ -51,15 +54,30 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
 
 def check_certifiable(problem: Problem) -> None:
     """Refuse a problem that is past the verifier's limits, before time is spent on solving it."""
-    check_size(problem.n_pairs, len(problem.used_nodes), problem.n_features, problem.diagonal)
+    rows, n_nodes = problem.rows, len(problem.used_nodes)
+    if isinstance(rows, AllTriplets):
+        n_pairs, n_triplets = n_nodes * (n_nodes - 1), len(rows)
+    elif problem.pull:
+        raise InputError("a pull can be certified only with all the triplets of its targets")
+    elif isinstance(rows, ListedTriplets):
+        n_pairs, n_triplets = 2 * len(rows), len(rows)
+    else:
+        n_pairs, n_triplets = len(rows), 0
+    check_size(n_pairs, n_triplets, n_nodes, problem.n_features, problem.diagonal)
 
 
 def write_fields(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write the header's fields and the arrays as they are."""
-    arrays = {name: np.ravel(np.asarray(fields[name], dtype)) for name, dtype in ARRAYS.items()}
-    header = {name: fields[name] for name in FIELDS}
+    """Write the header's fields and the arrays as they are, in the oldest version that has them."""
+    is_new = any(len(fields[name]) if name in ARRAYS else fields[name] for name in NEW_IN_VERSION_2)
+    version, absent = (b"2\n", ()) if is_new else (b"1\n", NEW_IN_VERSION_2)
+    arrays = {
+        name: np.ravel(np.asarray(fields[name], dtype))
+        for name, dtype in ARRAYS.items()
+        if name not in absent
+    }
+    header = {name: fields[name] for name in FIELDS if name not in absent}
     header["lengths"] = {name: len(array) for name, array in arrays.items()}
-    parts: list[Any] = [SIGNATURE + VERSION, json.dumps(header).encode() + b"\n", *arrays.values()]
+    parts: list[Any] = [SIGNATURE + version, json.dumps(header).encode() + b"\n", *arrays.values()]
     digest = hashlib.sha256()
     with atomic_path(path) as draft, draft.open("wb") as file:
         for part in parts:
@@ -68,14 +86,39 @@ def write_fields(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         file.write(digest.digest())
 
 
+def _thresholds(solution: Solution) -> Any:
+    """Those that the program learns."""
+    if solution.problem.learn_threshold:
+        return [solution.threshold]
+    return [] if solution.thresholds is None else solution.thresholds[solution.problem.used_nodes]
+
+
 def _multipliers(solution: Solution) -> tuple[Ints, Floats]:
-    """The places in the problem's list of the pairs with α > 0, ascending, and their α/w."""
-    ranks, fractions = [np.empty(0, dtype=np.int64)], [np.empty(0)]
-    for pairs, values in solution.dual.multipliers():
-        ranks.append(pair_ranks(pairs.nodes)[values != 0])
+    """The places in the problem's list of the rows with α > 0, ascending, and their α/w."""
+    find = _place_finder(solution.problem.rows)
+    found, fractions = [np.empty(0, dtype=np.int64)], [np.empty(0)]
+    for rows, values in solution.dual.multipliers():
+        found.append(find(rows)[values != 0])
         fractions.append(values[values != 0])
-    places = np.concatenate(ranks)
-    if not isinstance(listed := solution.problem.pairs, AllPairs):
-        places = pair_ranks(listed.nodes).searchsorted(places)
+    places = np.concatenate(found)
     order = np.argsort(places, kind="stable")
     return places[order], np.concatenate(fractions)[order]
+
+
+def _place_finder(whole: RowSet) -> Callable[[ListedRows], Ints]:
+    """A function from some of the rows to their places among all."""
+    if isinstance(whole, ListedRows):
+        ranks = whole.ranks
+        return lambda rows: ranks.searchsorted(rows.ranks)
+    if not isinstance(whole, AllTriplets):
+        return lambda rows: rows.ranks
+    n, (anchors, targets) = len(whole.classes), whole.targets.T
+    outsiders_up_to = whole.outsiders(slice(0, n)).cumsum(axis=1, dtype=np.int32)
+    starts, keys = np.append(0, outsiders_up_to[anchors, -1].cumsum()), anchors * n + targets
+
+    def find(rows: ListedRows) -> Ints:
+        anchor, target, outsider = rows.nodes.T
+        first = starts[keys.searchsorted(anchor * n + target)]
+        return first + outsiders_up_to[anchor, outsider] - 1
+
+    return find

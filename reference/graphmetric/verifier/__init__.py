@@ -1,8 +1,8 @@
 """The exact verifier. Its proofs use nothing of graphmetric but its errors and limits.
 
-Read it in this order: `reader` (what a file may say), `exact` (the arithmetic), `proof` (the
-bounds), `rank` (the dropped columns), `statement` (whether it is the user's problem) and `report`
-(what the user is told).
+Read it in this order: `reader` (what a file may say), `rows` (the terms of the loss), `exact` (the
+arithmetic), `proof` (the bounds), `residuals` (which rows cost anything), `rank` (the dropped
+columns), `statement` (whether it is the user's problem) and `report` (what the user is told).
 """
 
 from graphmetric.verifier.report import Verification, verify

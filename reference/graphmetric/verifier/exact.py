@@ -91,6 +91,23 @@ def carried(sums: Array, place: int) -> Exact:
     return Exact(digits[:used], place)
 
 
+def added(*terms: Exact) -> Exact:
+    """The sum of a few arrays of one shape."""
+    place = min(term.place for term in terms)
+    length = max(term.place + len(term.digits) for term in terms) - place
+    sums = _zeros((length, *terms[0].digits.shape[1:]), np.int64)
+    for term in terms:
+        sums[term.place - place :][: len(term.digits)] += term.digits
+    return carried(sums, place)
+
+
+def joined(parts: list[Exact]) -> Exact:
+    """Vectors that have the same place, one after another."""
+    length = max(len(part.digits) for part in parts)
+    padded = [np.pad(part.digits, [(0, length - len(part.digits)), (0, 0)]) for part in parts]
+    return Exact(np.hstack(padded), parts[0].place)
+
+
 def product(left: Exact, right: Exact, times: Callable[[Array, Array], Iterable[Array]]) -> Exact:
     """Long multiplication. `times` applies a digit of left to each of right, keeping the shape."""
     others = right.digits.astype(np.float64)
@@ -112,6 +129,13 @@ def inner(left: Exact, right: Exact, diagonal: bool = False) -> Exact:
             terms = np.einsum("kc,dkc->dc", a, others) if diagonal else a.T @ others
             sums[offset : offset + len(others)] += terms.astype(np.int64)
     return carried(sums, place)
+
+
+def dot(left: Exact, right: Exact) -> Fraction:
+    """The inner product of two vectors of at most MAX_TERMS entries."""
+    sums = (left.digits.astype(np.float64) @ right.digits.astype(np.float64).T).astype(np.int64)
+    by_digit = Exact(sums, 0).integers()
+    return Exact(by_digit[:, None], 0).integers()[0] * left.unit * right.unit
 
 
 def blocks(length: int, step: int) -> Iterator[slice]:

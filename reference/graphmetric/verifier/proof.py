@@ -1,18 +1,26 @@
 """The two bounds on the optimum of
 
-    minimise over M ⪰ 0:   Σ_k w_k [r_k]₊ + (l2/2) ‖M‖²,   r_k = margin + s_k (D_k(M) − θ_i − θ_j).
+    minimise over M ⪰ 0:   Σ_k w_k ℓ(r_k)  +  ⟨C, M⟩  +  (l2/2) ‖M‖²,
 
-For any 0 ≤ α_k ≤ w_k, with G = Σ α_k s_k δ_k δ_kᵀ and f_i = Σ α_k s_k over the pairs at node i,
+where r_k = margin + Σ s_p (D_p(M) − θ_i − θ_j) over the pairs p = {i, j} of row k, the loss ℓ is
+[r]₊ or its square, and ⟨C, M⟩ = trace · tr(M) + pull · Σ D_p over the targets.
 
-    Σ w_k [r_k]₊  ≥  Σ α_k r_k  =  margin Σ α_k − θᵀf + ⟨G, M⟩.
+Give each row an α_k ≥ 0, and each pair the sum a_p of s_p α_k over its rows. With
+G = Σ a_p δ_p δ_pᵀ and f_i = Σ a_p over the pairs at node i,
 
-Upper bound: at the file's M = LᵀL and θ this is an equality, if α_k = w_k just where r_k > 0.
-Lower bound: if G + KᵀK ⪰ 0 then ⟨G, M⟩ + (l2/2) ‖M‖² ≥ −‖KᵀK‖² / (2 l2) for every M ⪰ 0. Either θ
-is fixed, or f must be 0.
+    Σ α_k r_k  =  margin Σ α_k − θᵀf + ⟨G, M⟩.
+
+Upper bound: at the file's M = LᵀL and θ this is the hinge loss, if α_k = w_k just where r_k > 0.
+The squared hinge is summed from those rows' exact residuals.
+
+Lower bound: w [r]₊ ≥ α r if α ≤ w, and w [r]₊² ≥ α r − α²/(4w) always. If G + C + KᵀK ⪰ 0, then
+⟨G + C, M⟩ + (l2/2) ‖M‖² ≥ −‖KᵀK‖² / (2 l2) for every M ⪰ 0. Where each θ_i is free, f must be 0.
+One free threshold t = 2θ is no better below −margin, where no non-edge costs anything; and if
+Σ f_i ≤ 0, then −θᵀf is least at that end.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -23,105 +31,169 @@ from scipy.sparse import coo_array
 from graphmetric.limits import ATOL
 from graphmetric.verifier.exact import (
     BITS,
-    MAX_TERMS,
     Array,
     Exact,
     blocks,
     carried,
+    dot,
     exact,
     inner,
     is_semidefinite,
     product,
 )
-from graphmetric.verifier.reader import Certificate
-
-CLIP = 1 << 25
-"""Differences are cut to this, so that the sum of 2,000 of their squares fits 63 bits."""
+from graphmetric.verifier.residuals import ROWS_AT_A_TIME, Points, active_rows, residuals
+from graphmetric.verifier.rows import Certificate, distinct, pairs_of, signs
 
 
-class Points(NamedTuple):
-    """The features less a middle value, times 2^−scales. Both steps only keep the digits few."""
+class Multiple(NamedTuple):
+    """An array of Python integers times a positive ratio. A vector stands for a diagonal matrix."""
 
-    x: Exact
-    scales: Array
+    integers: Array
+    unit: Fraction
 
-
-def as_points(features: Array) -> Points:
-    scales = np.frexp(np.abs(features).max(axis=0))[1] + 2
-    middle = np.quantile(features[:: 1 + len(features) // 999], 0.5, axis=0, method="lower")
-    digits, place = exact(np.vstack([middle, features]), -scales)
-    return Points(carried(digits[:, 1:] - digits[:, :1], place), scales)
+    def dot(self, other: Exact) -> Fraction:
+        return (self.integers * other.integers()).sum() * self.unit * other.unit
 
 
 def loss_and_penalty(c: Certificate, points: Points) -> tuple[Fraction, Fraction]:
-    """The objective at the file's factor and thresholds, whose sum is the upper bound."""
-    active = _active_pairs(c, points)
-    constant, _, gradient, unit = _lagrangian(c, points.x, active, np.ones(len(active)))
-    metric = _square(c, c.factor, points.scales)
+    """The objective at the file's factor and thresholds, whose sum is the upper bound.
+
+    The pull is part of the loss.
+    """
+    active, metric = active_rows(c, points), _square(c, c.factor, points.scales)
+    if c.squared:
+        parts = (active[k] for k in blocks(len(active), ROWS_AT_A_TIME))
+        loss = _sum_of_squares(c, ((rows, residuals(c, points, rows)) for rows in parts))
+    else:
+        mass, flows, gradient = _lagrangian(c, points.x, active, np.broadcast_to(1.0, len(active)))
+        loss = Fraction(c.margin) * mass - flows.dot(exact(c.thresholds)) + gradient.dot(metric)
     penalty = Fraction(c.l2) / 2 * _squared_norm(_square(c, c.factor)) if c.l2 else Fraction(0)
-    return constant + (gradient * metric.integers()).sum() * unit * metric.unit, penalty
+    loss += sum(term.dot(metric) for term in _pull_terms(c, points))
+    return loss, penalty + sum(term.dot(metric) for term in _trace_terms(c, points))
 
 
 def negligible_loss(c: Certificate) -> Fraction:
     """The loss that counts as rounding.
 
-    It is ATOL under the usual weights, 1/pairs for ERM and 1/nodes for matching, and in proportion
-    to the lightest pair's weight under any others.
+    It is ATOL under the usual weights, 1/rows for a mean and 1/nodes for matching, and in
+    proportion to the lightest row's weight under any others. LMNN's sum counts as matching does.
     """
-    classes = (c.edge_weight, c.linked), (c.non_edge_weight, ~c.linked)
-    lightest = min(
-        weight * (1 if c.all_pairs else Fraction(c.counts[members].min()))
-        for weight, members in classes
-        if members.any()
-    )
-    return Fraction(ATOL) * lightest * (c.n_nodes if c.node_thresholds else len(c.linked))
+    if c.on_triplets:
+        lightest = c.edge_weight * Fraction(c.counts.min())
+    else:
+        classes = (c.edge_weight, c.linked), (c.non_edge_weight, ~c.linked)
+        lightest = min(
+            weight * (1 if c.all_pairs else Fraction(c.counts[members].min()))
+            for weight, members in classes
+            if members.any()
+        )
+    return Fraction(ATOL) * lightest * (c.n_nodes if c.node_thresholds or c.pull else c.n_rows)
 
 
 def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
     """The bound that the multipliers prove, which is at least 0, and why it is no higher."""
-    bound, flows, gradient, unit = _lagrangian(c, points.x, c.support, c.multipliers)
-    if c.node_thresholds and flows.any():
-        return Fraction(0), f"the multipliers do not balance at node {c.nodes[flows != 0][0]}"
+    mass, flows, gradient = _lagrangian(c, points.x, c.support, c.multipliers)
+    if c.node_thresholds and flows.integers.any():
+        node = c.nodes[flows.integers != 0][0]
+        return Fraction(0), f"the multipliers do not balance at node {node}"
+    if c.learn_threshold and flows.integers.sum() > 0:
+        return Fraction(0), "the edges' multipliers add up to more than the non-edges'"
+    # Every node has this θ, unless θ is free and f is 0.
+    theta = -Fraction(c.margin) / 2 if c.learn_threshold else Fraction(c.thresholds[0])
+    bound = Fraction(c.margin) * mass - theta * flows.integers.sum() * flows.unit
+    if c.squared:
+        parts = blocks(len(c.support), ROWS_AT_A_TIME)
+        bound -= _sum_of_squares(c, ((c.support[k], exact(c.multipliers[k])) for k in parts)) / 4
+    terms = [gradient, *_trace_terms(c, points), *_pull_terms(c, points)]
     if c.lift.size:
         lift = _square(c, c.lift, -points.scales)
-        ratio = lift.unit / unit
-        gradient = gradient * ratio.denominator + lift.integers() * ratio.numerator
+        terms.append(Multiple(lift.integers(), lift.unit))
         bound -= _squared_norm(_square(c, c.lift)) / (2 * Fraction(c.l2))
-    if not (min(gradient) >= 0 if c.diagonal else is_semidefinite(gradient[c.kept][:, c.kept])):
+    ratios = [term.unit / gradient.unit for term in terms]
+    scale = math.lcm(*(ratio.denominator for ratio in ratios))
+    total: Array = np.sum(
+        [term.integers * int(r * scale) for term, r in zip(terms, ratios, strict=True)], axis=0
+    )
+    if not (min(total) >= 0 if c.diagonal else is_semidefinite(total[c.kept][:, c.kept])):
         return Fraction(0), "the multipliers fail the semidefinite condition"
     return max(bound, Fraction(0)), "the multipliers prove less"
 
 
 def _lagrangian(
-    c: Certificate, x: Exact, pairs: Array, fractions: Array
-) -> tuple[Fraction, Array, Array, Fraction]:
-    """For α = w · fractions on these pairs: margin Σ α − θᵀf, a multiple of f, G / u, and u."""
+    c: Certificate, x: Exact, rows: Array, fractions: Array
+) -> tuple[Fraction, Multiple, Multiple]:
+    """Σ α, f and G, for α = w · fractions on these rows."""
     m, q = c.features.shape
-    # The two classes weigh `share` times a whole number, which also carries the sign.
+    least = fractions.min(initial=1, where=fractions > 0), c.counts.min()
+    lowest = sum((math.frexp(value)[1] - 53) // BITS for value in least)
+    mass, flows, gradient = 0, np.zeros(m, object), np.zeros(q if c.diagonal else (q, q), object)
+    for k in blocks(len(rows), _block_size(c)):
+        digits, place = product(_weights(c, rows[k]), exact(fractions[k]), np.multiply)
+        mass += Exact(digits.sum(axis=1, keepdims=True, dtype=np.int64), place).integers(lowest)[0]
+        pairs, places = distinct(pairs_of(c, rows[k]))
+        if c.on_triplets:
+            sums = [np.bincount(places.ravel(), np.tile(digit, 2)) for digit in digits]
+            digits, place = carried(np.array(sums, dtype=np.int64), place)
+        nodes, flow, scatter = _scatter(c, x, pairs, Exact(digits * signs(c, pairs), place))
+        flows[nodes] += flow.integers(lowest)
+        gradient += scatter.integers(lowest + 2 * x.place)
+    unit = _weight_unit(c) * Fraction(2) ** (BITS * lowest)
+    return mass * unit, Multiple(flows, unit), Multiple(gradient + gradient.T, unit * x.unit**2 / 2)
+
+
+def _trace_terms(c: Certificate, points: Points) -> Iterator[Multiple]:
+    """The trace's part of C, if there is one."""
+    if c.trace:
+        powers = -2 * points.scales
+        diagonal = np.array([1 << int(power) for power in powers - powers.min()], dtype=object)
+        unit = Fraction(c.trace) * Fraction(2) ** int(powers.min())
+        yield Multiple(diagonal if c.diagonal else np.diag(diagonal), unit)
+
+
+def _pull_terms(c: Certificate, points: Points) -> Iterator[Multiple]:
+    """Terms that add up to the pull's part of C."""
+    targets = np.arange(len(c.targets) if c.pull else 0)
+    for k in blocks(len(targets), _block_size(c)):
+        scatter = _scatter(c, points.x, targets[k], exact(np.ones(len(targets[k]))))[2]
+        half = scatter.integers()
+        yield Multiple(half + half.T, Fraction(c.pull) * scatter.unit / 2)
+
+
+def _sum_of_squares(c: Certificate, parts: Iterable[tuple[Array, Exact]]) -> Fraction:
+    """Σ w_k v_k², over blocks of rows k with their values v_k."""
+    sums = (dot(product(_weights(c, rows), v, np.multiply), v) for rows, v in parts)
+    return sum(sums) * _weight_unit(c)
+
+
+def _weight_unit(c: Certificate) -> Fraction:
+    """The largest ratio of which the weights of both classes are whole multiples."""
+    return c.edge_weight / (c.edge_weight / c.non_edge_weight).numerator
+
+
+def _weights(c: Certificate, rows: Array) -> Exact:
+    """w_k in that unit."""
     edge, non_edge = (c.edge_weight / c.non_edge_weight).as_integer_ratio()
     shifts = range(0, max(edge, non_edge).bit_length(), BITS)
-    parts = [[-((non_edge >> s) % 2**BITS), (edge >> s) % 2**BITS] for s in shifts]
-    by_class, least = carried(np.array(parts), 0), fractions[fractions > 0].min(initial=1)
-    lowest = sum((math.frexp(value)[1] - 53) // BITS for value in (least, c.counts.min()))
-    share = c.edge_weight / edge * Fraction(2) ** (BITS * lowest)
+    parts = [[(non_edge >> s) % 2**BITS, (edge >> s) % 2**BITS] for s in shifts]
+    classes = np.ones(len(rows), dtype=int) if c.on_triplets else c.linked[rows].astype(int)
+    return product(carried(np.array(parts), 0).rows(classes), exact(c.counts[rows]), np.multiply)
 
-    total, flows, half = 0, np.zeros(m, object), np.zeros(q if c.diagonal else (q, q), object)
-    for block in blocks(len(pairs), MAX_TERMS if m * q < 2**22 else 2**21 // q):
-        k, touched = pairs[block], np.zeros(m, dtype=bool)
-        i, j, linked = c.i[k], c.j[k], c.linked[k].astype(np.int64)
-        weights = product(by_class.rows(linked), exact(c.counts[k]), np.multiply)
-        digits, place = signed = product(weights, exact(fractions[block]), np.multiply)
-        total += Exact(digits @ (2 * linked[:, None] - 1), place).integers(lowest)[0]
-        touched[i] = touched[j] = True
-        nodes, number = np.flatnonzero(touched), touched.cumsum() - 1
-        i, j, local = number.take(i), number.take(j), x.rows(nodes)
-        sums = np.array([_at_nodes(i, j, digit) for digit in digits], dtype=np.int64)
-        flows[nodes] += Exact(sums, place).integers(lowest)
-        image = product(signed, local, partial(_half_laplacian, i, j))
-        half += inner(local, image, c.diagonal).integers(lowest + 2 * x.place)
-    theta = exact(c.thresholds)
-    constant = Fraction(c.margin) * total - theta.integers().dot(flows) * theta.unit
-    return constant * share, flows, half + half.T, share * x.unit**2 / 2
+
+def _block_size(c: Certificate) -> int:
+    """Rows at a time: fewer where the digits of their nodes' features would fill the memory."""
+    m, q = c.features.shape
+    return ROWS_AT_A_TIME if m * q < 2**22 else min(ROWS_AT_A_TIME, 2**21 // q)
+
+
+def _scatter(c: Certificate, x: Exact, pairs: Array, a: Exact) -> tuple[Array, Exact, Exact]:
+    """The pairs' nodes, Σ a_p at each, and a matrix whose symmetric part is Σ a_p δ_p δ_pᵀ."""
+    i, j, touched = c.i[pairs], c.j[pairs], np.zeros(len(c.nodes), dtype=bool)
+    touched[i] = touched[j] = True
+    nodes, number = np.flatnonzero(touched), touched.cumsum() - 1
+    i, j, local = number.take(i), number.take(j), x.rows(nodes)
+    sums = np.array([_at_nodes(i, j, digit) for digit in a.digits], dtype=np.int64)
+    image = product(a, local, partial(_half_laplacian, i, j))
+    return nodes, Exact(sums, a.place), inner(local, image, c.diagonal)
 
 
 def _at_nodes(i: Array, j: Array, values: Array) -> Array:
@@ -129,60 +201,13 @@ def _at_nodes(i: Array, j: Array, values: Array) -> Array:
 
 
 def _half_laplacian(i: Array, j: Array, a: Array, digits: Array) -> Iterator[Array]:
-    """H x for each x in `digits`, where xᵀH x = Σ a_k (x_i x_iᵀ + x_j x_jᵀ − 2 x_j x_iᵀ).
+    """H x for each x in `digits`, where xᵀH x = Σ a_p (x_i x_iᵀ + x_j x_jᵀ − 2 x_j x_iᵀ).
 
-    The symmetric part of that is Σ a_k δ_k δ_kᵀ. An entry has at most 3 · 2^17 digit products.
+    The symmetric part of that is Σ a_p δ_p δ_pᵀ. An entry has at most 3 · 2^17 digit products.
     """
     nodes, entries = np.arange(j.max() + 1), np.append(-2 * a, _at_nodes(i, j, a))
     matrix = coo_array((entries, (np.append(j, nodes), np.append(i, nodes))))
     return (matrix @ x for x in digits)
-
-
-def _active_pairs(c: Certificate, points: Points) -> Array:
-    """The pairs with r_k > 0. Fixed-point bounds decide most, and exact distances the rest."""
-    m, q = c.features.shape
-    # Lengths are scaled by 2^p, so that θ and the margin are below 2^46 and far below CLIP².
-    p = (46 - math.frexp(max(c.thresholds.max(), c.margin, 1e-300))[1]) // 2
-    with np.errstate(over="ignore", under="ignore"):
-        theta = np.ldexp(c.thresholds, 2 * p).clip(min=-(2**52)).astype(np.int64)
-    margin = int(math.ldexp(c.margin, 2 * p))
-    factor = exact(c.factor, points.scales + p).transposed()
-
-    def image(x: Exact) -> Exact:
-        return product(factor, x, np.multiply if c.diagonal else lambda a, xs: xs @ a)
-
-    # y is within 1 of 2^p L x, except for nodes that are too far out for 54 bits.
-    y, far = np.zeros((m, q), dtype=np.int64), np.zeros(m, dtype=bool)
-    for rows in blocks(m, 2**15 // q + 99):
-        digits, lowest = image(points.x.part(rows))
-        for place, digit in enumerate(digits, lowest):
-            if place >= 3:
-                far[rows] |= digit.any(axis=1)
-            elif place >= 0:
-                y[rows] += digit.astype(np.int64) << BITS * place
-    # A clipped difference is off by at most 2, and clipping moves no D across its threshold.
-    slack = q * (4 * CLIP + 4) + 3
-    active, doubtful = np.empty((2, len(c.i)), dtype=bool)
-    for k in blocks(len(c.i), 2**16 // q):
-        i, j = c.i[k].astype(np.intp), c.j[k].astype(np.intp)
-        delta = (y.take(i, axis=0) - y.take(j, axis=0)).clip(-CLIP, CLIP)
-        excess = np.einsum("kc,kc->k", delta, delta) - theta.take(i) - theta.take(j)
-        residuals = margin + (2 * c.linked[k] - 1) * excess
-        active[k], doubtful[k] = (
-            residuals > 0,
-            (abs(residuals) <= slack) | far.take(i) | far.take(j),
-        )
-
-    close, limits = np.flatnonzero(doubtful), exact(np.append(c.thresholds, c.margin), 2 * p)
-    for block in blocks(len(close), 2**15 // q + 99):
-        pairs = close[block]
-        i, j, x = c.i[pairs], c.j[pairs], points.x
-        moved = image(carried(x.rows(i).digits - x.rows(j).digits, x.place)).transposed()
-        distances, signs = inner(moved, moved, diagonal=True), np.where(c.linked[pairs], 1, -1)
-        kinks = limits.rows(i).digits + limits.rows(j).digits - signs * limits.digits[:, -1:]
-        a, b = (distances.unit / limits.unit).as_integer_ratio()
-        active[pairs] = signs * (distances.integers() * a - Exact(kinks, 0).integers() * b) > 0
-    return np.flatnonzero(active)
 
 
 def _square(c: Certificate, factor: Array, shifts: Array | int = 0) -> Exact:

@@ -1,4 +1,4 @@
-"""The rank rule, which says on which columns a program with a full M and l2 = 0 is defined.
+"""The rank rule, which says on which columns a program with a full M and no penalty is defined.
 
     From left to right, drop a centred column when its distance from the span of those kept is at
     most 1e-9 of its length.
@@ -17,7 +17,8 @@ from flint import fmpz_mat
 
 from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.verifier.exact import Array, Exact, inner, is_semidefinite
-from graphmetric.verifier.reader import Certificate, require
+from graphmetric.verifier.reader import require
+from graphmetric.verifier.rows import Certificate
 
 LEEWAY = 2
 """Far more than rounding can move a distance that the writer did not compute exactly."""
@@ -25,7 +26,7 @@ LEEWAY = 2
 
 def check_columns(c: Certificate, x: Exact) -> dict[int, float]:
     """Raise unless the file follows the rule; return each dropped column's relative distance."""
-    if c.diagonal or c.l2:
+    if c.diagonal or c.l2 or c.trace:
         return {}
     m, q = c.features.shape
     gram = centred_gram(x)

@@ -6,17 +6,19 @@ import math
 import os
 import re
 from fractions import Fraction
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from graphmetric.errors import InputError, TooLargeError
+from graphmetric.verifier.rows import Certificate, list_pairs
 
-SIGNATURE, VERSION = b"graphmetric certificate ", b"1\n"
+SIGNATURE = b"graphmetric certificate "
 LIMITS = {
     "bytes": 2_000_000_000,
     "pairs": 50_000_000,
+    "triplets": 150_000_000,
+    "nodes of triplets": 2**21,
     "feature values": 20_000_000,
     "columns of a full M": 500,
     "columns": 2_000,
@@ -26,13 +28,17 @@ FIELDS = {
     **dict.fromkeys(["n_nodes", "n_features"], int),
     **dict.fromkeys(["edge_weight", "non_edge_weight"], str),
     **dict.fromkeys(["margin", "l2", "lower", "upper", "rtol"], float),
+    **dict.fromkeys(["squared", "learn_threshold"], bool),
+    **dict.fromkeys(["trace", "pull"], float),
 }
 ARRAYS = {
     **dict.fromkeys(["features", "counts", "factor", "thresholds", "multipliers", "lift"], "<f8"),
     **dict.fromkeys(["nodes", "pairs", "edges", "dropped", "support"], "<i4"),
+    **dict.fromkeys(["triplets", "targets", "classes"], "<i4"),
 }
+NEW_IN_VERSION_2 = ("squared", "learn_threshold", "trace", "pull", "triplets", "targets", "classes")
+"""Version 1 leaves these out. They are then false, 0 or empty."""
 WHOLE = "[1-9][0-9]{0,999}"
-Certificate = SimpleNamespace
 
 
 def require(condition: Any, fault: str) -> None:
@@ -45,8 +51,9 @@ def limit(amount: int, what: str) -> None:
         raise TooLargeError(f"{amount:,} {what} are past a certificate's limit of {LIMITS[what]:,}")
 
 
-def check_size(n_pairs: int, n_used_nodes: int, q: int, diagonal: bool) -> None:
+def check_size(n_pairs: int, n_triplets: int, n_used_nodes: int, q: int, diagonal: bool) -> None:
     limit(n_pairs, "pairs")
+    limit(n_triplets, "triplets")
     limit(n_used_nodes * q, "feature values")
     limit(q, "columns" if diagonal else "columns of a full M")
 
@@ -61,16 +68,19 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if not first.startswith(SIGNATURE):
         raise InputError(f"{path} is not a graphmetric certificate")
-    newer = re.fullmatch(rb"[0-9]+\n", first[len(SIGNATURE) :]) and first != SIGNATURE + VERSION
-    require(not newer, "its version is not 1: upgrade graphmetric to read it")
-    body, digest = memoryview(rest)[:-32], hashlib.sha256(SIGNATURE + VERSION + second)
+    version = first[len(SIGNATURE) :]
+    known = version in (b"1\n", b"2\n")
+    is_newer = not known and re.fullmatch(rb"[0-9]+\n", version)
+    require(not is_newer, "its version is not 1 or 2: upgrade graphmetric to read it")
+    body, digest = memoryview(rest)[:-32], hashlib.sha256(first + second)
     digest.update(body)
-    whole = first == SIGNATURE + VERSION and digest.digest() == rest[-32:]
+    whole = known and digest.digest() == rest[-32:]
     require(whole, "it is cut short or altered (its checksum differs)")
+    absent = NEW_IN_VERSION_2 if version == b"1\n" else ()
     try:
         header = json.loads(second)
-        fields = {name: header[name] for name in FIELDS}
-        lengths = {name: header["lengths"][name] for name in ARRAYS}
+        fields = {name: kind() if name in absent else header[name] for name, kind in FIELDS.items()}
+        lengths = {name: 0 if name in absent else header["lengths"][name] for name in ARRAYS}
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"invalid certificate: its header is unreadable ({error!r})") from error
     for name, kind in FIELDS.items():
@@ -92,54 +102,97 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
     return fields
 
 
+def formulation(fields: dict[str, Any]) -> str:
+    """What kind of program the fields state."""
+    if len(fields["targets"]):
+        return "all triplets"
+    if len(fields["triplets"]):
+        return "triplets"
+    sample = "all pairs" if fields["all_pairs"] else "pairs"
+    return f"matching on {sample}" if fields["node_thresholds"] else sample
+
+
 def interpret(fields: dict[str, Any]) -> Certificate:
-    """The fields, checked and shaped. Pair k joins rows i[k] < j[k] of the features."""
+    """The fields, checked and shaped, with the list of pairs that `rows` describes."""
     c = Certificate(**fields)
     m, q = len(c.nodes), c.n_features
-    n_pairs = m * (m - 1) // 2 if c.all_pairs else len(c.pairs) // 2
-    check_size(n_pairs, m, q, c.diagonal)
+    c.on_triplets = bool(len(c.triplets) or len(c.targets))
+    takes_all = c.all_pairs or len(c.targets) > 0
+    if c.on_triplets:
+        n_listed = 0 if takes_all else len(c.triplets) // 3
+        n_pairs = m * (m - 1) if takes_all else 2 * n_listed
+        has_threshold = c.node_thresholds or c.learn_threshold
+        require(not (has_threshold or c.all_pairs), "triplets have no thresholds, and no all_pairs")
+        require(c.edge_weight == c.non_edge_weight, "triplets have one weight, but two are given")
+        limit(m, "nodes of triplets")
+    else:
+        n_listed = 0 if takes_all else len(c.pairs) // 2
+        n_pairs = m * (m - 1) // 2 if takes_all else n_listed
+    check_size(n_pairs, 0, m, q, c.diagonal)
     require(n_pairs > 0 and q > 0, "it has no pairs or no features")
+    require(not (c.node_thresholds and c.learn_threshold), "it learns two kinds of threshold")
+    require(len(c.targets) or not c.pull, "it has a pull, but no targets")
     lengths = {
-        "nodes": c.n_nodes if c.all_pairs else m,
+        "nodes": c.n_nodes if takes_all else m,
         "features": m * q,
-        "pairs": 0 if c.all_pairs else 2 * n_pairs,
-        "counts": 0 if c.all_pairs else n_pairs,
+        "pairs": 0 if c.on_triplets else 2 * n_listed,
+        "edges": 0 if c.on_triplets else len(c.edges),
+        "triplets": 3 * n_listed if c.on_triplets else 0,
+        "targets": len(c.targets) // 2 * 2,
+        "classes": m if len(c.targets) else 0,
+        "counts": n_listed,
         "factor": q if c.diagonal else q * q,
-        "thresholds": m if c.node_thresholds else 0,
+        "thresholds": m if c.node_thresholds else int(c.learn_threshold),
         "multipliers": len(c.support),
         "lift": min(len(c.lift) // q, 4 * q) * q if c.l2 else 0,
-        "dropped": 0 if c.diagonal or c.l2 else len(c.dropped),
+        "dropped": 0 if c.diagonal or c.l2 or c.trace else len(c.dropped),
     }
     for name, length in lengths.items():
         require(len(fields[name]) == length, f"the length of {name} must be {length}")
-    for name, end in {
-        "nodes": c.n_nodes,
-        "edges": n_pairs,
-        "support": n_pairs,
-        "dropped": q,
-    }.items():
+    for name, end in {"nodes": c.n_nodes, "edges": n_pairs, "dropped": q}.items():
         require(_ascends(fields[name], end), f"{name} has an entry repeated, unsorted or unknown")
-    require((c.counts > 0).all(), "a pair's count is not above 0")
-    require(((c.multipliers >= 0) & (c.multipliers <= 1)).all(), "a multiplier is outside [0, 1]")
-
-    if c.all_pairs:
-        rows = np.arange(m, dtype=np.int32)
-        c.i, c.j = np.concatenate([rows[:j] for j in range(m)]), rows.repeat(rows)
-        c.counts = np.broadcast_to(1.0, n_pairs)
+    c.pairs, c.targets = c.pairs.reshape(-1, 2), c.targets.reshape(-1, 2)
+    c.triplets = c.triplets.reshape(-1, 3)
+    _check_lists(c)
+    list_pairs(c)
+    require(c.n_rows > 0, "it has no triplets")
+    limit(c.n_rows if c.on_triplets else 0, "triplets")
+    require(_ascends(c.support, c.n_rows), "support has an entry repeated, unsorted or unknown")
+    require((c.counts > 0).all(), "a row's count is not above 0")
+    if c.squared:
+        require((c.multipliers >= 0).all(), "a multiplier is below 0")
     else:
-        c.i, c.j = c.pairs[0::2], c.pairs[1::2]
-        require(((c.i >= 0) & (c.i < c.j) & (c.j < m)).all(), "a pair is not 0 <= i < j < nodes")
-        require(_ascends(c.j.astype(np.int64) * m + c.i, m * m), "pairs are repeated or unsorted")
-        require(np.bincount(c.pairs, minlength=m).all(), "a listed node occurs in no pair")
-    c.linked = np.zeros(n_pairs, dtype=bool)
-    c.linked[c.edges] = True
+        inside = (c.multipliers >= 0) & (c.multipliers <= 1)
+        require(inside.all(), "a multiplier is outside [0, 1]")
+
+    c.counts = np.broadcast_to(1.0, c.n_rows) if takes_all else c.counts
     c.edge_weight, c.non_edge_weight = Fraction(c.edge_weight), Fraction(c.non_edge_weight)
     c.features = c.features.reshape(m, q)
-    c.thresholds = c.thresholds if c.node_thresholds else np.full(m, 0.5)
+    if not c.node_thresholds:
+        threshold = c.thresholds[0] if c.learn_threshold else 0.0 if c.on_triplets else 1.0
+        c.thresholds = np.full(m, threshold / 2)
     c.kept = np.setdiff1d(np.arange(q), c.dropped)
     c.factor, c.lift = c.factor if c.diagonal else c.factor.reshape(q, q), c.lift.reshape(-1, q)
     require(not c.factor[..., c.dropped].any(), "the factor uses a dropped column")
     return c
+
+
+def _check_lists(c: Certificate) -> None:
+    """Listed pairs, triplets and targets name different known nodes, in order, and once."""
+    m, (i, j) = len(c.nodes), c.pairs.T
+    require(((i >= 0) & (i < j) & (j < m)).all(), "a pair is not 0 <= i < j < nodes")
+    require(_ascends(j.astype(np.int64) * m + i, m * m), "pairs are repeated or unsorted")
+    for name, rows in {"triplets": c.triplets, "targets": c.targets}.items():
+        is_valid = (rows >= 0) & (rows < m) & (rows != np.roll(rows, 1, axis=1))
+        require(is_valid.all(), f"a row of {name} repeats a node, or names an unknown one")
+        if len(rows):
+            ranks = rows @ m ** np.arange(rows.shape[1], dtype=np.int64)[::-1]
+            require(_ascends(ranks, m**3), f"{name} are repeated or unsorted")
+    require(((c.classes >= 0) & (c.classes < m)).all(), "a class is not from 0 to nodes - 1")
+    for name, rows in {"pair": c.pairs, "triplet": c.triplets}.items():
+        if len(rows):
+            is_used = np.bincount(rows.ravel(), minlength=m)
+            require(is_used.all(), f"a listed node occurs in no {name}")
 
 
 def _ascends(values: Any, end: int) -> bool:

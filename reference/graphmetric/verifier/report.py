@@ -11,9 +11,11 @@ from typing import Any
 from graphmetric.errors import InputError
 from graphmetric.limits import RTOL
 from graphmetric.verifier.exact import rounded
-from graphmetric.verifier.proof import as_points, loss_and_penalty, lower_bound, negligible_loss
+from graphmetric.verifier.proof import loss_and_penalty, lower_bound, negligible_loss
 from graphmetric.verifier.rank import check_columns
-from graphmetric.verifier.reader import Certificate, interpret, read_fields
+from graphmetric.verifier.reader import interpret, read_fields
+from graphmetric.verifier.residuals import as_points
+from graphmetric.verifier.rows import Certificate
 from graphmetric.verifier.statement import difference, fingerprint, state
 
 
@@ -165,13 +167,32 @@ def verify(
 
 
 def _name(c: Certificate) -> str:
-    sample = "complete ERM" if c.all_pairs else "incomplete ERM"
+    if c.on_triplets:
+        program, noun, rows = "triplet ERM", "triplet", f"{c.n_rows:,} triplets"
+        weights = f"weight {_ratio(c.edge_weight)} for a triplet"
+        if len(c.targets):
+            n_classes = len(set(c.classes.tolist()))
+            program = "SPML" if n_classes == c.n_nodes else f"LMNN with {n_classes:,} classes"
+            rows = f"all {rows} ({len(c.targets):,} targets)"
+    else:
+        sample = "complete ERM" if c.all_pairs else "incomplete ERM"
+        program, noun = "max-margin b-matching" if c.node_thresholds else sample, "pair"
+        rows = f"{c.n_rows:,} pairs ({len(c.edges):,} edges)"
+        weights = (
+            f"weight {_ratio(c.edge_weight)} for an edge and "
+            f"{_ratio(c.non_edge_weight)} for a non-edge"
+        )
+    variants = {
+        f"trace {c.trace:g}, ": c.trace,
+        f"pull {c.pull:g}, ": c.pull,
+        "squared hinge, ": c.squared,
+        "learned threshold, ": c.learn_threshold,
+    }
     return (
-        f"{'max-margin b-matching' if c.node_thresholds else sample} on {c.n_nodes:,} nodes, "
-        f"{c.n_features} features and {len(c.i):,} pairs ({len(c.edges):,} edges); "
+        f"{program} on {c.n_nodes:,} nodes, {c.n_features} features and {rows}; "
         f"{'diagonal' if c.diagonal else 'full'} M, margin {c.margin:g}, l2 {c.l2:g}, "
-        f"weight {_ratio(c.edge_weight)} for an edge and {_ratio(c.non_edge_weight)} for a non-edge"
-        f"{'' if (c.counts == 1).all() else ', times the count of the pair'}"
+        f"{''.join(words for words, applies in variants.items() if applies)}{weights}"
+        f"{'' if (c.counts == 1).all() else f', times the count of the {noun}'}"
     )
 
 
