@@ -45,7 +45,10 @@ nav:
       - api/estimator.md
       - api/networks.md
 
-exclude_docs: /hooks/
+exclude_docs: |
+  /hooks/
+  /figures/*.md
+  /figures/*/
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -77,5 +80,8 @@ markdown_extensions:
   - md_in_html
   - pymdownx.arithmatex: {generic: true}
   - pymdownx.highlight
+  - pymdownx.snippets:
+      base_path: !relative $config_dir
+      check_paths: true
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}

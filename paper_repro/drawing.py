@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -26,8 +28,6 @@ EDGE_KINDS: dict[str, dict[str, Any]] = {
 
 def save(draw: Callable[[], Figure], stem: Path) -> None:
     """Draw in the project's style, and write a PNG and a PDF."""
-    import matplotlib
-
     with style.style(), matplotlib.rc_context(PRINT):
         figure = draw()
         for ending in (".png", ".pdf"):
@@ -73,20 +73,28 @@ def log_axes(ax: Axes, ticks: Any = None) -> None:
 
 
 def draw_network(
-    ax: Axes, points: ArrayLike, true_edges: Any, predicted_edges: Any, node_size: float = 12
+    ax: Axes,
+    points: ArrayLike,
+    true_edges: Any,
+    predicted_edges: Any,
+    node_size: float = 12,
+    thickness: float = 1,
 ) -> None:
     """Nodes at their points, with the edges that were found, missed and falsely predicted."""
     points = np.asarray(points)
     true, predicted = ({(i, j) for i, j in edges} for edges in (true_edges, predicted_edges))
     groups = (true & predicted, true - predicted, predicted - true)
     for edges, look in zip(groups, EDGE_KINDS.values(), strict=True):
-        ax.add_collection(LineCollection([points[list(edge)] for edge in sorted(edges)], **look))
+        lines = LineCollection([points[list(edge)] for edge in sorted(edges)], **look)
+        lines.set_linewidth(thickness * look["linewidth"])
+        ax.add_collection(lines)
     ax.scatter(points[:, 0], points[:, 1], s=node_size, color=style.INK, linewidths=0, zorder=3)
     ax.set_aspect("equal", adjustable="datalim")
 
 
-def edge_legend(figure: Any) -> None:
-    handles = [Line2D([], [], label=kind, **look) for kind, look in EDGE_KINDS.items()]
+def edge_legend(figure: Any, *others: Artist) -> None:
+    """Above the figure: the kinds of edge, and any other labelled lines."""
+    handles = [*(Line2D([], [], label=kind, **look) for kind, look in EDGE_KINDS.items()), *others]
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
 
 

@@ -1,6 +1,6 @@
 """What an experiment concludes, and the statistics that it is stated in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,23 +18,40 @@ SLOPE_TOLERANCE = 0.15
 """Room for log factors and small n in a fitted slope, which still tells −1 from −½."""
 
 
+OURS = "our own"
+"""The source of an expectation that neither the paper nor the slides state."""
+
+
 @dataclass(frozen=True)
 class Finding:
-    """A claim, the source's value, ours with its spread, and whether the claim holds."""
+    """What is measured, our result, what is expected and by whom, and whether that holds."""
 
-    claim: str
+    measure: str
+    result: str
+    expected: str
     source: str
-    ours: str
     holds: bool
 
 
-def findings_table(findings: Iterable[Finding]) -> str:
-    """The findings as a Markdown table."""
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def findings_table(findings: Iterable[Finding], compared: bool) -> str:
+    """The findings in Markdown. Unless `compared`, it leaves out what was expected."""
+    header = ["Measure", "Result", "Expected", "Source", "Holds"]
     rows = [
-        f"| {found.claim} | {found.source} | {found.ours} | {'yes' if found.holds else '**no**'} |"
+        [
+            found.measure,
+            found.result,
+            found.expected,
+            found.source,
+            "yes" if found.holds else "**no**",
+        ]
         for found in findings
     ]
-    return "\n".join(["| Claim | Source | Ours | Holds |", "|---|---|---|---|", *rows])
+    width = len(header) if compared else 2
+    return markdown_table(header[:width], [row[:width] for row in rows])
 
 
 def standard_error(values: ArrayLike, axis: int = 0) -> Floats:

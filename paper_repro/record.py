@@ -2,6 +2,7 @@
 
 import json
 import platform
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from graphmetric.errors import InputError
+from graphmetric import InputError
 from graphmetric.files.atomic import atomic_path
 
 FORMAT = 1
@@ -30,6 +31,7 @@ class ExperimentRecord:
     """Everything that a figure is drawn from.
 
     Attributes:
+        changed: The settings that differ from those of the mode.
         steps: For each step function, by name, a row for each call.
     """
 
@@ -37,6 +39,7 @@ class ExperimentRecord:
     mode: str
     seed: int
     settings: dict[str, Any]
+    changed: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=installed_versions)
     steps: dict[str, list[Row]] = field(default_factory=dict)
 
@@ -102,7 +105,8 @@ class ExperimentRun:
     def each(self, step: Callable[..., Row], cases: Iterable[Row], **shared: Any) -> list[Row]:
         """Call `step(**case, **shared)` for each case, with a progress bar."""
         label = f"{self.record.experiment}: {step.__name__.replace('_', ' ')}"
-        bar = tqdm(list(cases), label, unit="step", leave=False, disable=self._file is None)
+        hidden = self._file is None or not sys.stderr.isatty()
+        bar = tqdm(list(cases), label, unit="step", leave=False, disable=hidden)
         return [self.once(step, **case, **shared) for case in bar]
 
     def once(self, step: Callable[..., Row], **arguments: Any) -> Row:

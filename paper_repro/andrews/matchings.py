@@ -7,9 +7,9 @@ import graphmetric as gm
 from paper_repro.drawing import draw_network, panels
 from paper_repro.findings import Finding
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import Setting
 
-SMALL = {"n": 20}
-FULL = {"n": 40}
+SETTINGS = {"n": Setting("points, an even number", 20, 40, low=6, high=2_000, even=True)}
 
 
 def measure(run: ExperimentRun, n: int) -> None:
@@ -46,9 +46,10 @@ def findings(record: ExperimentRecord) -> list[Finding]:
     proved = sum(row["optimal"] for row in rows)
     return [
         Finding(
-            "Every node of a b-matching has degree b",
-            "pictures for b = 1 to 4",
-            f"{regular} of {len(rows)} are regular, and {proved} are proved shortest",
+            "Networks in which every node has degree b",
+            f"{regular} of {len(rows)}; {proved} are proved shortest",
+            "all",
+            "the slides' definition",
             regular == proved == len(rows),
         )
     ]

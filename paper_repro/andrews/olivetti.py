@@ -7,9 +7,9 @@ people, and all pairs among the other 10 people.
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.preprocessing import normalize
 
 import graphmetric as gm
-from graphmetric.data.pairs import all_pairs
 from graphmetric.datasets import load_olivetti
 from paper_repro.andrews import comparison
 from paper_repro.andrews import faces as protocol
@@ -18,11 +18,23 @@ from paper_repro.andrews.faces import N_PEOPLE, N_TEST_PEOPLE, B
 from paper_repro.drawing import WIDTH, draw_network, edge_legend
 from paper_repro.findings import Finding
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import TINY, Setting
 
-SMALL = {"splits": 1, "l2": 30.0, "grid": [30.0], "rtol": 1e-2}
-FULL = {"splits": 10, "l2": 30.0, "grid": list(protocol.L2_GRID), "rtol": 1e-6}
+SETTINGS = {
+    "splits": Setting("splits into training and test people", 1, 10),
+    "l2": Setting("the weight of the penalty, for held-out pairs", 30.0, 30.0, float, TINY),
+    "grid": Setting(
+        "the weights that validation tries, for held-out people",
+        [30.0],
+        list(protocol.L2_GRID),
+        float,
+        TINY,
+        fewest=1,
+    ),
+    "rtol": Setting("the relative gap at which a solve stops", 1e-2, 1e-6, float, TINY, 0.5),
+}
 
-SETTINGS = {"held_out_pairs": "Held-out pairs", "held_out_people": "Held-out people"}
+TASKS = {"held_out_pairs": "Held-out pairs", "held_out_people": "Held-out people"}
 FACES_SHOWN = 10
 
 
@@ -61,7 +73,7 @@ def held_out_people(grid: list[float], rtol: float, split: int, seed: int) -> Ro
     trial = protocol.trial(*load_olivetti(), split, rng, grid=tuple(grid), rtol=rtol)
     graph, solution = trial.split.test, trial.solution
     row, networks = comparison.compare(
-        graph, solution, lambda D: gm.b_matching(D, B).edges, all_pairs(graph.n_nodes)
+        graph, solution, lambda D: gm.b_matching(D, B).edges, gm.all_pairs(graph.n_nodes)
     )
     row["l2"] = solution.problem.l2
     if split:
@@ -69,7 +81,7 @@ def held_out_people(grid: list[float], rtol: float, split: int, seed: int) -> Ro
     # With L = USVᵀ, √Q = VSVᵀ. The components take its rows back to pixels.
     _, stretches, axes = np.linalg.svd(solution.factor)
     faces = (axes.T * stretches @ axes)[:FACES_SHOWN] @ trial.split.components
-    levels = np.rint(127 * faces / np.abs(faces).max(axis=1, keepdims=True)).astype(int)
+    levels = np.rint(127 * normalize(faces, "max")).astype(int)
     return row | _pictures(graph, networks) | {"faces": levels}
 
 
@@ -78,7 +90,7 @@ def draw(record: ExperimentRecord) -> Figure:
     bands = figure.add_gridspec(3, 1, height_ratios=[4.5, 4.4, 1.4])
     networks, curves, faces = (figure.add_subfigure(bands[row]) for row in range(3))
     grid = networks.subplots(2, 2, height_ratios=[1.3, 1])
-    for axes, ax, (step, name) in zip(grid, curves.subplots(1, 2), SETTINGS.items(), strict=True):
+    for axes, ax, (step, name) in zip(grid, curves.subplots(1, 2), TASKS.items(), strict=True):
         rows = record.rows(step)
         _draw_people(axes[0], rows[0], "before", f"{name}: Euclidean b-matching")
         _draw_people(axes[1], rows[0], "after", f"{name}: learned b-matching")
@@ -97,9 +109,8 @@ def _draw_people(ax: Axes, row: Row, key: str, title: str) -> None:
     person, image = np.divmod(np.arange(np.max(row["edges"]) + 1), B + 1)
     columns = 8 if person[-1] >= N_TEST_PEOPLE else 5
     places = person % columns - 1j * (person // columns) + 0.36 * np.exp(2j * np.pi * image / 10)
-    draw_network(ax, np.column_stack([places.real, places.imag]), row["edges"], row[key], 4)
-    for lines in ax.collections[:3]:
-        lines.set_linewidth(0.5)
+    points = np.column_stack([places.real, places.imag])
+    draw_network(ax, points, row["edges"], row[key], node_size=4, thickness=0.5)
     ax.set_axis_off()
     ax.set_title(title)
 
@@ -107,6 +118,6 @@ def _draw_people(ax: Axes, row: Row, key: str, title: str) -> None:
 def findings(record: ExperimentRecord) -> list[Finding]:
     return [
         found
-        for step, name in SETTINGS.items()
-        for found in comparison.recall_findings(record.rows(step), f"Faces, {name.lower()}")
+        for step, name in TASKS.items()
+        for found in comparison.recall_findings(record.rows(step), f"{name}: recall")
     ]

@@ -12,12 +12,16 @@ import graphmetric as gm
 from paper_repro.andrews import comparison
 from paper_repro.andrews.comparison import EUCLIDEAN_MATCHED, LEARNED_MATCHED
 from paper_repro.drawing import draw_matrix, draw_network, edge_legend, panels
-from paper_repro.findings import Finding, mean_and_spread
+from paper_repro.findings import OURS, Finding, mean_and_spread
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import TINY, Setting
 from paper_repro.solving import solve
 
-SMALL = {"n": 100, "l2": 1e-3, "draws": 2}
-FULL = {"n": 300, "l2": 1e-3, "draws": 10}
+SETTINGS = {
+    "n": Setting("nodes, an even number", 300, 300, low=40, high=2_000, even=True),
+    "l2": Setting("the weight of the penalty", 1e-3, 1e-3, float, TINY),
+    "draws": Setting("networks", 3, 10),
+}
 
 ANGLE, STRETCH = np.pi / 6, 5
 HIDDEN_FACTOR = np.diag([STRETCH, 1]) @ np.array(
@@ -74,15 +78,16 @@ def draw(record: ExperimentRecord) -> Figure:
 
 def findings(record: ExperimentRecord) -> list[Finding]:
     def unit(matrix: np.ndarray) -> np.ndarray:
-        return matrix / np.linalg.norm(matrix)
+        return matrix / (np.linalg.norm(matrix) or 1)  # a large penalty gives Q = 0
 
     hidden = unit(HIDDEN_FACTOR.T @ HIDDEN_FACTOR)
     errors = [np.linalg.norm(unit(Q) - hidden) for Q in record.column("one_draw", "metric")]
     before = np.linalg.norm(unit(np.eye(2)) - hidden)
     recovered = Finding(
-        "Toy: learning nears the hidden metric; distance between the matrices at unit norm",
-        "a picture of Q",
-        f"{mean_and_spread(errors, 2)}, from {before:.2f} for the Euclidean metric",
+        "Distance from the hidden metric at unit norm, learned against Euclidean",
+        f"{mean_and_spread(errors, 2)} against {before:.2f}",
+        "lower",
+        OURS,
         bool(max(errors) < before),
     )
-    return [*comparison.recall_findings(record.rows("one_draw"), "Toy"), recovered]
+    return [*comparison.recall_findings(record.rows("one_draw")), recovered]

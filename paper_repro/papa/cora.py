@@ -16,14 +16,19 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 import graphmetric as gm
-from graphmetric.data.pairs import all_pairs
 from graphmetric.datasets import load_cora
 from paper_repro.drawing import band, panels
-from paper_repro.findings import Finding, mean_and_spread
+from paper_repro.findings import OURS, Finding, mean_and_spread
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import Setting
 
-SMALL = {"q": 10, "splits": 1, "budgets": [10_000, 300_000]}
-FULL = {"q": 20, "splits": 3, "budgets": [10_000, 30_000, 100_000, 300_000, 1_000_000]}
+SETTINGS = {
+    "q": Setting("singular vectors of the words", 10, 20, low=2, high=1000),
+    "splits": Setting("splits into training and test nodes", 1, 3),
+    "budgets": Setting(
+        "pairs B", [10_000, 60_000, 300_000], [10_000, 30_000, 100_000, 300_000, 1_000_000]
+    ),
+}
 
 HELD_OUT = 0.2
 RTOL = 1e-3
@@ -46,7 +51,7 @@ def _split(q: int, seed: tuple[int, ...]) -> tuple[gm.Graph, gm.Graph, np.ndarra
     words = TfidfTransformer().fit(cora.features[~held]).transform(cora.features)
     reduction = TruncatedSVD(q, random_state=int(rng.integers(2**31))).fit(words[~held])
     graph = gm.Graph(normalize(reduction.transform(words)), cora.edges)
-    pairs = all_pairs(cora.n_nodes)
+    pairs = gm.all_pairs(cora.n_nodes)
     return graph, graph.subgraph(np.flatnonzero(~held)), pairs[held[pairs].any(axis=1)]
 
 
@@ -109,7 +114,7 @@ def draw(record: ExperimentRecord) -> Figure:
     axes[1].axhline(0.5, color="k", linestyle=":", linewidth=1)
     axes[2].axhline(cosine, color="k", linestyle="--", linewidth=1, label="cosine similarity")
     axes[0].set_yscale("log")
-    axes[3].set_yscale("log")
+    axes[3].set_ylim(bottom=0)
     figure.legend(loc="outside lower center", ncols=4)
     figure.suptitle("Cora: mean and range over splits", fontsize=11)
     return figure
@@ -117,29 +122,29 @@ def draw(record: ExperimentRecord) -> Figure:
 
 def findings(record: ExperimentRecord) -> list[Finding]:
     few, *_, many = record.settings["budgets"]
-    errors, seconds, auc = (
-        by_budget(record, key, BALANCED) for key in ("balanced_error", "cpu_seconds", "auc")
-    )
+    errors, auc = (by_budget(record, key, BALANCED) for key in ("balanced_error", "auc"))
     plain = by_budget(record, "error", PLAIN)[-1]
     empty, cosine = record.columns("baselines", "no_edges_error", "cosine_auc")
     return [
         Finding(
-            f"More pairs buy accuracy: balanced error from B = {few:,} to {many:,}",
-            "not in the main text",
-            f"{mean_and_spread(errors[0])} in {seconds[0].mean():.1f} s, to "
-            f"{mean_and_spread(errors[-1])} in {seconds[-1].mean():.1f} s",
+            f"Balanced error of the balanced program, at B = {many:,} against {few:,}",
+            f"{mean_and_spread(errors[-1])} against {mean_and_spread(errors[0])}",
+            "lower",
+            OURS,
             bool(errors[-1].mean() < errors[0].mean()),
         ),
         Finding(
-            "The balanced program ranks pairs better than cosine similarity: AUC",
-            "not claimed",
+            "Its AUC against that of cosine similarity",
             f"{mean_and_spread(auc[-1])} against {mean_and_spread(cosine)}",
+            "higher",
+            OURS,
             bool(auc[-1].mean() > cosine.mean()),
         ),
         Finding(
-            "The paper's unweighted program errs less than predicting no edges",
-            "not claimed",
+            "Error of the unweighted program against predicting no edges",
             f"{mean_and_spread(plain, 4)} against {mean_and_spread(empty, 4)}",
+            "lower",
+            OURS,
             bool(plain.mean() < empty.mean()),
         ),
     ]

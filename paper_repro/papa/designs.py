@@ -1,24 +1,37 @@
 """Sections 4 and 6: the sampling designs side by side, at the same expected number of pairs."""
 
+from math import comb
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import panels
-from paper_repro.findings import STANDARD_ERRORS, Z_95, Finding
-from paper_repro.papa.sampling_study import DESIGNS, NODES, PAIRS, estimates, learned_errors
+from paper_repro.findings import OURS, STANDARD_ERRORS, Z_95, Finding
+from paper_repro.papa.sampling_study import (
+    DESIGNS,
+    MAX_NODES,
+    NODES,
+    PAIRS,
+    estimates,
+    learned_errors,
+)
 from paper_repro.record import ExperimentRecord, ExperimentRun
+from paper_repro.settings import Setting
 
-SMALL = {"n": 120, "q": 3, "samples": 150, "solves": 4}
-FULL = {"n": 400, "q": 5, "samples": 1000, "solves": 60}
+SETTINGS = {
+    "n": Setting("nodes", 120, 400, low=20, high=MAX_NODES),
+    "q": Setting("features", 3, 5, low=2),
+    "samples": Setting("estimates of a risk for each design", 150, 1000, low=10),
+    "solves": Setting("rules learned for each design", 12, 60),
+}
 
 UNIFORM = [PAIRS, "without replacement", "Bernoulli"]
 
 
 def budgets(n: int) -> tuple[int, int]:
     """What data splitting uses, and half of all pairs."""
-    return n // 2, count_pairs(n) // 2
+    return n // 2, comb(n, 2) // 2
 
 
 def measure(run: ExperimentRun, n: int, q: int, samples: int, solves: int) -> None:
@@ -73,22 +86,25 @@ def findings(record: ExperimentRecord) -> list[Finding]:
     uniform = [medians[design] for design in UNIFORM]
     return [
         Finding(
-            "Every design estimates the complete risk without bias",
-            "no bias (section 4)",
+            "Bias of every design's estimate of the complete risk",
             f"within {scores.max():.1f} standard errors of 0, in {len(scores)} cases",
+            "none",
+            "section 4 with replacement; our own for the others",
             bool(scores.max() < STANDARD_ERRORS),
         ),
         Finding(
             "Variance without replacement over with, at half of all pairs",
-            "0.50 (finite-population correction)",
             f"{ratio:.2f} ± {Z_95 * ratio * np.sqrt(4 / trials[0]):.2f}",
+            "0.50, the finite-population correction",
+            OURS,
             bool(abs(np.log(ratio / 0.5)) < STANDARD_ERRORS * np.sqrt(4 / trials[0])),
         ),
         Finding(
-            "The results extend to Bernoulli sampling and sampling without replacement",
-            "section 4",
-            f"median test errors {', '.join(f'{value:.3f}' for value in uniform[1:])} against "
+            "Median test error without replacement, and with Bernoulli sampling",
+            f"{' and '.join(f'{value:.3f}' for value in uniform[1:])} against "
             f"{uniform[0]:.3f} with replacement and {medians[NODES]:.3f} for nodes",
+            "much as with replacement",
+            "section 4 says that its results extend",
             bool(max(uniform) < 1.5 * min(uniform)),
         ),
     ]

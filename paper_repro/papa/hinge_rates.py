@@ -5,6 +5,7 @@ the solver's proved lower bound on that sample stands in for the least risk.
 """
 
 from functools import lru_cache
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import graphmetric as gm
-from graphmetric.data.pairs import count_pairs
 from paper_repro.drawing import log_axes, panels, quartile_band
-from paper_repro.findings import SLOPE_TOLERANCE, Finding, log_slope, median_and_range, signed
+from paper_repro.findings import OURS, SLOPE_TOLERANCE, Finding, log_slope, median_and_range, signed
 from paper_repro.papa.methods import COMPLETE, METHODS, SPLITTING, method_sample
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import Setting
 from paper_repro.solving import solve
 
-MODEL = {"q": 3, "noise": 0.05}
-SMALL = {"sizes": [32, 128], "budgets": [100, 10_000], "trials": 5, "test_pairs": 30_000} | MODEL
-FULL = {
-    "sizes": [16, 32, 64, 128, 256],
-    "budgets": [100, 300, 1000, 3000, 10_000, 30_000],
-    "trials": 40,
-    "test_pairs": 400_000,
-} | MODEL
+SETTINGS = {
+    "sizes": Setting("nodes n", [32, 64, 128], [16, 32, 64, 128, 256], low=4, high=5_000),
+    "budgets": Setting("pairs B", [100, 1000, 10_000], [100, 300, 1000, 3000, 10_000, 30_000]),
+    "trials": Setting("graphs at each point", 9, 40),
+    "test_pairs": Setting("pairs that stand in for the population", 30_000, 400_000, low=1000),
+    "q": Setting("features", 3, 3),
+    "noise": Setting("the probability p that a label is flipped", 0.05, 0.05, float, 0, 0.5),
+}
 
 LARGE_GRAPH = 10_000
 """Enough nodes that the error of sampling them is small beside that of sampling B pairs."""
@@ -47,23 +48,19 @@ def measure(
 
 
 @lru_cache(maxsize=2)
-def _population(q: int, noise: float, test_pairs: int, seed: int, margin: float) -> tuple:
-    """A test graph, and the program on so many pairs of it that few share a node."""
+def _population(
+    q: int, noise: float, test_pairs: int, seed: int, margin: float
+) -> tuple[gm.ImplicitGraph, gm.PairSample, gm.Problem]:
+    """A test graph, pairs of it of which few share a node, and the program on those pairs."""
     graph = gm.synthetic_graph(test_pairs, q, noise=noise, seed=[seed, 0])
-    return graph, gm.incomplete_erm(graph, test_pairs, seed=[seed, 1], margin=margin)
-
-
-def _scores(problem: gm.Problem, metric: np.ndarray) -> tuple[float, float]:
-    """The hinge risk and the 0-1 error."""
-    pairs = problem.pairs.listed()
-    wrong = gm.predict_edges(problem.features, metric, pairs.nodes) != pairs.linked
-    return problem.objective(metric), float(np.average(wrong, weights=pairs.counts))
+    pairs = gm.sample_pairs(graph, test_pairs, seed=[seed, 1])
+    return graph, pairs, gm.incomplete_erm(graph, pairs=pairs, margin=margin)
 
 
 def least_risk(**population: Any) -> Row:
-    _, problem = _population(**population)
+    graph, pairs, problem = _population(**population)
     solution = solve(problem)
-    error = _scores(problem, solution.metric)[1]
+    error = gm.reconstruction_risk(graph, solution.metric, pairs)
     return {"lower": solution.lower, "upper": solution.upper, "error": error}
 
 
@@ -82,7 +79,7 @@ def against_budget(n: int, B: int, trials: int, **population: Any) -> Row:
 
 
 def _repeat(n: int, choose: Any, trials: int, stream: list[int], population: Row) -> Row:
-    test_graph, test_problem = _population(**population)
+    test_graph, test_pairs, test_problem = _population(**population)
     model, margin = test_graph.model, population["margin"]
 
     def learn(_: int, rng: np.random.Generator) -> gm.Solution:
@@ -90,8 +87,12 @@ def _repeat(n: int, choose: Any, trials: int, stream: list[int], population: Row
         return solve(gm.incomplete_erm(graph, pairs=choose(graph, rng), margin=margin))
 
     solutions = gm.run_trials(learn, trials, seed=[population["seed"], *stream])
-    hinge, error = np.transpose([_scores(test_problem, found.metric) for found in solutions])
-    return {"hinge": hinge, "error": error, "certified": [found.certified for found in solutions]}
+    metrics = [found.metric for found in solutions]
+    return {
+        "hinge": np.array([test_problem.objective(M) for M in metrics]),
+        "error": np.array([gm.reconstruction_risk(test_graph, M, test_pairs) for M in metrics]),
+        "certified": [found.certified for found in solutions],
+    }
 
 
 def excess_hinge(record: ExperimentRecord, step: str, **wanted: Any) -> np.ndarray:
@@ -120,10 +121,10 @@ def draw(record: ExperimentRecord) -> Figure:
     for ax, against_nodes in zip(axes, [True, True, False, False], strict=True):
         log_axes(ax, sizes if against_nodes else None)
         ax.set_xlabel("nodes n" if against_nodes else f"pairs B, among {LARGE_GRAPH:,} nodes")
-    for ax in axes[::2]:
+    for ax, x in zip(axes[::2], (sizes, budgets), strict=True):
         ax.set_ylabel("excess hinge risk (median, quartiles)")
         ax.set_ylim(top=ax.get_ylim()[1] * 4)
-        ax.legend(title="slope over the last three", loc="upper right")
+        ax.legend(title=f"slope over the last {len(x[-3:])} points", loc="upper right")
     for ax in axes[1::2]:
         _mark_limits(ax, record)
     return figure
@@ -133,7 +134,8 @@ def _mark_limits(ax: Axes, record: ExperimentRecord) -> None:
     limit = record.row("least_risk", margin=0.0)["error"]
     ax.axhline(limit, color="k", linestyle="--", linewidth=1, label="the paper's program, n → ∞")
     ax.axhline(record.settings["noise"], color="k", linestyle=":", linewidth=1, label="Bayes risk")
-    ax.set(yscale="linear", ylim=(0, 0.33), ylabel="0-1 error (median, quartiles)")
+    ax.set(yscale="linear", ylabel="0-1 error (median, quartiles)")
+    ax.set_ylim(0, 1.2 * ax.dataLim.ymax)  # room for the legend
     ax.legend(loc="upper right")
 
 
@@ -147,24 +149,27 @@ def findings(record: ExperimentRecord) -> list[Finding]:
     bayes = record.settings["noise"]
     return [
         Finding(
-            "The fast rate extends to the hinge: slope of complete ERM's excess hinge risk",
-            "−1.00 or steeper (Remark 2)",
+            "Slope of the excess hinge risk, complete",
             f"{signed(late_slope(sizes, complete))}; data splitting has "
             f"{signed(late_slope(sizes, split))}, and "
             f"{np.median(split[-1]) / np.median(complete[-1]):.0f} times the risk",
+            "−1.00 or steeper",
+            "Theorem 1 with Remark 2",
             late_slope(sizes, complete) <= -1 + SLOPE_TOLERANCE,
         ),
         Finding(
-            f"With noise, {budgets[-1]:,} sampled pairs beat all {count_pairs(sizes[-1]):,} pairs "
-            f"of {sizes[-1]} nodes: excess hinge risk × 10⁴",
-            "section 4 suggests it",
+            f"Excess hinge risk × 10⁴: {budgets[-1]:,} sampled pairs against all "
+            f"{comb(sizes[-1], 2):,} pairs of {sizes[-1]} nodes",
             " against ".join(median_and_range(1e4 * risks, 1) for risks in (sampled, complete[-1])),
+            "lower",
+            OURS,
             bool(np.median(sampled) < np.median(complete[-1])),
         ),
         Finding(
-            "The hinge's minimiser nears the Bayes risk",
-            f"not claimed; the Bayes risk is {bayes}",
+            f"0-1 error at B = {budgets[-1]:,}",
             f"{median_and_range(plain)}; with margin {MARGIN}, {median_and_range(with_margin)}",
+            f"near the Bayes risk, {bayes}",
+            OURS,
             bool(np.median(plain) <= bayes + 0.01),
         ),
     ]

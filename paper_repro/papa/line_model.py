@@ -7,16 +7,20 @@ otherwise. The rules g_t = 1{|x − x′| ≤ t} have VC dimension 1, and hold t
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from typing import Any
 
 import numpy as np
 
 import graphmetric as gm
 from graphmetric.arrays import Bools, Floats, Ints
-from graphmetric.data.pairs import all_pairs, count_pairs, pair_ranks
+from graphmetric.data.pairs import pair_ranks
 
 TAU = 1 - np.sqrt(0.5)  # half of all pairs are this close
 VC_DIMENSION = 1
+
+MAX_NODES = 5_000
+"""A graph keeps several numbers for every pair, which at this size take about a gigabyte."""
 
 
 def share_within(t: Any) -> Any:
@@ -67,7 +71,7 @@ class LineGraph:
 
     @classmethod
     def draw(cls, n: int, rng: np.random.Generator) -> "LineGraph":
-        return cls(rng.random((n, 1)), rng.random(count_pairs(n)))
+        return cls(rng.random((n, 1)), rng.random(comb(n, 2)))
 
     @cached_property
     def nodes(self) -> gm.Graph:
@@ -77,7 +81,7 @@ class LineGraph:
     @cached_property
     def distances(self) -> Floats:
         """|x − x′| for every pair, in rank order."""
-        first, second = all_pairs(len(self.features)).T
+        first, second = gm.all_pairs(len(self.features)).T
         return np.abs(self.features[first, 0] - self.features[second, 0])
 
     @cached_property

@@ -1,17 +1,37 @@
 """Section 4: B sampled pairs, against all the pairs among about √(2B) sampled nodes."""
 
+from math import comb
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from graphmetric.data.pairs import count_pairs
+import graphmetric as gm
 from paper_repro.drawing import line, log_axes, panels, quartile_band
-from paper_repro.findings import Z_95, Finding, log_slope, mean_and_spread, signed, standard_error
-from paper_repro.papa.sampling_study import NODES, PAIRS, estimates, learned_errors
+from paper_repro.findings import (
+    OURS,
+    Z_95,
+    Finding,
+    log_slope,
+    mean_and_spread,
+    signed,
+    standard_error,
+)
+from paper_repro.papa.sampling_study import MAX_NODES, NODES, PAIRS, estimates, learned_errors
 from paper_repro.record import ExperimentRecord, ExperimentRun
+from paper_repro.settings import Setting
 
-SMALL = {"n": 300, "q": 10, "node_counts": [15, 40], "samples": 150, "solves": 4}
-FULL = {"n": 600, "q": 10, "node_counts": [10, 15, 25, 40, 65, 100], "samples": 1000, "solves": 30}
+SETTINGS = {
+    "n": Setting("nodes", 300, 600, low=10, high=MAX_NODES),
+    "q": Setting("features", 10, 10, low=2),
+    "node_counts": Setting(
+        "sampled nodes, whose pairs are the budget B",
+        [10, 15, 25],
+        [10, 15, 25, 40, 65, 100],
+        low=3,
+    ),
+    "samples": Setting("estimates of a risk at each point", 150, 1000, low=10),
+    "solves": Setting("rules learned at each point", 6, 30, low=2),
+}
 
 LABELS = {PAIRS: "B pairs", NODES: "all B pairs among a few nodes"}
 
@@ -19,13 +39,15 @@ LABELS = {PAIRS: "B pairs", NODES: "all B pairs among a few nodes"}
 def measure(
     run: ExperimentRun, node_counts: list[int], samples: int, solves: int, **graph: Any
 ) -> None:
-    grid = [{"design": design, "B": count_pairs(m)} for m in node_counts for design in LABELS]
+    if node_counts[-1] >= graph["n"]:
+        raise gm.InputError(f"node_counts must be below n = {graph['n']}; got {node_counts[-1]}")
+    grid = [{"design": design, "B": comb(m, 2)} for m in node_counts for design in LABELS]
     run.each(estimates, grid, trials=samples, seed=run.seed, **graph)
     run.each(learned_errors, grid, trials=solves, seed=run.seed, **graph)
 
 
 def draw(record: ExperimentRecord) -> Figure:
-    figure, (left, right) = panels(1, 2, height=3.5)
+    figure, (left, right) = panels(1, 2, height=4.0)
     for place, (design, label) in enumerate(LABELS.items()):
         B, deviations = record.columns("estimates", "B", "deviation", design=design)
         line(left, B, deviations, place, f"{label}: slope {signed(log_slope(B, deviations))}")
@@ -34,9 +56,9 @@ def draw(record: ExperimentRecord) -> Figure:
     left.set(title="Estimating one rule's risk", ylabel="standard deviation of the estimate")
     right.set(title="Learning a rule", ylabel="test error (median, quartiles)")
     for ax in (left, right):
-        log_axes(ax)
+        log_axes(ax, B)
         ax.set_xlabel("pairs B")
-        ax.legend(loc="lower left")
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18))
     return figure
 
 
@@ -48,16 +70,18 @@ def findings(record: ExperimentRecord) -> list[Finding]:
     clear = gains.mean(axis=1) > Z_95 * standard_error(gains, axis=1)
     return [
         Finding(
-            "Sampling nodes has more variance than sampling pairs",
-            '"in general much smaller" for pairs',
-            f"{ratios[0]:.1f} times as much at B = {B[0]:,}, {ratios[-1]:.1f} at B = {B[-1]:,}",
+            "Variance of the estimated risk, nodes over pairs",
+            f"{ratios[0]:.1f} at B = {B[0]:,}, and {ratios[-1]:.1f} at B = {B[-1]:,}",
+            "above 1",
+            "section 4",
             bool((ratios > 1).all()),
         ),
         Finding(
-            "Without noise, sampling pairs also learns a better rule",
-            "not in the main text",
-            f"clearly so at {clear.sum()} of {len(B)} budgets; test error at B = {B[-1]:,} is "
-            f"{mean_and_spread(pairs[-1], 4)} against {mean_and_spread(nodes[-1], 4)}",
+            f"Test error at B = {B[-1]:,}, pairs against nodes",
+            f"{mean_and_spread(pairs[-1], 4)} against {mean_and_spread(nodes[-1], 4)}; "
+            f"clearly lower at {clear.sum()} of {len(B)} budgets",
+            "always lower",
+            OURS,
             bool(clear.all()),
         ),
     ]

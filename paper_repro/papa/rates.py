@@ -15,6 +15,7 @@ import graphmetric as gm
 from graphmetric.arrays import Floats
 from paper_repro.drawing import band, guide, log_axes, panels
 from paper_repro.findings import (
+    OURS,
     SLOPE_TOLERANCE,
     Z_95,
     Finding,
@@ -23,12 +24,17 @@ from paper_repro.findings import (
     signed,
     standard_error,
 )
-from paper_repro.papa.line_model import LineGraph, best_threshold, excess_risk
+from paper_repro.papa.line_model import MAX_NODES, LineGraph, best_threshold, excess_risk
 from paper_repro.papa.methods import BUDGET_POWERS, COMPLETE, METHODS, SPLITTING, method_sample
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import Setting
 
-SMALL = {"sizes": [16, 32, 64, 128], "trials": 200}
-FULL = {"sizes": [16, 32, 64, 128, 256, 512], "trials": 1000}
+SETTINGS = {
+    "sizes": Setting(
+        "nodes n", [16, 32, 64, 128], [16, 32, 64, 128, 256, 512], low=4, high=MAX_NODES
+    ),
+    "trials": Setting("graphs of each size", 200, 1000, low=4),
+}
 
 LEVELS = 0.45 / 2.0 ** np.arange(9)
 """The noise levels h, halving from nearly clean labels to nearly random ones."""
@@ -99,20 +105,24 @@ def findings(record: ExperimentRecord) -> list[Finding]:
         error = Z_95 * log_slope_error(*curve(record, noise, method))
         return f"{signed(slope(record, noise, method))} ± {error:.2f}"
 
-    sources = {COMPLETE: "Theorem 1", SPLITTING: "section 3"}
+    # The paper prints no slope for data splitting. Its n/2 pairs are independent, so the usual
+    # worst case of classification applies.
+    sources = {COMPLETE: "Theorem 1", SPLITTING: OURS}
     worst_case = [
         Finding(
             f"Worst-case slope, {method}",
-            f"{signed(expected)} ({sources.get(method, 'Theorem 5')})",
             stated("worst", method),
+            signed(expected),
+            sources.get(method, "Theorem 5"),
             abs(slope(record, "worst", method) - expected) <= SLOPE_TOLERANCE,
         )
         for method, expected in THEORY.items()
     ]
     low_noise = Finding(
-        "Data splitting is fast when η stays away from ½",
-        "−1.00 (section 3)",
+        f"Slope of data splitting at h = {LEVELS[0]}",
         stated("fixed", SPLITTING),
-        abs(slope(record, "fixed", SPLITTING) + 1) <= SLOPE_TOLERANCE,
+        signed(THEORY[COMPLETE]),
+        "section 3, for η away from ½",
+        abs(slope(record, "fixed", SPLITTING) - THEORY[COMPLETE]) <= SLOPE_TOLERANCE,
     )
     return [*worst_case, low_noise]

@@ -6,9 +6,11 @@ from math import isqrt
 import numpy as np
 
 import graphmetric as gm
-from graphmetric.data.pairs import all_pairs
 from paper_repro.record import Row
 from paper_repro.solving import solve
+
+MAX_NODES = 5_000
+"""The graphs are listed pair by pair, once for every trial."""
 
 PAIRS, NODES = "with replacement", "nodes"
 TEST_NODES = 500
@@ -48,7 +50,7 @@ def estimates(design: str, B: int, n: int, q: int, trials: int, seed: int) -> Ro
     The rule is Euclidean on the scrambled features, and links as many pairs as the graph does.
     """
     graph = gm.synthetic_graph(n, q, seed=[seed, 0]).explicit()
-    lengths = gm.pair_distances(graph.features, np.eye(q), all_pairs(n))
+    lengths = gm.pair_distances(graph.features, np.eye(q), gm.all_pairs(n))
     metric = np.eye(q) / np.quantile(lengths, graph.n_edges / graph.n_pairs)
 
     def estimate(_: int, rng: np.random.Generator) -> float:

@@ -14,61 +14,53 @@ from matplotlib.figure import Figure
 
 import graphmetric as gm
 from paper_repro.drawing import band, line, panels
-from paper_repro.findings import Finding, mean_and_spread
+from paper_repro.findings import OURS, Finding, markdown_table, mean_and_spread
 from paper_repro.record import ExperimentRecord, ExperimentRun, Row
+from paper_repro.settings import TINY, Setting
 
 SHARES = [0.01, 0.1, 1, 5, 10]
 """B / n."""
 PAPER_ERRORS = [0.2272, 0.1543, 0.1276, 0.1185, 0.1159]
 PAPER_SECONDS = [21, 398, 5705, 20815, 42574]
-TARGET = 0.06
+TARGET_EXCESS = 0.01
+"""Our own aim at the paper's sizes: an error of 0.06, where the Bayes rule has 0.05."""
 
-# The lists have an entry for each B.
-SMALL = {
-    "model": {"n": 10_000, "q": 10, "noise": 0.05, "test_pairs": 20_000, "rtol": 1e-2},
-    "runs": [2, 2, 2, 2, 2],
-    "margin_runs": [1, 1, 1, 1, 1],
-    "time_limits": [60, 60, 60, 60, 60],
-    "margins": [0.03, 0.1, 0.3],
-    "validation_share": 1,
+SETTINGS = {
+    "n": Setting("nodes", 40_000, 1_000_000, low=1000),
+    "q": Setting("features", 20, 100),
+    "noise": Setting("the probability p that a label is flipped", 0.05, 0.05, float, 0, 0.5),
+    "test_pairs": Setting("pairs on which the error is measured", 50_000, 1_000_000, low=1000),
+    "runs": Setting("runs with no margin, up to B = n", 2, 10),
+    "fewer_runs": Setting("runs past B = n, and runs with a margin", 2, 3),
+    "margins": Setting(
+        "those that validation tries",
+        [0.03, 0.1, 0.3],
+        [0.01, 0.02, 0.04, 0.08],
+        float,
+        TINY,
+        fewest=1,
+    ),
+    "rtol": Setting("the relative gap at which a solve stops", 1e-2, 1e-2, float, TINY, 0.5),
+    "time_limit": Setting("seconds for one solve", 60, 900, float),
 }
-FULL = {
-    "model": {"n": 1_000_000, "q": 100, "noise": 0.05, "test_pairs": 1_000_000, "rtol": 1e-2},
-    "runs": [10, 10, 10, 3, 3],
-    "margin_runs": [3, 3, 3, 3, 3],
-    "time_limits": [300, 300, 300, 900, 900],
-    "margins": [0.01, 0.02, 0.04, 0.08],
-    "validation_share": 1,
-}
+"""The small sizes keep the paper's ratio of pairs to unknowns, on which the error depends."""
 
 
 def measure(
-    run: ExperimentRun,
-    model: Row,
-    runs: list[int],
-    margin_runs: list[int],
-    time_limits: list[float],
-    margins: list[float],
-    validation_share: float,
+    run: ExperimentRun, n: int, runs: int, fewer_runs: int, margins: list[float], **shared: Any
 ) -> None:
     tried = run.each(
-        validate,
-        ({"margin": margin} for margin in margins),
-        B=round(validation_share * model["n"]),
-        time_limit=time_limits[SHARES.index(validation_share)],
-        seed=[run.seed, 0],
-        **model,
+        validate, ({"margin": margin} for margin in margins), n=n, B=n, seed=[run.seed, 0], **shared
     )
     chosen = min(tried, key=lambda row: row["error"])["margin"]
     cases = [
-        {"B": round(share * model["n"]), "margin": margin, "time_limit": limit}
-        | {"seed": [run.seed, 1, number]}
-        for number in range(max(*runs, *margin_runs))  # outermost, to draw each graph only once
-        for share, limit, *counts in zip(SHARES, time_limits, runs, margin_runs, strict=True)
-        for margin, count in zip((0.0, chosen), counts, strict=True)
-        if number < count
+        {"B": round(share * n), "margin": margin, "seed": [run.seed, 1, number]}
+        for number in range(max(runs, fewer_runs))  # outermost, to draw each graph only once
+        for share in SHARES
+        for margin in (0.0, chosen)
+        if number < (fewer_runs if margin or share > 1 else runs)
     ]
-    run.each(train, cases, **model)
+    run.each(train, cases, n=n, **shared)
     _graphs.cache_clear()
 
 
@@ -117,7 +109,7 @@ def validate(**arguments: Any) -> Row:
 def by_budget(record: ExperimentRecord, key: str, with_margin: bool = False) -> list[np.ndarray]:
     """For each B, this entry of each run of one row of the table."""
     margin = chosen_margin(record) if with_margin else 0.0
-    n = record.settings["model"]["n"]
+    n = record.settings["n"]
     return [record.column("train", key, B=round(share * n), margin=margin) for share in SHARES]
 
 
@@ -125,22 +117,30 @@ def chosen_margin(record: ExperimentRecord) -> float:
     return float(record.column("train", "margin").max())
 
 
+def _has_paper_sizes(record: ExperimentRecord) -> bool:
+    """At any other size, the paper's errors and times are no yardstick."""
+    return record.mode == "full" and not record.changed
+
+
 def _row_names(record: ExperimentRecord) -> dict[bool, str]:
-    return {False: "Ours, the paper's program", True: f"Ours, margin {chosen_margin(record):g}"}
+    return {False: "Ours, no margin", True: f"Ours, margin {chosen_margin(record):g}"}
 
 
 def _improvements(errors: list[float]) -> list[str]:
-    return ["", *(f"{1 - after / before:.0%}" for before, after in pairwise(errors))]
+    return [
+        "",
+        *(f"{1 - after / before:z.0%}" if before else "" for before, after in pairwise(errors)),
+    ]
 
 
 def table(record: ExperimentRecord) -> str:
-    rows = [
-        ["", *(f"B = {share:g}n".replace(" 1n", " n") for share in SHARES)],
-        ["---"] * (1 + len(SHARES)),
-        ["**The paper**: error", *map(str, PAPER_ERRORS)],
-        ["relative improvement", *_improvements(PAPER_ERRORS)],
-        ["training time, s", *(f"{seconds:,}" for seconds in PAPER_SECONDS)],
-    ]
+    rows = []
+    if _has_paper_sizes(record):
+        rows += [
+            ["**The paper**: error", *map(str, PAPER_ERRORS)],
+            ["relative improvement", *_improvements(PAPER_ERRORS)],
+            ["training time, s", *(f"{seconds:,}" for seconds in PAPER_SECONDS)],
+        ]
     for with_margin, name in _row_names(record).items():
         errors, cpu, wall, gaps, proved = (
             by_budget(record, key, with_margin)
@@ -149,53 +149,68 @@ def table(record: ExperimentRecord) -> str:
         rows += [
             [f"**{name}**: error", *(mean_and_spread(values, 4) for values in errors)],
             ["relative improvement", *_improvements([values.mean() for values in errors])],
-            ["CPU time, s", *(f"{values.mean():,.1f}" for values in cpu)],
-            ["wall time, s", *(f"{values.mean():,.1f}" for values in wall)],
+            ["CPU time, s", *(f"{values.mean():,.2f}" for values in cpu)],
+            ["wall time, s", *(f"{values.mean():,.2f}" for values in wall)],
             ["runs certified", *(f"{values.sum()} of {len(values)}" for values in proved)],
             ["largest proved gap", *(f"{values.max():.2g}" for values in gaps)],
         ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    header = ["", *(f"B = {share:g}n".replace(" 1n", " n") for share in SHARES)]
+    return markdown_table(header, rows)
 
 
 def draw(record: ExperimentRecord) -> Figure:
     figure, (left, right) = panels(1, 2, height=3.8)
     for ax, paper, key in ((left, PAPER_ERRORS, "error"), (right, PAPER_SECONDS, "cpu_seconds")):
-        line(ax, SHARES, paper, 1, "The paper (n = 1,000,000, q = 100)", linestyle="--")
+        if _has_paper_sizes(record):
+            line(ax, SHARES, paper, 1, "The paper", linestyle="--")
         for with_margin, name in _row_names(record).items():
             runs = by_budget(record, key, with_margin)
             mean, low, high = ([pick(values) for values in runs] for pick in (np.mean, min, max))
             band(ax, SHARES, mean, low, high, 2 * with_margin, name)
         ax.set(xscale="log", xlabel="pairs per node, B / n")
         ax.set_xticks(SHARES, [f"{share:g}" for share in SHARES])
-    model = record.settings["model"]
+    model = record.settings
     left.axhline(model["noise"], color="k", linestyle=":", linewidth=1, label="Bayes risk")
     left.set(ylabel="test error (mean, range of runs)", ylim=(0, None))
-    right.set(ylabel="training time, s (ours: CPU time)", yscale="log")
+    right.set(ylabel="training time, s (ours is CPU time)", yscale="log")
     figure.suptitle(f"n = {model['n']:,}, q = {model['q']}, p = {model['noise']}", fontsize=11)
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
 def findings(record: ExperimentRecord) -> list[Finding]:
-    errors = [values.mean() for values in by_budget(record, "error")]
-    with_margin = by_budget(record, "error", with_margin=True)[-1]
-    return [
-        Finding(
-            "The paper's program meets each printed error",
-            ", ".join(map(str, PAPER_ERRORS)),
-            ", ".join(f"{error:.4f}" for error in errors),
-            all(ours <= theirs for ours, theirs in zip(errors, PAPER_ERRORS, strict=True)),
-        ),
-        Finding(
-            "More pairs lower the error, and little is gained past B = 5n",
-            ", ".join(_improvements(PAPER_ERRORS)[1:]),
-            ", ".join(_improvements(errors)[1:]),
-            errors[0] > errors[1] > errors[2] > errors[4] > 0.95 * errors[3],
-        ),
-        Finding(
-            f"A margin chosen by validation reaches {TARGET} at B = 10n",
-            f"our own aim; the paper has {PAPER_ERRORS[-1]}",
-            mean_and_spread(with_margin, 4),
-            bool(with_margin.mean() <= TARGET),
-        ),
-    ]
+    errors, with_margin = (
+        [values.mean() for values in by_budget(record, "error", row)] for row in (False, True)
+    )
+    trend = Finding(
+        "Error with no margin, at B = 0.01n against 10n",
+        f"{errors[0] / max(errors[-1], TINY):.1f} times as high",
+        "falls with B, and little past 5n",
+        "section 5",
+        errors[0] > errors[1] > errors[-1] > 0.95 * errors[-2],
+    )
+    margin = Finding(
+        "Error at B = 10n, with the margin against without",
+        f"{with_margin[-1] / max(errors[-1], TINY):.2f} times as high",
+        "lower",
+        OURS,
+        with_margin[-1] < errors[-1],
+    )
+    if not _has_paper_sizes(record):
+        return [trend, margin]
+    met = sum(ours <= theirs for ours, theirs in zip(errors, PAPER_ERRORS, strict=True))
+    as_low = Finding(
+        "Errors with no margin that are as low as the paper's",
+        f"{met} of {len(SHARES)}",
+        "all",
+        "Table 1",
+        met == len(SHARES),
+    )
+    target = Finding(
+        "Error at B = 10n with the margin, above the Bayes risk",
+        f"{with_margin[-1] - record.settings['noise']:.4f}",
+        f"at most {TARGET_EXCESS}",
+        OURS,
+        with_margin[-1] <= record.settings["noise"] + TARGET_EXCESS,
+    )
+    return [as_low, trend, margin, target]

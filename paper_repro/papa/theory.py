@@ -5,7 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paper_repro.drawing import band, line, log_axes, panels
-from paper_repro.findings import SLOPE_TOLERANCE, STANDARD_ERRORS, Z_95, Finding, log_slope, signed
+from paper_repro.findings import (
+    SLOPE_TOLERANCE,
+    STANDARD_ERRORS,
+    Z_95,
+    Finding,
+    log_slope,
+    signed,
+)
+from paper_repro.papa.line_model import MAX_NODES
 from paper_repro.papa.theory_steps import (
     DELTA,
     TERMS,
@@ -15,13 +23,15 @@ from paper_repro.papa.theory_steps import (
     variance_identity,
 )
 from paper_repro.record import ExperimentRecord, ExperimentRun
+from paper_repro.settings import Setting
 
-SMALL = {"trials": 300, "sizes": [16, 32, 64, 128], "budgets": [10, 100, 1000], "triples": 50_000}
-FULL = {
-    "trials": 4000,
-    "sizes": [16, 32, 64, 128, 256],
-    "budgets": [10, 30, 100, 300, 1000, 3000, 10_000],
-    "triples": 2_000_000,
+SETTINGS = {
+    "trials": Setting("graphs at each point", 300, 4000, low=2),
+    "sizes": Setting(
+        "nodes n, for equation 5", [16, 32, 64, 128], [16, 32, 64, 128, 256], low=3, high=MAX_NODES
+    ),
+    "budgets": Setting("pairs B", [10, 100, 1000], [10, 30, 100, 300, 1000, 3000, 10_000]),
+    "triples": Setting("triples of nodes, for Lemma 2", 50_000, 2_000_000, low=2, high=20_000_000),
 }
 EXPECTED_SLOPES = dict(zip(TERMS, [-0.5, -1.0, -1.0], strict=True))
 
@@ -101,32 +111,36 @@ def findings(record: ExperimentRecord) -> list[Finding]:
     seen, error, exact = record.columns("variance_identity", "observed", "error", "formula")
     identity = Finding(
         "The variance identity: simulated over predicted",
-        "1",
         f"{min(seen / exact):.2f} to {max(seen / exact):.2f} (± {Z_95 * max(error / exact):.2f})",
+        "1",
+        "section 4",
         bool((abs(seen - exact) <= STANDARD_ERRORS * error).all()),
     )
     excess, seen = record.columns("lemma_2", "excess", "observed")
     lemma = Finding(
-        f"Lemma 2: variance over Λ(g), for {len(seen)} rules and noise levels",
-        "at most 1",
+        f"Variance of a node's excess risk over Λ(g), for {len(seen)} rules and noise levels",
         f"at most {max(seen / excess):.3f}",
+        "at most 1",
+        "Lemma 2",
         bool((seen <= excess).all()),
     )
     n = record.column("decomposition", "n")
     slopes = {term: log_slope(n, record.column("decomposition", term)) for term in TERMS}
     terms = Finding(
         "Equation 5: slopes of the linear part, the degenerate part and Ŵ",
-        ", ".join(map(signed, EXPECTED_SLOPES.values())),
         ", ".join(map(signed, slopes.values())),
+        ", ".join(map(signed, EXPECTED_SLOPES.values())),
+        "section 3 and Lemma 3",
         all(abs(slopes[term] - EXPECTED_SLOPES[term]) <= SLOPE_TOLERANCE for term in TERMS),
     )
     quantiles, bound, exceeded = record.columns("theorem_4", "quantiles", "bound", "exceeded")
     slack = bound / quantiles[:, 2]
     deviation = Finding(
-        "Theorem 4: share of samples that exceed the bound",
-        f"at most {DELTA}",
+        "Share of samples whose largest deviation exceeds the bound",
         f"{exceeded.max():g}; the bound is {slack.min():.1f} to {slack.max():.1f} times "
         "the 95% quantile",
+        f"at most {DELTA}",
+        "Theorem 4",
         bool(exceeded.max() <= DELTA),
     )
     return [identity, lemma, terms, deviation]

@@ -1,9 +1,11 @@
 """The simulations behind `theory`, each with the closed form that it should match."""
 
+from math import comb
+
 import numpy as np
 
 import graphmetric as gm
-from graphmetric.data.pairs import count_pairs, pair_ranks
+from graphmetric.data.pairs import pair_ranks
 from paper_repro.findings import standard_error
 from paper_repro.papa import line_model as model
 from paper_repro.papa.line_model import LineGraph
@@ -25,7 +27,7 @@ def variance_identity(n: int, B: int, t: float, h: float, trials: int, seed: lis
     risk = model.risk(t, h)
     one_pair = risk * (1 - risk)
     # Hoeffding's formula. The Bayes rule errs equally at every node, so q_g can stand for the loss.
-    complete = (2 * (n - 2) * model.node_variance(t, h) + one_pair) / count_pairs(n)
+    complete = (2 * (n - 2) * model.node_variance(t, h) + one_pair) / comb(n, 2)
     squares = gm.run_trials(squared_deviation, trials, seed=seed)
     return {
         "observed": np.mean(squares),
@@ -76,7 +78,7 @@ def theorem_4(n: int, B: int, h: float, trials: int, seed: list[int]) -> Row:
         sampled = model.empirical_risks(linked, graph.counts(drawn)[graph.order])
         return np.abs(sampled - model.empirical_risks(linked, np.ones(len(linked)))).max()
 
-    rules = model.VC_DIMENSION * np.log((1 + count_pairs(n)) / DELTA)
+    rules = model.VC_DIMENSION * np.log((1 + comb(n, 2)) / DELTA)
     bound = np.sqrt((np.log(2) + rules) / (2 * B))
     deviations = np.array(gm.run_trials(deviation, trials, seed=seed))
     return {
