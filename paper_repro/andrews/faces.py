@@ -11,7 +11,6 @@ from scipy.linalg import eigh
 
 import graphmetric as gm
 from graphmetric.arrays import Floats, Ints
-from graphmetric.data.datasets import same_label_edges
 from graphmetric.networks import Network
 
 B = 9
@@ -70,8 +69,7 @@ def split_people(faces: Floats, person: Ints, train: Ints, test: Ints) -> FaceSp
     weights = (vectors[:, -N_COMPONENTS:] / values[-N_COMPONENTS:]).T[::-1]
     components = np.sqrt(seen.sum()) * weights @ centred[seen]
     first, second = (
-        gm.Graph(centred[rows] @ components.T, same_label_edges(person[rows]))
-        for rows in (seen, unseen)
+        gm.Graph.from_labels(centred[rows] @ components.T, person[rows]) for rows in (seen, unseen)
     )
     return FaceSplit(first, second, components)
 

@@ -4,6 +4,7 @@ The paper shows one draw. We repeat it over many seeds, and draw the most typica
 whose three errors are, by rank, closest to their medians.
 """
 
+import sys
 from functools import partial
 from math import comb
 from typing import Any
@@ -77,7 +78,9 @@ def measure(
 
 
 def errors_over_seeds(draws: int, seed: int, **settings: Any) -> Row:
-    rows = gm.run_trials(partial(_numbered_draw, seed, settings), draws)
+    rows = gm.run_trials(
+        partial(_numbered_draw, seed, settings), draws, progress=sys.stderr.isatty()
+    )
     return {key: np.array([row[key] for row in rows]) for key in [*PAPER, "certified"]}
 
 
