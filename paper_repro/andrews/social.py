@@ -101,8 +101,8 @@ def _learn(method: str, choice: Row, observed: Ints) -> gm.Solution:
             graph, pairs=observed, class_weight="balanced", l2=l2, margin=choice["margin"]
         )
         return gm.solve(problem, ERM_RTOL, progress=False)
-    problem = gm.max_margin_matching(graph, l2, observed=observed)
-    return gm.solve(problem, MATCHING_RTOL, progress=False)
+    matching = gm.max_margin_matching(graph, l2, observed=observed)
+    return gm.solve(matching, MATCHING_RTOL, progress=False)
 
 
 def _distances(method: str, choice: Row, observed: Ints) -> Floats:
