@@ -20,8 +20,8 @@ def posed(words):
     options.add_graph_arguments(parser)
     options.add_problem_arguments(parser)
     args = parser.parse_args(["nodes.csv", "edges.csv", *words.split()])
-    graph = options.load_graph(args)
-    return graph, options.build_problem(args, graph)
+    data = options.load_data(args)
+    return data.graph, options.build_problem(args, data)
 
 
 def assert_same(problem, expected):

@@ -7,8 +7,7 @@ from graphmetric.cli import status
 from graphmetric.cli.options import (
     add_graph_arguments,
     add_problem_arguments,
-    build_problem,
-    load_graph,
+    load_problem,
     rarer_flags,
     read_options,
 )
@@ -57,9 +56,8 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.battery.answers import read_candidate
     from graphmetric.oracle.check import check
 
-    graph = load_graph(args)
-    problem = build_problem(args, graph)
-    reading, names = read_options(args), graph.feature_names
+    problem = load_problem(args)
+    reading, names = read_options(args), problem.feature_names
     answer = read_candidate(args.metric, reading, names, factor=args.factor, diagonal=args.diagonal)
     verdict = check(
         problem,

@@ -39,10 +39,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--solution reads the answer to an SDPA export only")
     if not args.solution and names_another_format(args.output):
         raise InputError(f"cannot write {args.output} in that format: end it with .dat-s or .txt")
-    graph = options.load_graph(args)
-    problem = options.build_problem(args, graph)
+    problem = options.load_problem(args)
     if args.solution:
-        write_matrix(read_sdpa_solution(problem, args.solution), args.output, graph.feature_names)
+        write_matrix(read_sdpa_solution(problem, args.solution), args.output, problem.feature_names)
         print(f"Wrote M to {args.output}. `graphmetric check` says whether it is optimal.")
         return status.PROVED
     if args.format == "sdpa":

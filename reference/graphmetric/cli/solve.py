@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from graphmetric.cli import status
 from graphmetric.cli.options import (
+    Data,
     add_graph_arguments,
     add_problem_arguments,
     build_problem,
-    load_graph,
+    load_data,
     rarer_flags,
 )
 from graphmetric.cli.paths import MatrixPath, OutputPath
@@ -18,8 +19,8 @@ from graphmetric.errors import InputError, Interrupted
 from graphmetric.limits import RTOL
 
 if TYPE_CHECKING:
+    from graphmetric.cli.report import Scores
     from graphmetric.data.graph import Graph
-    from graphmetric.plots.scores import Reconstruction
     from graphmetric.solvers.solution import Solution
 
 EXAMPLE = "graphmetric solve nodes.csv edges.csv --metric metric.csv --certificate proof.gmc"
@@ -49,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
     if args.no_score and args.picture:
         raise InputError("--picture shows the scores, so it cannot go with --no-score")
     picture = picture_path(args, None if args.json or args.no_score else PICTURE)
-    graph = load_graph(args)
-    problem = build_problem(args, graph)
+    data = load_data(args)
+    graph, problem = data.graph, build_problem(args, data)
     if args.certificate:
         from graphmetric.oracle.certificate import check_certifiable
 
@@ -70,24 +71,22 @@ def run(args: argparse.Namespace) -> int:
         )
     except Interrupted as stop:
         solution = stop.result
-    scores: dict[str, Reconstruction] = {}
+    scores: Scores = {}
     saved: list[str] = []
     try:
         _save(args, solution, graph, saved)
         if not args.no_score and solution.stopped != "interrupted":
             scores = _score(args, solution, graph)
         if picture and scores:
-            from graphmetric.plots.before_after import before_after
-
-            titles = ("Before: Euclidean", f"After: {report.TITLES[problem.formulation]}")
-            before_after(graph, dict(zip(titles, scores.values(), strict=True)), picture)
+            _draw(data, scores, report.TITLES[problem.formulation], picture)
             saved.append(f"the picture in {picture}")
     finally:  # the bounds may have taken hours, so they are printed whatever else fails
         if args.json:
             print(json.dumps(report.as_json(solution, graph, scores)))
         else:
-            caveat = " Errors are on this graph, not on new nodes." * bool(scores)
-            print(f"Read {report.describe_graph(graph)}.{caveat}")
+            seen = "this graph" if graph.n_edges else "these nodes"
+            caveat = f" Errors are on {seen}, not on new nodes." * bool(scores)
+            print(f"Read {report.describe_data(data, problem)}.{caveat}")
             print(report.describe_solution(solution, graph, scores))
             for what in saved:
                 print(f"Saved {what}.")
@@ -113,11 +112,23 @@ def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved:
         saved.append(f"the metric in {args.metric}")
 
 
-def _score(
-    args: argparse.Namespace, solution: "Solution", graph: "Graph"
-) -> "dict[str, Reconstruction]":
-    from graphmetric.plots.scores import MATCHING_SECONDS, score_after, score_before
+def _draw(data: Data, scores: "Scores", title: str, path: str) -> None:
+    from graphmetric.data.classes import as_classes
+    from graphmetric.plots.before_after import before_after
 
+    groups = None if data.labels is None else as_classes(data.labels, data.graph.table.ids)[0]
+    panels = {"Before: Euclidean": scores["before"], f"After: {title}": scores["after"]}
+    before_after(data.graph, panels, path, groups=groups)
+
+
+def _score(args: argparse.Namespace, solution: "Solution", graph: "Graph") -> "Scores":
+    from graphmetric.formulations.triplets import TripletProblem
+    from graphmetric.plots.scores import MATCHING_SECONDS, score_after, score_before
+    from graphmetric.plots.triplet_scores import score_triplets
+
+    if isinstance(problem := solution.problem, TripletProblem):
+        factors = {"before": None, "after": solution.factor}
+        return {when: score_triplets(problem, factor) for when, factor in factors.items()}
     seconds = (
         MATCHING_SECONDS if args.time_limit is None else min(MATCHING_SECONDS, args.time_limit)
     )

@@ -9,14 +9,13 @@ from graphmetric.cli import status
 from graphmetric.cli.options import (
     add_problem_arguments,
     add_reading_arguments,
-    build_problem,
-    load_graph,
+    load_problem,
 )
 from graphmetric.cli.paths import InputPath
 from graphmetric.errors import InputError
 
 if TYPE_CHECKING:
-    from graphmetric.data.graph import Graph
+    from graphmetric.formulations.problem import Problem
     from graphmetric.verifier import Verification
 
 EXAMPLE = "graphmetric verify proof.gmc nodes.csv edges.csv"
@@ -40,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.nodes is None:
         _refuse_problem_options(args)
-    problem = None if args.nodes is None else build_problem(args, _graph_as_certified(args))
+    problem = None if args.nodes is None else _problem_as_certified(args)
     try:
         result = verify(args.certificate, problem, rtol=args.rtol)
     except OtherProblemError as error:
@@ -52,12 +51,10 @@ def run(args: argparse.Namespace) -> int:
     return EXIT[result.status]
 
 
-def _graph_as_certified(args: argparse.Namespace) -> "Graph":
-    """The user's graph. A certificate has no labels, so its features tell which order it had."""
-    from graphmetric.data.graph import in_order_of
+def _problem_as_certified(args: argparse.Namespace) -> "Problem":
     from graphmetric.verifier.reader import interpret, read_fields
 
-    return in_order_of(load_graph(args), interpret(read_fields(args.certificate)).features)
+    return load_problem(args, interpret(read_fields(args.certificate)).features)
 
 
 def _refuse_problem_options(args: argparse.Namespace) -> None:

@@ -1,7 +1,8 @@
-"""Whether a list of edges has a header, and which two columns hold the ends."""
+"""Whether a list of edges or triplets has a header, and which columns hold the nodes."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,23 +17,37 @@ from graphmetric.text import listed, note
 END_NAMES = ("source|src|from", "target|dst|to")
 """These pick an edge's ends where the cells cannot: its own number or weight may be an id too."""
 
+TRIPLET_NAMES = (
+    "anchor|query|a|i",
+    "positive|pos|near|similar|neighbou?r|target|p|j",
+    "negative|neg|far|dissimilar|impost[eo]r|n|k|l",
+)
+"""The same for a triplet, whose columns mean something else in another order."""
+
 MIN_ORDERED_ROWS = 20
 """A shorter list may be typed by hand, in any order."""
 
 
 def with_ends(
-    table: Table, ids: TypedIds, options: ReadOptions, numbered: bool = False
+    table: Table,
+    ids: TypedIds,
+    options: ReadOptions,
+    numbered: bool = False,
+    roles: Sequence[str] = END_NAMES,
 ) -> tuple[Table, list[int]]:
-    """The table with any header taken off, and the two columns that hold ids."""
+    """The table with any header taken off, and the column that holds the ids of each role."""
+    count = len(roles)
     if table.width == 0:
-        raise InputError(f"{table.path} is empty; for no edges, write the line source,target")
-    if table.width == 1:
-        raise InputError(f"{table.where(0)}: a pair needs two ids; got {listed(table.cells[0])}")
+        advice = "; for no edges, write the line source,target" * (count == 2)
+        raise InputError(f"{table.path} is empty{advice}")
+    if table.width < count:
+        need = "a pair needs two" if count == 2 else "a triplet needs three"
+        raise InputError(f"{table.where(0)}: {need} ids; got {listed(table.cells[0])}")
     first, chosen = table.names or table.cells[0].tolist(), options.edge_columns or ()
-    named = _named_ends(first)
+    named = _named_ends(first, roles)
     # pandas and R write their row numbers first, under no name.
-    exported = table.width > 2 and ROW_NUMBERS_NAME.fullmatch(first[0]) and not chosen
-    usual = [1, 2] if exported else [0, 1]
+    exported = table.width > count and ROW_NUMBERS_NAME.fullmatch(first[0]) and not chosen
+    usual = list(range(1, count + 1) if exported else range(count))
     if table.names is None:
         if options.edges_header is not None:
             header = options.edges_header
@@ -47,23 +62,23 @@ def with_ends(
     table.pass_titles(
         lambda row: not table.names and ids.find([row[0], row[0].split()[0]]).max() >= 0
     )
-    found = table.names and not chosen and (named or _columns_of_ids(table, ids))
+    found = table.names and not chosen and (named or _columns_of_ids(table, ids, count))
     return table, found or list(map(table.column, chosen)) or usual
 
 
-def _named_ends(names: Sequence[str]) -> list[int] | None:
-    patterns = (re.compile(f"({end})([ _.]?(node|id))*", re.I) for end in END_NAMES)
-    sources, targets = ([c for c, name in enumerate(names) if p.fullmatch(name)] for p in patterns)
-    return sources + targets if len(sources) == len(targets) == 1 else None
+def _named_ends(names: Sequence[str], roles: Sequence[str]) -> list[int] | None:
+    patterns = (re.compile(f"({role})([ _.]?(node|id))*", re.I) for role in roles)
+    found = [[c for c, name in enumerate(names) if p.fullmatch(name)] for p in patterns]
+    return [columns[0] for columns in found] if all(len(c) == 1 for c in found) else None
 
 
-def _columns_of_ids(table: Table, ids: TypedIds) -> list[int] | None:
-    """The two columns that hold only ids, if just two do."""
+def _columns_of_ids(table: Table, ids: TypedIds, count: int) -> list[int] | None:
+    """The columns that hold only ids, if just so many do."""
     known = [ids.find(cells) >= 0 for cells in table.cells[:SAMPLE_ROWS].T]
     full = [column for column, found in enumerate(known) if found.all()]
     # Weights can be ids by chance. If they stand in for a column of ids with a slip, it must show.
-    slip = any(found.any() and not found.all() for found in known[:2])
-    return full if len(full) == 2 and not slip else None
+    slip = any(found.any() and not found.all() for found in known[:count])
+    return full if len(full) == count and not slip else None
 
 
 def _has_header(table: Table, ends: Sequence[int], ids: TypedIds, expected: bool) -> bool:
@@ -78,15 +93,16 @@ def _has_header(table: Table, ends: Sequence[int], ids: TypedIds, expected: bool
         others = (column for column in range(table.width) if column not in ends)
         if len(body) and any(is_word(first[c]) and holds_numbers(body[:, c]) for c in others):
             return True
-        repeated = set(pair) in map(set, body[:, ends])  # so that both readings agree
+        is_edge = len(ends) == 2
+        repeated = is_edge and set(pair) in map(set, body[:, ends])  # so that both readings agree
         bare = table.separator == " " and len(pair[0]) == 1  # as NumPy and networkx write data
-        if _could_name_columns(*pair) and not (repeated or bare):
-            if expected or not _opens_the_list(table.cells[:SAMPLE_ROWS, ends]):
+        if _could_name_columns(pair) and not (repeated or bare):
+            if expected or not is_edge or not _opens_the_list(table.cells[:SAMPLE_ROWS, ends]):
                 raise table.unclear_header("edges")
             advice = "if it is a header, pass --edges-header"
             note("%s: read %s as a pair; %s", table.where(0), listed(pair), advice)
         return False
-    if pair.tolist() == ["0", "1"] and not known.any():  # pandas numbers its columns
+    if pair.tolist() == ["0", "1", "2"][: len(ends)] and not known.any():  # as pandas names them
         return True
     if known.any() or any(is_number(cell) or cell in body[:, ends] for cell in pair):
         return False  # and so the unknown id is reported
@@ -98,10 +114,11 @@ def _has_header(table: Table, ends: Sequence[int], ids: TypedIds, expected: bool
     return True
 
 
-def _could_name_columns(first: str, second: str) -> bool:
+def _could_name_columns(cells: Cells) -> bool:
     """Such as 0,1 or n1,n2 or u,v."""
-    start = re.fullmatch(r"0|\D+1|[a-z]", first)
-    return start is not None and second == first[:-1] + chr(ord(first[-1]) + 1)
+    start = re.fullmatch(r"0|\D+1|[a-z]", cells[0])
+    steps = (second == first[:-1] + chr(ord(first[-1]) + 1) for first, second in pairwise(cells))
+    return start is not None and all(steps)
 
 
 def _opens_the_list(pairs: Cells) -> bool:

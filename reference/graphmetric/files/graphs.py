@@ -1,6 +1,7 @@
 """A graph from its files."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from graphmetric.arrays import Ints
 from graphmetric.data.graph import Graph
@@ -34,11 +35,15 @@ def read_graph(
     Raises:
         InputError: If a file is faulty or could be read in two ways. The message names the place.
     """
-    table, links = read_network(nodes, edges, options, columns=columns, numeric=True)
+    return as_graph(*read_network(nodes, edges, options, columns=columns, numeric=True), nodes)
+
+
+def as_graph(table: NodeTable, edges: Any, path: FilePath) -> Graph:
+    """The graph on the nodes that were read from a file, which any message names."""
     try:
-        return Graph(table, links, feature_names=table.names)
+        return Graph(table, edges, feature_names=table.names)
     except InputError as error:
-        raise type(error)(f"{nodes}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def read_network(

@@ -3,7 +3,14 @@
 import re
 from collections.abc import Collection
 
-from graphmetric.data.ids import ID_NAME, MIN_COUNTED_ROWS, ROW_NUMBERS_NAME, is_count, is_fraction
+from graphmetric.data.ids import (
+    ID_NAME,
+    MIN_COUNTED_ROWS,
+    ROW_NUMBERS_NAME,
+    is_count,
+    is_fraction,
+    is_id_column,
+)
 from graphmetric.errors import InputError
 from graphmetric.files.ids import TypedIds, shape
 from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_word
@@ -92,6 +99,27 @@ def find_id_column(table: Table, edges: Cells, features: Collection[str]) -> int
                 f"which differ; pass --id-column {first + 1} or --id-column {rival + 1}"
             )
     return first
+
+
+def find_id_column_beside(table: Table, classes: int) -> int | None:
+    """The column of ids, if any, in a table with classes whose nodes no other file names."""
+    names, cells = table.names or ["?"] * table.width, table.cells.T
+    columns = [column for column in range(table.width) if column != classes]
+    for column in columns:
+        if names[column].lower() == "id" or (column == 0 and ID_NAME.fullmatch(names[0])):
+            return column
+    distinct = [c for c in columns if len(set(cells[c])) == len(table)]
+    for column in distinct:
+        if is_id_column(names[column], cells[column]) or not holds_numbers(cells[column]):
+            return column
+    if 0 not in distinct or _are_measured(cells[0]):
+        return None
+    if len(table) >= MIN_COUNTED_ROWS and is_count(cells[0]):
+        return 0
+    raise InputError(
+        f"{table.path}: {table.label(0)} could be a feature or the ids; pass --id-column none "
+        "or --id-column 1"
+    )
 
 
 def _number_columns(cells: Cells) -> bool:

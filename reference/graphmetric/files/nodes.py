@@ -16,15 +16,17 @@ from graphmetric.errors import InputError
 from graphmetric.files import binary
 from graphmetric.files.edges import first_edges
 from graphmetric.files.ids import TypedIds
-from graphmetric.files.node_layout import find_id_column, has_node_header
+from graphmetric.files.node_layout import find_id_column, find_id_column_beside, has_node_header
 from graphmetric.files.numbers import holds_numbers, is_number, is_word, to_numbers
 from graphmetric.files.opening import FilePath, ending
 from graphmetric.files.options import DEFAULTS, ReadOptions
-from graphmetric.files.tables import Table, read_table
-from graphmetric.text import as_label, composed, listed, note, shown
+from graphmetric.files.tables import Cells, Table, read_table
+from graphmetric.text import as_label, composed, listed, loosely, note, shown
 
 NO_IDS = "none"
 PADDED = re.compile(r"0\d+$")
+NO_CLASS = re.compile(r"|\?|<?#?n/?a>?|nan|null", re.I)
+"""Fewer than the marks for a missing number, since "-" and "none" are common classes."""
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.I)
 
 
@@ -49,13 +51,30 @@ def read_nodes(
         nodes = _array_nodes(path, options, columns)
     else:
         table, id_column = _layout(path, options, edges, columns or ())
-        ids = range(len(table)) if id_column is None else _ids(table, id_column)
-        features = _feature_columns(table, id_column, options, columns)
-        frame = pd.DataFrame(_values(table, features, options, numeric))
-        nodes = NodeTable(frame, NodeIds(ids, "rows"), tuple(features) if table.names else None)
-    if nodes.ids.are_absent and options.first_row == 1:
-        return replace(nodes, ids=NodeIds(pd.RangeIndex(1, len(nodes) + 1), "rows"))
-    return nodes
+        nodes = _table_nodes(table, id_column, options, columns, numeric)
+    return _numbered(nodes, options)
+
+
+def read_labelled_nodes(
+    path: FilePath, column: str, options: ReadOptions = DEFAULTS, *, pairs: FilePath | None = None
+) -> tuple[NodeTable, list[str]]:
+    """The nodes with features that are all numbers, and each one's class from this column.
+
+    In an .npz, `column` may name an array. A file of `pairs` may tell where the ids are.
+    """
+    without = replace(options, ignore_columns=(*options.ignore_columns, column))
+    if ending(path) in binary.ENDINGS:
+        labels, is_column = _array_labels(path, column)
+        nodes, place = _array_nodes(path, without if is_column else options, None), 0
+        if len(labels) != len(nodes):
+            raise InputError(f"{path}: {len(nodes)} nodes need as many classes; got {len(labels)}")
+        table = Table(path, labels, np.arange(1, len(labels) + 1), "row", [column])
+    else:
+        table, id_column = _layout(path, options, pairs, (), column)
+        if (place := table.column(column)) == id_column:
+            raise InputError(f"{path}: {table.label(place)} is read as the ids; see --id-column")
+        nodes = _table_nodes(table, id_column, without, None, numeric=True)
+    return _numbered(nodes, options), _classes(table, place)
 
 
 def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) -> Floats:
@@ -75,12 +94,18 @@ def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) 
 
 
 def _layout(
-    path: FilePath, options: ReadOptions, edges: FilePath | None, features: Sequence[str]
+    path: FilePath,
+    options: ReadOptions,
+    edges: FilePath | None,
+    features: Sequence[str],
+    classes: str | None = None,
 ) -> tuple[Table, int | None]:
     """The table with any header taken off, and its column of ids."""
     table = read_table(path, options.encoding, "node", hashtags=True)
     linked = first_edges(edges, options.encoding, len(table))
     chosen, header = str(options.id_column or "1"), options.nodes_header
+    if header is None and classes is not None and not classes.isdecimal():
+        header = True
     if len(table) and table.names is None:
         if header is None and (chosen == NO_IDS or chosen.isdecimal()):
             column = None if chosen == NO_IDS else table.column(chosen)
@@ -90,9 +115,43 @@ def _layout(
         raise InputError(f"{path} holds no nodes")
     # With no header, a line of another width may be a header or a row that does not fit.
     table.pass_titles(lambda row: table.names is None and len(row) > 1)
+    if options.id_column is None and classes is not None and not len(linked):
+        return table, find_id_column_beside(table, table.column(classes))
     if options.id_column is None:
         return table, find_id_column(table, linked, features)
     return table, None if chosen == NO_IDS else table.column(chosen)
+
+
+def _table_nodes(
+    table: Table,
+    id_column: int | None,
+    options: ReadOptions,
+    columns: Sequence[str] | None,
+    numeric: bool,
+) -> NodeTable:
+    ids = range(len(table)) if id_column is None else _ids(table, id_column)
+    features = _feature_columns(table, id_column, options, columns)
+    frame = pd.DataFrame(_values(table, features, options, numeric))
+    return NodeTable(frame, NodeIds(ids, "rows"), tuple(features) if table.names else None)
+
+
+def _numbered(nodes: NodeTable, options: ReadOptions) -> NodeTable:
+    if nodes.ids.are_absent and options.first_row == 1:
+        return replace(nodes, ids=NodeIds(pd.RangeIndex(1, len(nodes) + 1), "rows"))
+    return nodes
+
+
+def _classes(table: Table, column: int) -> list[str]:
+    """The cells as typed. Two that look like one class are two, but the user is told."""
+    labels = [composed(cell) for cell in table.cells[:, column]]
+    missing = [NO_CLASS.fullmatch(label) for label in labels]
+    fault = "{} marks a missing class; give the node one or delete it, or rename a true class"
+    table.refuse(list(map(bool, missing)), [column], fault)
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (other := spellings.setdefault(loosely(label), label)) != label:
+            note("%s: %s and %s are read as two classes", table.path, shown(other), shown(label))
+    return labels
 
 
 def _ids(table: Table, column: int) -> pd.Index:
@@ -180,14 +239,29 @@ def _values(
     return {name: values[column] for name, column in features.items()}
 
 
+def _array_labels(path: FilePath, name: str) -> tuple[Cells, bool]:
+    """An array of an .npz, or else a column of the features, as a column of text; and which."""
+    if is_column := name not in binary.array_names(path):
+        nodes = binary.read_features(path)
+        chosen = nodes.column_names[_header(path, nodes.column_names).column(name)]
+        labels = dense(nodes.select([chosen]).cells)
+    else:
+        labels = binary.read_array(path, (name,))
+    return np.array(list(map(as_label, labels.flat)), dtype=object)[:, None], is_column
+
+
+def _header(path: FilePath, names: Sequence[str]) -> Table:
+    """A table with no rows, which finds a column by its name or number."""
+    return Table(path, np.empty((0, len(names))), np.arange(0), names=names)
+
+
 def _array_nodes(path: FilePath, options: ReadOptions, wanted: Sequence[str] | None) -> NodeTable:
     """The wanted columns of an array's features. With no choice made, nothing is copied."""
     if options.id_column not in (None, NO_IDS):
         raise InputError(f"--id-column does not apply to the array in {path}")
     nodes = binary.read_features(path)
     names = nodes.column_names
-    header = Table(path, np.empty((0, len(names))), np.arange(0), names=names)
-    ignored = {names[header.column(name)] for name in options.ignore_columns}
+    ignored = {names[_header(path, names).column(name)] for name in options.ignore_columns}
     nodes = nodes.select(wanted or [name for name in names if name not in ignored], str(path))
     if categories := [name for name in options.categories if name in nodes.column_names]:
         frame = pd.DataFrame(dense(nodes.cells), columns=nodes.column_names)

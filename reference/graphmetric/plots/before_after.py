@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import pair_ranks, pairs_from_ranks
 from graphmetric.files.opening import FilePath
 from graphmetric.plots.scores import Reconstruction
 from graphmetric.plots.style import (
@@ -26,6 +27,7 @@ from graphmetric.plots.style import (
     label_nodes,
     plain,
 )
+from graphmetric.plots.triplet_scores import TripletScore
 
 MAX_BINS = 40
 """Narrower bars could not be told apart in a panel."""
@@ -39,11 +41,15 @@ LINES: dict[tuple[bool, bool], tuple[str, str, Any]] = {
     (False, True): ("false edge", PURPLE, "dashed"),
     (True, False): ("edge missed", VERMILION, "solid"),
 }
+NEAR_LINES = (
+    ("i to j, nearer than every l", BLUE, "solid"),
+    ("i to j, in a wrong triplet", VERMILION, "solid"),
+)
 
 
 def before_after(
     graph: Graph,
-    scores: Mapping[str, Reconstruction],
+    scores: Mapping[str, Reconstruction | TripletScore],
     path: FilePath | None = None,
     *,
     groups: Ints | None = None,
@@ -52,7 +58,7 @@ def before_after(
 
     Args:
         graph: The graph that was scored.
-        scores: By title, from `score_before` and `score_after`.
+        scores: By title, from `score_before` and `score_after`, or from `score_triplets`.
         path: A .png, .svg or .pdf file.
         groups: A class from 0 for each node, shown by its marker.
     """
@@ -64,12 +70,17 @@ def before_after(
             if previous is not None:  # an axis has no sign of its own, so follow the last panel
                 plane *= np.where(np.sum(plane * previous, axis=0) < 0, -1, 1)
             previous = plane
-            result = str(score).replace(", ", ",\n" if score.estimated else ", ")
+            is_long = score.estimated or isinstance(score, TripletScore)
+            result = str(score).replace(", ", ",\n" if is_long else ", ")
             above.set(title=f"{plain(title)}\n{result}", xlabel=labels[0], ylabel=labels[1])
             above.title.set_fontsize(10)
-            _draw_network(above, plane, score, graph, groups)
-            _draw_distances(below, score)
-        keys = [Line2D([], [], label=name, color=c, linestyle=d) for name, c, d in LINES.values()]
+            if isinstance(score, TripletScore):
+                keys = _draw_near_pairs(above, plane, score)
+                _draw_leads(below, score)
+            else:
+                keys = _draw_edges(above, plane, score)
+                _draw_distances(below, score)
+            _draw_nodes(above, plane, graph, groups)
         drawing.legend(handles=keys, loc="outside upper center", ncols=len(keys))
     return drawing
 
@@ -86,25 +97,51 @@ def _plane(points: Floats) -> tuple[Floats, list[str]]:
     return np.column_stack([points @ axes[0], heights]), [labels[0], "spread out only to be seen"]
 
 
-def _draw_network(
-    axes: Axes, plane: Floats, score: Reconstruction, graph: Graph, groups: Ints | None
-) -> None:
+def _draw_edges(axes: Axes, plane: Floats, score: Reconstruction) -> list[Line2D]:
     pairs = score.pairs
     # Lines are drawn in proportion to the pairs that they stand for.
     shown = np.flatnonzero(pairs.linked | score.predicted)
     counts = pairs.counts[shown]
     kept = np.random.default_rng(0).random(len(shown)) * counts.sum() < counts * MAX_DRAWN
-    if not kept.all():
+    shown = shown[kept]
+    lines = {
+        look: pairs.nodes[shown[(pairs.linked[shown] == linked) & (score.predicted[shown] == said)]]
+        for (linked, said), look in LINES.items()
+    }
+    return _draw_lines(axes, plane, lines, is_sample=not kept.all())
+
+
+def _draw_near_pairs(axes: Axes, plane: Floats, score: TripletScore) -> list[Line2D]:
+    """A line for each (i, j), and for LMNN a ring around each misclassified node."""
+    ranks, places = np.unique(pair_ranks(score.triplets.nodes[:, :2]), return_inverse=True)
+    shown = drawn_sample(len(ranks))
+    pairs, wrong = pairs_from_ranks(ranks[shown]), np.bincount(places, score.wrong)[shown] > 0
+    lines = {NEAR_LINES[0]: pairs[~wrong], NEAR_LINES[1]: pairs[wrong]}
+    keys = _draw_lines(axes, plane, lines, is_sample=score.estimated or len(shown) < len(ranks))
+    if score.misclassified is not None:
+        nodes = drawn_sample(len(plane))
+        x, y = plane[nodes[score.misclassified[nodes]]].T
+        ring: dict[str, Any] = {"color": PURPLE, "markersize": 9, "fillstyle": "none", "zorder": 4}
+        keys += axes.plot(x, y, "o", label=f"wrong by {score.k}-NN", **ring)
+    return keys
+
+
+def _draw_lines(
+    axes: Axes, plane: Floats, lines: Mapping[tuple[str, str, Any], Ints], *, is_sample: bool
+) -> list[Line2D]:
+    """Draw the pairs of each name, colour and dashes, and return the legend's keys."""
+    if is_sample:
         axes.text(
             1, 0, "a sample is drawn", transform=axes.transAxes, ha="right", va="bottom", size=8
         )
-    shown = shown[kept]
-    weight = float(np.clip(12 / np.sqrt(len(shown) + 1), 0.3, 0.9))
-    for (linked, predicted), (_, colour, dashes) in LINES.items():
-        chosen = shown[(pairs.linked[shown] == linked) & (score.predicted[shown] == predicted)]
-        segments = list(plane[pairs.nodes[chosen]])
+    weight = float(np.clip(12 / np.sqrt(sum(map(len, lines.values())) + 1), 0.3, 0.9))
+    for (_, colour, dashes), pairs in lines.items():
         style: dict[str, Any] = {"linestyles": dashes, "linewidths": 1.3 * weight, "alpha": weight}
-        axes.add_collection(LineCollection(segments, colors=colour, **style))
+        axes.add_collection(LineCollection(list(plane[pairs]), colors=colour, **style))
+    return [Line2D([], [], label=name, color=c, linestyle=d) for name, c, d in lines]
+
+
+def _draw_nodes(axes: Axes, plane: Floats, graph: Graph, groups: Ints | None) -> None:
     nodes = drawn_sample(len(plane))
     kinds = np.zeros(len(nodes), int) if groups is None else groups[nodes]
     size = float(np.clip(3000 / len(nodes), 1, 20))
@@ -115,6 +152,21 @@ def _draw_network(
     label_nodes(axes, graph.ids, plane)
     axes.set(xticks=[], yticks=[])
     axes.margins(0.07)
+
+
+def _draw_leads(axes: Axes, score: TripletScore) -> None:
+    """How much further l is than j, on a scale that does not depend on the metric's size."""
+    total, counts = score.far + score.near, score.triplets.counts
+    leads = (score.far - score.near) / np.where(total > 0, total, 1)
+    bins = np.linspace(-1, 1, 1 + 2 * int(np.clip(np.sqrt(len(leads)) / 2, 3, MAX_BINS / 2)))
+    for name, colour, chosen in [("wrong", VERMILION, score.wrong), ("right", BLUE, ~score.wrong)]:
+        shares = np.histogram(leads[chosen], bins, weights=counts[chosen])[0] / counts.sum()
+        axes.stairs(shares, bins, fill=True, alpha=0.6, color=colour, label=name)
+    axes.axvline(0, color=INK, linestyle="dotted")
+    lead = r"$(d_{il} - d_{ij})\,/\,(d_{il} + d_{ij})$"
+    axes.set(xlabel=f"{lead}\nRule: {score.rule}", ylabel="share of the triplets")
+    axes.set_xticks([-1, -0.5, 0, 0.5, 1])
+    axes.legend(fontsize=8, loc="upper left")
 
 
 def _draw_distances(axes: Axes, score: Reconstruction) -> None:

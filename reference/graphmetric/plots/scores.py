@@ -58,8 +58,8 @@ class Reconstruction:
 
     def __str__(self) -> str:
         about = "about " * self.estimated
-        found = "" if self.recall is None else f", {about}{_percent(self.recall)} of edges found"
-        return f"{about}{_percent(self.error)} of pairs wrong{found}"
+        found = "" if self.recall is None else f", {about}{percent(self.recall)} of edges found"
+        return f"{about}{percent(self.error)} of pairs wrong{found}"
 
 
 def score_before(
@@ -82,19 +82,26 @@ def score_after(
             score.distances**2 <= solution.threshold,
         )
         return replace(score, rule=rule, predicted=predicted, threshold=limit)
-    if solution.thresholds is None:  # triplets only rank the distances
-        return _at_best_threshold(score)
+    assert solution.thresholds is not None, "triplets are scored by score_triplets"
     reach = solution.thresholds[score.pairs.nodes].sum(axis=1)
     rule = "an edge within the two nodes' thresholds"
     score = replace(score, rule=rule, predicted=score.distances**2 <= reach, threshold=None)
     return _matched(score, graph, seconds)
 
 
+def placed(features: Floats, factor: Floats | None) -> Floats:
+    """The nodes about their mean, where this factor's metric is the Euclidean distance."""
+    points = features - features.mean(axis=0)
+    return points if factor is None else points @ factor.T
+
+
+def most_scored(n_features: int) -> int:
+    """The size of the sample that stands for more edges, non-edges or triplets than that."""
+    return min(PAIRS_PER_CLASS, ENTRIES_PER_CLASS // n_features)
+
+
 def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Reconstruction:
-    points = graph.features - graph.features.mean(axis=0)
-    if factor is not None:
-        points = points @ factor.T
-    pairs = _scored_pairs(graph, solution)
+    points, pairs = placed(graph.features, factor), _scored_pairs(graph, solution)
     distances = np.sqrt(squared_distances(points, pairs.nodes))
     return Reconstruction("an edge up to distance 1", points, pairs, distances, distances <= 1, 1.0)
 
@@ -104,7 +111,7 @@ def _scored_pairs(graph: Graph, solution: Solution) -> ListedPairs:
     if solution.thresholds is not None and isinstance(posed, ListedPairs):
         # Only the observed pairs have labels. Those of the first network come first.
         return posed[posed.nodes[:, 1] < graph.n_nodes]
-    most = min(PAIRS_PER_CLASS, ENTRIES_PER_CLASS // graph.n_features)
+    most = most_scored(graph.n_features)
     sample = sample_poisson(
         graph,
         edge_rate=most / max(most, graph.n_edges),
@@ -146,6 +153,6 @@ def _matched(score: Reconstruction, graph: Graph, seconds: float) -> Reconstruct
     return replace(score, rule=rule, predicted=predicted, threshold=None)
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Three digits, but never rounded up to 100%."""
     return "99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
