@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import graphmetric
 from graphmetric.battery.baseline import digest
 from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.limits import RTOL
+from graphmetric.oracle.problem_files import read_problem
 from graphmetric.oracle.tolerance import CHECK_RTOL
 from graphmetric.text import listed, note, shown
 from graphmetric.verifier import Verification, verify
@@ -108,7 +108,7 @@ def kinds_of(problem: Problem) -> tuple[str, ...]:
 
 
 def _as_case(path: Path) -> Case:
-    problem = graphmetric.read_problem(path)  # type: ignore[attr-defined]
+    problem = read_problem(path)
     return Case(path.stem, kinds_of(problem), "own", path, lambda: problem)
 
 
@@ -159,7 +159,7 @@ def _read(entry: Any) -> tuple[str, Problem]:
     if isinstance(entry, Case):
         return entry.name, entry.problem
     if isinstance(entry, str | os.PathLike):
-        return Path(entry).stem, graphmetric.read_problem(entry)  # type: ignore[attr-defined]
+        return Path(entry).stem, read_problem(entry)
     require_problem(entry, "prove")
     return f"{entry.formulation}-{digest(entry)}", entry
 

@@ -32,7 +32,7 @@ class Tolerance:
         if atol is not None:
             return cls(rtol, atol, loss_only=False)
         room = max(1.0, rtol * ZERO_OPTIMUM_SHARE / ATOL) if optimum == 0 else 1.0
-        return cls(rtol, room * problem.negligible_loss, loss_only=problem.l2 > 0)
+        return cls(rtol, room * problem.negligible_loss, loss_only=problem.has_penalty)
 
     def around(self, value: float) -> float:
         """How far apart two numbers of about this size may be."""
