@@ -9,6 +9,7 @@ import graphmetric as gm
 from graphmetric import battery
 from graphmetric.cli.main import main
 from graphmetric.oracle import sdpa
+from tests.oracle import naive
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GRAPH = [str(EXAMPLES / "nodes.csv"), str(EXAMPLES / "edges.csv")]
@@ -48,6 +49,16 @@ def test_the_file_has_the_same_optimum_and_leads_back_to_an_optimal_metric(case,
     value, x, _ = solve_file(tmp_path / "p.dat-s")
     assert value == pytest.approx(case.upper, rel=1e-6, abs=1e-9)
     gm.assert_optimal(case.problem, sdpa.metric_from_sdpa(case.problem, x), bounds=case.bounds)
+
+
+@pytest.mark.parametrize("kind", naive.NEW_KINDS)
+def test_the_same_holds_for_triplets_and_the_variants(kind, tmp_path):
+    features = np.random.default_rng(0).normal(size=(9, 3)) * [0.2, 1, 5]
+    problem = naive.KINDS[kind](naive.random_graph(np.random.default_rng(1), features=features))
+    sdpa.write_sdpa(problem, tmp_path / "p.dat-s")
+    (value, x, rank), solution = solve_file(tmp_path / "p.dat-s"), gm.solve(problem)
+    assert (value, rank) == (pytest.approx(solution.upper, rel=1e-6), len(x))
+    gm.assert_optimal(problem, sdpa.metric_from_sdpa(problem, x), bounds=solution)
 
 
 def test_variables_stay_independent_on_bipartite_pairs_and_unused_nodes(tmp_path):

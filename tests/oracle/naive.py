@@ -127,6 +127,9 @@ def _triplets(graph):
     """Some are repeated, and node 1 is in none."""
     rng, nodes = np.random.default_rng(1), np.delete(np.arange(graph.n_nodes), 1)
     rows = [rng.choice(nodes, 3, replace=False) for _ in range(3 * graph.n_nodes)]
+    x = graph.features[:, 0]
+    for row in rows[graph.n_nodes :]:  # so that there is something to learn
+        row[1:] = sorted(row[1:], key=lambda node, anchor=row[0]: abs(x[node] - x[anchor]))
     return np.array(rows + rows[:2])
 
 

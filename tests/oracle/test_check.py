@@ -1,7 +1,8 @@
 import dataclasses
 import subprocess
 import sys
-from functools import cache
+from fractions import Fraction
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -190,6 +191,53 @@ def test_hints(slip, words):
     assert not verdict
     assert words in verdict.message
     assert judge(solution, **slip(solution), hints=False).hints == ()
+
+
+@pytest.mark.parametrize("kind", naive.KINDS)
+@pytest.mark.parametrize("scale", [1e-3, 7])
+def test_the_scale_is_found_in_every_program(kind, scale):
+    solution = solved(kind)
+    (hint,) = judge(solution, scale * solution.metric).hints
+    assert float(hint.split()[6]) == pytest.approx(1 / scale, rel=0.01)
+
+
+def lmnn(**changes):
+    problem = gm.lmnn(GRAPH, GRAPH.features[:, 0] + GRAPH.features[:, 1] > 1, pull=0.3, l2=0.1)
+    return dataclasses.replace(problem, **changes)
+
+
+def erm(**changes):
+    options = {"margin": 0.3, "class_weight": "balanced", "trace": 0.01, "learn_threshold": True}
+    return gm.complete_erm(GRAPH, **options | changes)
+
+
+@pytest.mark.parametrize(
+    ("build", "changes", "words"),
+    [
+        (lmnn, {"pull": 0.0}, "without the pull term"),
+        (lmnn, {"pull": 0.7, "weight": Fraction(0.3)}, "pull and push swapped"),
+        (lmnn, {"weight": Fraction(0.7) / 20, "pull": 0.3 / 20}, "a mean was taken for a sum"),
+        (lmnn, {"weight": Fraction(1)}, "hinges that weigh 1, not 1 − pull"),
+        (lmnn, {"loss": "squared_hinge"}, "with the squared hinge, but the loss is the plain"),
+        (lmnn, {"l2": 0.2}, "the penalty is (l2/2) ‖M‖²"),
+        (erm, {"trace": 0}, "without the penalty"),
+        (erm, {"learn_threshold": False}, "but the threshold is learned"),
+        (partial(erm, loss="squared_hinge"), {"loss": "hinge"}, "the loss is the squared hinge"),
+    ],
+)
+def test_the_program_that_was_solved_by_mistake_is_named(build, changes, words):
+    mistaken = solve(build(**changes))
+    verdict = gm.check(build(), factor=mistaken.factor, objective=mistaken.upper)
+    assert verdict.status == "suboptimal"
+    named = [hint.split(" the program ")[0] for hint in verdict.hints if words in hint]
+    assert named == ["It is optimal for", "The claimed objective is that of"]
+
+
+def test_the_default_atol_excuses_no_trace_penalty():
+    problem = gm.complete_erm(gm.Graph([[0], [1], [3]], [(0, 1)]), trace=1e-20)
+    optimum = (0.25e-20, 0.25e-20)
+    assert gm.check(problem, [[0.25]], bounds=optimum).status == "optimal"
+    assert gm.check(problem, [[0.5]], bounds=optimum).status == "suboptimal"
 
 
 def test_no_hint_is_given_where_none_applies():

@@ -74,3 +74,27 @@ def test_check_explains_itself(capsys):
     assert "L was given for M" in capsys.readouterr().out
     assert main(["check", *DATA, "metric.txt", "--l2", "1", "--bounds-from", LINE]) == 2
     assert "about another problem" in capsys.readouterr().err
+
+
+def test_a_certificate_or_a_plain_file_is_a_problem(capsys):
+    Path("metric.txt").write_text("0.25")
+    assert main(["export", LINE, "--format", "plain", "-o", "line.txt"]) == 0
+    assert main(["check", LINE, "metric.txt"]) == 0
+    assert main(["check", "line.txt", "metric.txt"]) == 0
+    Path("metric.txt").write_text("0.5")
+    assert main(["check", "line.txt", "metric.txt"]) == 1
+    assert main(["check", "wide.gmc", "metric.txt"]) == 3  # its own bounds are used
+    assert main(["check", "wide.gmc", "metric.txt", "--bounds-from", LINE]) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        ([LINE, "metric.txt", "--trace", "1"], "states the whole problem, so leave out --trace"),
+        ([LINE, "edges.csv", "metric.txt"], "states the whole problem, so leave out edges.csv"),
+        (["cut.gmc", "metric.txt"], "cut short or altered"),
+    ],
+)
+def test_a_problem_file_that_cannot_be_used(words, text, capsys):
+    assert main(["check", *words]) == 2
+    assert text in capsys.readouterr().err

@@ -7,11 +7,11 @@ from graphmetric.cli import status
 from graphmetric.cli.options import (
     add_graph_arguments,
     add_problem_arguments,
-    load_problem,
     rarer_flags,
     read_options,
 )
 from graphmetric.cli.paths import InputPath
+from graphmetric.cli.problem_files import ADVICE, load_any_problem
 
 EXAMPLE = "graphmetric check nodes.csv edges.csv metric.csv"
 EXIT = {
@@ -36,6 +36,9 @@ REPORTED = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_arguments(parser)
+    parser.add_argument_group(
+        "a problem from one file", f"{ADVICE} A certificate gives the bounds too."
+    )
     add = parser.add_argument
     add("metric", metavar="METRIC", type=InputPath, help="M, as CSV, plain text, .npy or JSON")
     add("--factor", action="store_true", help="METRIC holds a factor L, and M is L^T L")
@@ -56,16 +59,18 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.battery.answers import read_candidate
     from graphmetric.oracle.check import check
 
-    problem = load_problem(args)
+    problem, is_certificate = load_any_problem(args)
     reading, names = read_options(args), problem.feature_names
-    answer = read_candidate(args.metric, reading, names, factor=args.factor, diagonal=args.diagonal)
+    answer = read_candidate(
+        args.metric, reading, names, factor=args.factor, diagonal=problem.diagonal
+    )
     verdict = check(
         problem,
         answer.get("metric"),
         args.rtol,
         factor=answer.get("factor"),
         objective=answer.get("objective") if args.objective is None else args.objective,
-        bounds=args.bounds_from,
+        bounds=args.bounds_from or (args.nodes if is_certificate else None),
         atol=args.atol,
         psd_tol=args.psd_tol,
         time_limit=args.time_limit,

@@ -4,6 +4,7 @@ import argparse
 
 from graphmetric.cli import options, status
 from graphmetric.cli.paths import InputPath, OutputPath
+from graphmetric.cli.problem_files import ADVICE, load_any_problem
 from graphmetric.errors import InputError
 
 EXAMPLE = "graphmetric export nodes.csv edges.csv -o problem.dat-s"
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="CSDP's or SDPA's answer to the same export: write its M, and not the problem",
     )
     options.add_graph_arguments(parser)
+    parser.add_argument_group("a problem from one file", ADVICE)
     options.add_problem_arguments(parser)
 
 
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--solution reads the answer to an SDPA export only")
     if not args.solution and names_another_format(args.output):
         raise InputError(f"cannot write {args.output} in that format: end it with .dat-s or .txt")
-    problem = options.load_problem(args)
+    problem = load_any_problem(args)[0]
     if args.solution:
         write_matrix(read_sdpa_solution(problem, args.solution), args.output, problem.feature_names)
         print(f"Wrote M to {args.output}. `graphmetric check` says whether it is optimal.")

@@ -12,6 +12,7 @@ from graphmetric.cli.options import (
     load_problem,
 )
 from graphmetric.cli.paths import InputPath
+from graphmetric.cli.problem_files import first_problem_flag
 from graphmetric.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from graphmetric.verifier.report import OtherProblemError, verify
 
-    if args.nodes is None:
-        _refuse_problem_options(args)
+    if args.nodes is None and (flag := first_problem_flag(args)):
+        raise InputError(f"{flag} describes a problem to compare with: give NODES and EDGES too")
     problem = None if args.nodes is None else _problem_as_certified(args)
     try:
         result = verify(args.certificate, problem, rtol=args.rtol)
@@ -55,18 +56,6 @@ def _problem_as_certified(args: argparse.Namespace) -> "Problem":
     from graphmetric.verifier.reader import interpret, read_fields
 
     return load_problem(args, interpret(read_fields(args.certificate)).features)
-
-
-def _refuse_problem_options(args: argparse.Namespace) -> None:
-    """Without data they would be ignored, and the user would think that they had been checked."""
-    parser = argparse.ArgumentParser()
-    add_problem_arguments(parser)
-    for name, default in vars(parser.parse_args([])).items():
-        if getattr(args, name) != default:
-            flag = "--" + name.replace("_", "-")
-            raise InputError(
-                f"{flag} describes a problem to compare with: give NODES and EDGES too"
-            )
 
 
 def _as_json(result: "Verification") -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.objective import Objective, SplitMetric, enclose
+from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.limits import RTOL
 from graphmetric.oracle import slips
@@ -26,6 +27,9 @@ SOLVING_HEADROOM = 100
 
 LEAST_SOLVING_RTOL = 1e-12
 """Rounding keeps the bounds from meeting more closely."""
+
+HINT_SECONDS = 2.0
+"""A hint is not worth a longer wait for the optimum of another program."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -95,7 +99,7 @@ def check(
         rtol: An objective passes up to rtol · optimum + atol above the optimum.
         factor: Instead of `metric`, L of shape (r, q), with M = LᵀL.
         objective: The objective that the solver claims, which must then be the candidate's.
-        bounds: Known bounds on the optimum, so that nothing is solved: a `Solution`, a
+        bounds: Known bounds on the optimum, so that it is not solved for: a `Solution`, a
             `Verification`, a case of the battery or a certificate's path, each of which must be
             this problem's; or (lower, upper), which is taken on trust.
         atol: The excess to forgive. By default no penalty is forgiven, and only a loss of 1e-12,
@@ -133,7 +137,7 @@ def check(
             verdict = replace(verdict, status=status, reason=reason)
         else:
             found.append(f"Also, {claim}.")
-        found += slips.wrong_claim(problem, own, float(objective)) if hints else []
+        found += slips.wrong_claim(problem, candidate.split, own, objective) if hints else []
     return replace(verdict, hints=tuple(found))
 
 
@@ -302,6 +306,10 @@ class _Judge:
         def passes(array: Floats, is_factor: bool) -> bool:
             return bool(self.judge(Candidate(self.problem, array, is_factor))[0])
 
+        def solves(other: Problem) -> bool:
+            judge = replace(self, problem=other, given_optimum=None, time_limit=HINT_SECONDS)
+            return bool(judge.judge(Candidate(other, candidate.array, candidate.is_factor))[0])
+
         if verdict.status == "undecided" or candidate.is_huge:
             return []
         found = list(slips.misreadings(candidate, passes))
@@ -310,6 +318,8 @@ class _Judge:
             target = self.optimum.lower + self.tolerance.around(self.optimum.lower)
             with suppress(GraphMetricError):  # a hint is not worth an error
                 found += slips.wrong_scale(self.problem, candidate.split, target, accepts)
+                if self.problem.variants or not isinstance(self.problem, PairProblem):
+                    found += slips.other_program(self.problem, candidate.split, self.rtol, solves)
         return found
 
 

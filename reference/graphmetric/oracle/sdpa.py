@@ -2,15 +2,18 @@
 
 The format states:   minimise cᵀx   subject to   Σ_v x_v F_v − F_0 ⪰ 0,   with block-diagonal F.
 
-x holds the entries of N (its upper triangle by rows, or its diagonal), then the thresholds θ of a
-matching, then a loss ξ_k for each pair, then, if l2 > 0, a bound t_e for each entry of N. Here
-M = S N S, where S scales each column by a power of two. The blocks are:
+x holds the entries of N (its upper triangle by rows, or its diagonal), then any learned thresholds,
+then a hinge ξ_k for each row, then, if l2 > 0, a bound t_e for each entry of N, and last, for the
+squared hinge, a bound u_k for each row. Here M = S N S, where S scales each column by a power of
+two. The blocks are:
 
     N ⪰ 0
-    ξ_k ≥ 0  and  ξ_k ≥ margin + s_k (D_k − θ_i − θ_j),   as one diagonal block
+    ξ_k ≥ r_k  and, for the plain hinge,  ξ_k ≥ 0,        as one diagonal block
     [[t_e, a_e N_e], [a_e N_e, 1]] ⪰ 0 for each entry,    where Σ (a_e N_e)² = (l2/2) ‖M‖²_F
+    [[u_k, ξ_k], [ξ_k, 1]] ⪰ 0 for each row,              for the squared hinge
 
-and cᵀx = Σ w_k ξ_k + Σ t_e, so the file's optimum is the problem's.
+and cᵀx = ⟨C, M⟩ + Σ w_k ξ_k + Σ t_e, with u_k for ξ_k if the hinge is squared. So the file's
+optimum is the problem's.
 """
 
 import os
@@ -39,17 +42,16 @@ FilePath = str | os.PathLike[str]
 def write_sdpa(problem: Problem, path: FilePath) -> None:
     """Write a problem for CSDP, SDPA, MOSEK and the like. The usual ending is .dat-s."""
     layout = _Layout(problem)
-    pairs, n_entries = layout.pairs, len(layout.rows)
-    n_bounds, side = (n_entries if problem.l2 else 0), len(layout.columns)
-    blocks = [-side if problem.diagonal else side, -2 * len(pairs), *[2] * n_bounds]
-    costs = [0.0] * layout.first_loss + problem.weights(pairs).tolist() + [1.0] * n_bounds
+    n_rows, side = len(layout.listed), len(layout.columns)
+    blocks = [-side if problem.diagonal else side, -n_rows * (1 if problem.is_squared else 2)]
+    blocks += [2] * (layout.n_variables - layout.first_bound)
     header = [
         '" graphmetric-sdpa 1: the first variables are the entries of N, with M = S N S',
         '" graphmetric export --solution turns an answer back into M',
         layout.n_variables,
         len(blocks),
         " ".join(map(str, blocks)),
-        " ".join(map(repr, costs)),
+        " ".join(map(repr, _costs(problem, layout).tolist())),
     ]
     with atomic_path(path) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(f"{line}\n" for line in header)
@@ -100,24 +102,29 @@ class _Layout:
         self.columns = problem.kept_columns if len(problem.kept_columns) else np.arange(1)
         side = len(self.columns)
         self.rows, self.cols = np.diag_indices(side) if problem.diagonal else np.triu_indices(side)
-        if (size := problem.n_pairs * (len(self.rows) + 5)) > MAX_COEFFICIENTS:
+        if (
+            size := problem.n_rows * (len(self.rows) + (7 if problem.is_squared else 5))
+        ) > MAX_COEFFICIENTS:
             raise TooLargeError(
                 f"the SDPA file would hold {size:,} coefficients, past the limit of "
-                f"{MAX_COEFFICIENTS:,}: sample pairs with the incomplete formulation"
+                f"{MAX_COEFFICIENTS:,}: take a sample of the pairs or the triplets"
             )
-        self.pairs = problem.pairs.listed()
+        self.listed = problem.rows.listed()
         # Columns get a spread near 1, unless that would make the penalty's coefficients large.
         spreads = np.ptp(problem.features[problem.used_nodes][:, self.columns], axis=0)
-        scales = np.ldexp(1.0, -np.frexp(np.maximum(spreads, problem.l2**0.25))[1])
+        least = max(problem.l2**0.25, problem.trace**0.5)
+        scales = np.ldexp(1.0, -np.frexp(np.maximum(spreads, least))[1])
         self.entry_scales = scales[self.rows] * scales[self.cols]
+        self.occurrences = np.where(self.rows == self.cols, 1.0, 2.0)
         self.free_nodes = (
-            _free_thresholds(self.pairs.nodes, problem.n_nodes)
+            _free_thresholds(self.listed.nodes, problem.n_nodes)
             if problem.has_node_thresholds
             else np.arange(0)
         )
-        self.first_loss = len(self.rows) + len(self.free_nodes)
-        self.first_bound = self.first_loss + len(self.pairs)
-        self.n_variables = self.first_bound + (len(self.rows) if problem.l2 else 0)
+        self.first_loss = len(self.rows) + len(self.free_nodes) + problem.learn_threshold
+        self.first_bound = self.first_loss + len(self.listed)
+        self.first_square = self.first_bound + (len(self.rows) if problem.l2 else 0)
+        self.n_variables = self.first_square + (len(self.listed) if problem.is_squared else 0)
 
 
 def _free_thresholds(pairs: Ints, n: int) -> Ints:
@@ -134,22 +141,52 @@ def _free_thresholds(pairs: Ints, n: int) -> Ints:
     return np.setdiff1d(np.arange(n), firsts[left[firsts] != right[firsts]])
 
 
+def _costs(problem: Problem, layout: _Layout) -> Floats:
+    """c."""
+    linear = problem.trace * np.eye(len(layout.columns))
+    if problem.pull:
+        deltas = differences(problem.features[:, layout.columns], problem.rows.edges.nodes)
+        linear += problem.pull * deltas.T @ deltas
+    costs, weights = np.zeros(layout.n_variables), problem.weights(layout.listed)
+    on_entries = linear[layout.rows, layout.cols] * layout.occurrences * layout.entry_scales
+    costs[: len(on_entries)] = on_entries
+    costs[layout.first_bound : layout.first_square] = 1.0
+    costs[layout.first_square if problem.is_squared else layout.first_loss :][: len(weights)] = (
+        weights
+    )
+    return costs
+
+
 def _coefficients(problem: Problem, layout: _Layout) -> Iterator[tuple[Any, ...]]:
     """Runs of (variable, block, row, column, value), counted from 0, with variable −1 for F_0."""
-    pairs, signs, rows, cols = layout.pairs, layout.pairs.signs, layout.rows, layout.cols
-    k, entries = np.arange(len(pairs)), np.arange(len(rows))
-    occurrences = np.where(rows == cols, 1.0, 2.0)
-    deltas = differences(problem.features[:, layout.columns], pairs.nodes)
+    terms, rows, cols, occurrences = (
+        layout.listed.terms,
+        layout.rows,
+        layout.cols,
+        layout.occurrences,
+    )
+    k, entries = np.arange(len(layout.listed)), np.arange(len(rows))
+    deltas = differences(problem.features[:, layout.columns], terms.pairs.nodes)
+    signs = terms.on_rows(terms.pairs.signs)  # 0 for a triplet, which has no threshold
 
-    yield -1, 1, k, k, problem.margin - (0 if problem.has_node_thresholds else signs)
+    yield -1, 1, k, k, problem.margin - (0 if problem.n_thresholds else signs)
     yield entries, 0, rows, cols, 1.0
     for entry, size in enumerate(occurrences * layout.entry_scales):
-        yield entry, 1, k, k, -signs * size * deltas[:, rows[entry]] * deltas[:, cols[entry]]
-    for ends in pairs.nodes.T:
+        products = terms.pairs.signs * size * deltas[:, rows[entry]] * deltas[:, cols[entry]]
+        yield entry, 1, k, k, -terms.on_rows(products)
+    if problem.learn_threshold:
+        yield len(rows), 1, k, k, signs
+    for ends in layout.listed.nodes.T:
         thresholds = len(rows) + layout.free_nodes.searchsorted(ends)
         yield thresholds, 1, k, k, signs * np.isin(ends, layout.free_nodes)
-    for places in (k, k + len(k)):
-        yield layout.first_loss + k, 1, places, places, 1.0
+    yield layout.first_loss + k, 1, k, k, 1.0
+    if problem.is_squared:
+        blocks = 2 + layout.first_square - layout.first_bound + k
+        yield -1, blocks, 1, 1, -1.0
+        yield layout.first_loss + k, blocks, 0, 1, 1.0
+        yield layout.first_square + k, blocks, 0, 0, 1.0
+    else:
+        yield layout.first_loss + k, 1, k + len(k), k + len(k), 1.0
     if problem.l2:
         yield -1, 2 + entries, 1, 1, -1.0
         yield (
