@@ -61,6 +61,9 @@ from .oracle.certificate import write_certificate as write_certificate
 from .oracle.check import Verdict as Verdict
 from .oracle.check import assert_optimal as assert_optimal
 from .oracle.check import check as check
+from .oracle.parts import PartVerdict as PartVerdict
+from .oracle.parts import check_gradient as check_gradient
+from .oracle.parts import check_objective as check_objective
 from .oracle.problem_files import read_problem as read_problem
 from .oracle.sdpa import metric_from_sdpa as metric_from_sdpa
 from .oracle.sdpa import read_sdpa_solution as read_sdpa_solution

@@ -25,9 +25,10 @@ LARGEST_ENTRY = 1e120
 """Past this, in the user's units or on scaled columns, sums of squares could overflow."""
 
 
-def as_candidate(problem: Problem, values: Any, is_factor: bool) -> Floats:
+def as_candidate(problem: Problem, values: Any, is_factor: bool, name: str = "") -> Floats:
     """A factor as (r, q), or a metric as (q, q), from any shape that says only one thing."""
-    name, q, kept = "factor" if is_factor else "metric", problem.n_features, problem.kept_columns
+    name = name or ("factor" if is_factor else "metric")
+    q, kept = problem.n_features, problem.kept_columns
     values = in_feature_order(values, problem.feature_names, factor=is_factor, owner=f"the {name}")
     try:
         array = np.asarray(values.toarray() if is_sparse(values) else values)

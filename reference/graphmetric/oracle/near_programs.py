@@ -59,9 +59,9 @@ def _other_weights(problem: Problem) -> Iterator[tuple[dict[str, Any], str]]:
         yield per_node, f"with the loss divided by the number of nodes: {words}"
         yield times(1 / problem.class_weights[1]), "with hinges that weigh 1, not 1 − pull"
     else:
-        for count in dict.fromkeys([1 / problem.class_weights[1], Fraction(problem.n_rows)]):
-            words = f"with the loss times {float(count):.6g}: a sum was taken for a mean"
-            yield times(count), words
+        for factor in dict.fromkeys([1 / problem.class_weights[1], Fraction(problem.n_rows)]):
+            words = f"with the loss times {float(factor):.6g}: a sum was taken for a mean"
+            yield times(factor), words
     if isinstance(problem, PairProblem):
         yield times(2), "with twice the loss: each pair counts once, not in both orders"
         yield times(Fraction(1, 2)), "with half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"
