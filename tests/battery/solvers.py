@@ -148,7 +148,7 @@ def claims_a_sum(task):
 
 
 def mean_of(task):
-    return np.full(len(task.pairs), task.weights.mean())
+    return np.full(len(task.weights), task.weights.mean())
 
 
 # Each with the problems that it is tried on.

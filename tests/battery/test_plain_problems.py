@@ -101,7 +101,7 @@ def test_a_task_states_the_objective(kind):
 
 
 def test_a_file_is_the_problem_of_its_certificate_unless_probabilities_weight_it(path):
-    for case in battery.cases("quick"):
+    for case in [*battery.cases("quick", "*,wider"), battery.case("lmnn-no-pull")]:
         text = text_of(case.problem, path)
         found = read(text, path)
         assert text_of(found, path) == text

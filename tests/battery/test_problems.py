@@ -12,7 +12,7 @@ from graphmetric.battery import rebuild
 from graphmetric.battery.draws import Draws
 from graphmetric.battery.selection import CASES
 
-ALL = battery.cases("full")
+ALL = battery.cases("full", "*,wider")
 
 
 @pytest.mark.parametrize("case", ALL, ids=lambda case: case.name)
@@ -25,7 +25,7 @@ def test_the_shipped_bounds_are_proved_for_the_very_bits_that_are_generated(case
 
 def test_the_proofs_are_those_of_the_catalogue():
     assert len(ALL) >= 60
-    assert set(ALL[0].certificate.parent.iterdir()) == {case.certificate for case in ALL}
+    assert set(ALL[0].certificate.parent.iterdir()) == {case.stored for case in CASES.values()}
 
 
 def test_draws_follow_shake_256():
@@ -43,7 +43,7 @@ def test_a_problem_that_differs_from_its_proof_has_no_bounds():
 def test_rebuilding_proves_the_same_optimum(tmp_path, monkeypatch, capsys):
     case = battery.case("matching-diagonal")
     shipped = gm.verify(shutil.copy(case.certificate, tmp_path / "shipped.gmc"))
-    monkeypatch.setitem(CASES, case.name, replace(case, certificate=tmp_path / "new.gmc"))
+    monkeypatch.setitem(CASES, case.name, replace(case, stored=tmp_path / "new.gmc"))
     assert rebuild.main([case.name]) == 0
     assert "proved" in capsys.readouterr().out
     assert gm.verify(tmp_path / "new.gmc").upper == pytest.approx(shipped.upper, rel=1e-8)
@@ -65,12 +65,12 @@ def relaxation_beats_every_network(case, task):
 
 
 def has_conflicting_ties(case, task):
-    linked, others = ({tuple(d) for d in task.deltas[task.signs == s]} for s in (1, -1))
-    return bool(linked & others)
+    near, far = ({tuple(d) for d in deltas if d.any()} for deltas in (task.near, task.far))
+    return bool(near & far)
 
 
 def counts(case):
-    return case.problem.pairs.listed().counts
+    return case.problem.rows.listed().counts
 
 
 CLAIMS = {
@@ -79,13 +79,13 @@ CLAIMS = {
     "low-rank": lambda c, t: 0 < rank(c.factor, 1e-3) < t.features.shape[1],
     "tied": has_conflicting_ties,
     "badly-scaled": lambda c, t: abs(np.log10(np.ptp(t.features, axis=0))).max() > 2.9,
-    "collinear": lambda c, t: rank(t.deltas, 1e-2) < t.features.shape[1],
+    "collinear": lambda c, t: rank(t.near - t.far, 1e-2) < t.features.shape[1],
     "one-hot": lambda c, t: (t.features[:, :-1].sum(axis=1) == 1).all(),
-    "duplicates": lambda c, t: not t.deltas.any(axis=1).all(),
+    "duplicates": lambda c, t: len(np.unique(t.features, axis=0)) < len(t.features),
     "one-class": lambda c, t: len(set(t.signs)) == 1,
     "wide": lambda c, t: t.features.shape[1] > t.features.shape[0],
     "fractional": relaxation_beats_every_network,
-    "with-replacement": lambda c, t: counts(c).max() > 1,
+    "with-replacement": lambda c, t: counts(c).max() > counts(c).min(),
     "without-replacement": lambda c, t: counts(c).max() == 1,
     "poisson": lambda c, t: len(set(counts(c))) == 2,
     "balanced": lambda c, t: round(t.weights[t.signs < 0].sum(), 9) in (0.5, 1),
@@ -93,13 +93,19 @@ CLAIMS = {
     "diagonal": lambda c, t: t.diagonal,
     "l2": lambda c, t: t.l2 > 0,
     "margin": lambda c, t: t.margin > 0,
-    "plain": lambda c, t: not (t.margin or t.l2 or t.diagonal),
+    "plain": lambda c, t: t.margin == bool(len(t.triplets)) and not (t.l2 or t.trace or t.diagonal),
+    "trace": lambda c, t: t.trace > 0,
+    "squared-hinge": lambda c, t: t.loss == "squared_hinge",
+    "learned-threshold": lambda c, t: t.learn_threshold,
+    "weights": lambda c, t: len(set(t.weights)) > 4 and abs(t.weights.sum() - 1) > 0.5,
+    "wider": lambda c, t: t.variants or "weights" in c.kinds,
 }
 
 
 @pytest.mark.parametrize("kind", CLAIMS)
 def test_problems_are_of_the_kinds_that_they_claim(kind):
-    chosen = battery.cases("full", kind)
+    chosen = [case for case in ALL if kind in case.kinds]
+    assert chosen
     assert [c.name for c in chosen if not CLAIMS[kind](c, battery.Task.of(c.problem))] == []
 
 
@@ -121,7 +127,7 @@ def test_terms_select_by_kind_name_and_pattern():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("slow",), "must be 'quick' or 'full'"),
+        (("slow",), "must be 'quick', 'full' or 'medium'"),
         (("quick", "nosy"), "no problem or kind 'nosy': did you mean 'noisy'"),
         (("quick", ""), "no problem or kind ''"),
         (("quick", (), "diagonl"), "did you mean 'diagonal'"),

@@ -11,6 +11,7 @@ from .runner import Report as Report
 from .runner import record_baseline as record_baseline
 from .runner import run as run
 from .selection import KINDS as KINDS
+from .selection import OPT_IN_KINDS as OPT_IN_KINDS
 from .selection import Case as Case
 from .selection import case as case
 from .selection import cases as cases

@@ -1,10 +1,17 @@
 """The battery's problems. After a change, run `python -m graphmetric.battery.rebuild`."""
 
+from typing import Any
+
 from graphmetric.battery import graphs as g
-from graphmetric.battery.recipes import complete, incomplete, matching
+from graphmetric.battery.real_tables import table
+from graphmetric.battery.recipes import complete, incomplete, lmnn, matching, spml, triplets
 
 COSTS = {"edge": 5, "non_edge": 0.5}
 MIXED_UNITS = g.in_units(1e-4, 1, 1e4)
+CLASSES_IN_UNITS = g.in_units(1e-4, 1, 1e4, base=g.classes)
+SQUARED = "squared_hinge"
+LEARNED: dict[str, Any] = {"margin": 1.0, "learn_threshold": True}
+WINE, CANCER, DIGITS, DIABETES = map(table, ["wine", "breast_cancer", "digits", "diabetes"])
 
 # Each line gives a name, the kinds of its data, the graph, n, q and the options.
 QUICK = (
@@ -101,4 +108,91 @@ FULL_ONLY = (
     matching("fractional-diagonal", "fractional", g.triangles, 40, 3, diagonal=True),
     matching("networks-observed", "noisy", g.noisy, 12, 4, networks=3, observed_percent=70),
     matching("large", "noisy large", g.neighbours, 100, 8),
+)
+
+WIDER_QUICK = (
+    complete("trace", "noisy", g.noisy, 20, 3, trace=0.003),
+    complete("trace-mixed-units", "badly-scaled", MIXED_UNITS, 20, 3, trace=1e-4),
+    complete("trace-copied-column", "collinear", g.with_copy(), 18, 2, trace=0.003),
+    complete("trace-diagonal", "noisy", g.noisy, 20, 4, trace=0.003, l2=0.001, diagonal=True),
+    complete("squared", "noisy", g.noisy, 20, 3, loss=SQUARED),
+    complete("squared-tied", "tied", g.tied, 14, 2, loss=SQUARED, margin=0.5, l2=0.01),
+    complete("squared-costs", "low-rank", g.low_rank, 20, 3, loss=SQUARED, class_weight=COSTS),
+    complete("threshold", "noisy", g.noisy, 20, 3, margin=1.0, learn_threshold=True),
+    complete("threshold-tied", "tied", g.tied, 14, 2, margin=0.5, learn_threshold=True, l2=0.01),
+    incomplete("threshold", "noisy", g.noisy, 20, 3, margin=2, learn_threshold=True, diagonal=True),
+    incomplete("squared", "noisy", g.noisy, 14, 3, loss=SQUARED, diagonal=True),
+    incomplete("weights", "noisy", g.noisy, 14, 3, weighted=True, l2=0.01),
+    triplets("noisy", "noisy", g.noisy, 14, 3),
+    triplets("separable", "separable", g.separable, 14, 3),
+    triplets("low-rank", "low-rank", g.low_rank, 16, 3),
+    triplets("tied", "tied", g.tied, 14, 2),
+    triplets("mixed-units", "badly-scaled", MIXED_UNITS, 16, 3),
+    triplets("rounded-column", "collinear", g.with_mixture(), 16, 2),
+    triplets("margin", "noisy", g.noisy, 14, 3, margin=0.25, l2=0.01),
+    triplets("diagonal", "noisy", g.noisy, 16, 4, diagonal=True),
+    triplets("trace", "noisy", g.noisy, 16, 3, trace=0.01),
+    triplets("squared", "noisy", g.noisy, 16, 3, loss=SQUARED),
+    triplets("weights", "noisy", g.noisy, 16, 3, weighted=True, l2=0.01),
+    lmnn("classes", "noisy", g.classes, 15, 3),
+    lmnn("weak-pull", "noisy", g.classes, 15, 3, k=1, pull=0.125),
+    lmnn("tied", "tied", g.tied_classes, 20, 3),
+    lmnn("mixed-units", "badly-scaled", CLASSES_IN_UNITS, 15, 3),
+    lmnn("copied-column", "collinear", g.with_copy(g.classes), 15, 2),
+    lmnn("diagonal", "noisy", g.classes, 15, 4, diagonal=True),
+    lmnn("squared", "noisy", g.classes, 15, 3, loss=SQUARED, l2=0.1),
+    spml("neighbours", "noisy", g.neighbours, 12, 3),
+    spml("uneven-degrees", "noisy", g.noisy, 12, 3, l2=0.001, margin=0.5),
+    spml("tied", "tied", g.tied, 12, 2),
+    spml("offset", "offset", g.shifted(1e7), 12, 2),
+    spml("diagonal", "noisy", g.neighbours, 12, 3, diagonal=True),
+)
+
+WIDER_FULL_ONLY = (
+    complete("trace-wide", "wide", g.coin_flips, 10, 16, trace=0.01, margin=0.25),
+    complete("trace-one-hot", "one-hot", g.one_hot, 40, 6, trace=0.001),
+    complete("squared-outlier", "outlier", g.with_outlier(), 40, 3, loss=SQUARED),
+    complete("squared-mixed-units", "badly-scaled", MIXED_UNITS, 30, 3, loss=SQUARED),
+    complete("threshold-units", "badly-scaled", MIXED_UNITS, 30, 3, **LEARNED),
+    complete("threshold-balanced", "sparse", g.sparse, 40, 3, class_weight="balanced", **LEARNED),
+    complete("all-variants", "noisy", g.noisy, 30, 4, trace=0.01, loss=SQUARED, l2=0.01, **LEARNED),
+    incomplete("weights-tied", "tied", g.tied, 30, 3, weighted=True, diagonal=True),
+    incomplete("weights-mixed-units", "badly-scaled", MIXED_UNITS, 30, 3, weighted=True),
+    triplets("duplicates", "duplicates", g.duplicates, 20, 3),
+    triplets("one-hot", "one-hot", g.one_hot, 30, 5, trace=0.001),
+    triplets("wide", "wide", g.coin_flips, 8, 12, l2=0.1),
+    triplets("large", "noisy large", g.noisy, 300, 8),
+    lmnn("no-pull", "noisy", g.classes, 24, 3, pull=0.0),
+    lmnn("duplicates", "duplicates", g.with_twins(g.classes), 24, 3),
+    lmnn("offset", "offset", g.shifted(1e7, g.classes), 24, 3),
+    lmnn("wide", "wide", g.classes, 9, 12, trace=0.5),
+    lmnn("large", "noisy large", g.classes, 100, 6, k=3),
+    spml("isolated-nodes", "sparse", g.sparse, 24, 3, l2=1e-4),
+    spml("mixed-units", "badly-scaled", g.in_units(1e-3, 1, 1e3), 16, 3),
+    spml("copied-column", "collinear", g.with_copy(), 16, 3),
+    spml("trace", "noisy", g.noisy, 16, 3, l2=0.0, trace=0.01, loss=SQUARED),
+)
+
+MEDIUM = (
+    complete("q10", "synthetic", g.noisy, 200, 10),
+    complete("q20", "synthetic", g.noisy, 300, 20, margin=0.25),
+    complete("q40", "synthetic", g.noisy, 440, 40, margin=0.25, l2=0.001),
+    complete("q60", "synthetic", g.noisy, 300, 60, margin=0.25, diagonal=True),
+    incomplete("q30", "synthetic", g.noisy, 1000, 30, per_node=40, class_weight="balanced"),
+    incomplete("q60", "synthetic", g.noisy, 600, 60, per_node=50, margin=0.25, l2=0.001),
+    matching("q12", "synthetic", g.noisy, 100, 12, l2=0.1),
+    complete("wine", "real", WINE, 178, 13),
+    complete("wine-diagonal", "real", WINE, 178, 13, margin=0.25, diagonal=True),
+    complete("cancer", "real", CANCER, 300, 30, margin=0.5, l2=0.1),
+    complete("digits", "real", DIGITS, 300, 48, margin=0.5, l2=0.1, class_weight="balanced"),
+    complete("diabetes", "real", DIABETES, 442, 10, margin=0.25, class_weight="balanced"),
+    incomplete("cancer", "real", CANCER, 569, 30, per_node=40, margin=0.5, diagonal=True),
+    incomplete("digits", "real", DIGITS, 1797, 48, per_node=20, margin=0.25),
+    matching("wine", "real", WINE, 120, 13, l2=1.0),
+    complete("wine-threshold", "real", WINE, 178, 13, trace=0.01, **LEARNED),
+    complete("cancer-squared", "real", CANCER, 200, 30, margin=0.5, l2=0.1, loss=SQUARED),
+    triplets("digits", "real", DIGITS, 600, 48, per_node=40, trace=0.01),
+    lmnn("wine", "real", WINE, 178, 13, k=3),
+    lmnn("cancer", "real", CANCER, 250, 30, k=3),
+    spml("q20", "synthetic", g.neighbours, 200, 20),
 )

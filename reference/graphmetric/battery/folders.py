@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmetric.battery.baseline import digest
+from graphmetric.battery.recipes import mark_wider
 from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem, require_problem
@@ -104,7 +105,8 @@ def kinds_of(problem: Problem) -> tuple[str, ...]:
         "learned-threshold": problem.learn_threshold,
     }
     chosen = [kind for kind, is_set in options.items() if is_set] or ["plain"]
-    return (problem.formulation, *chosen, *["wide"] * (problem.n_features > problem.n_nodes))
+    kinds = (problem.formulation, *chosen, *["wide"] * (problem.n_features > problem.n_nodes))
+    return mark_wider(kinds)
 
 
 def _as_case(path: Path) -> Case:

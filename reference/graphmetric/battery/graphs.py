@@ -49,9 +49,9 @@ def low_rank(draws: Draws, n: int, q: int) -> Graph:
 
 def tied(draws: Draws, n: int, q: int) -> Graph:
     """Points of a small lattice: many pairs have equal distances, and some differ in label."""
-    points = draws.order(4**q)[:n, None] // 4 ** np.arange(q) % 4
+    points = _lattice(draws, n, q)
     near = (_differences(points) ** 2).sum(axis=1) <= 2
-    return _graph(points * 1.0, near ^ draws.chances(NOISE_PERCENT, len(near)))
+    return _graph(points.astype(np.float64), near ^ draws.chances(NOISE_PERCENT, len(near)))
 
 
 def one_hot(draws: Draws, n: int, q: int) -> Graph:
@@ -110,6 +110,20 @@ def triangles(draws: Draws, n: int, q: int) -> Graph:
     return Graph(points / GRID, np.arange(n).reshape(-1, 2))
 
 
+def classes(draws: Draws, n: int, q: int) -> Graph:
+    """Three overlapping classes, each linked within. They lie along a slant that M must find."""
+    labels = draws.order(n) % 3
+    points = draws.integers(GRID, n, q) + np.outer(labels, GRID // 4 + draws.integers(GRID // 4, q))
+    points[:, 1:] -= points[:, :1]
+    return Graph.from_labels(points / GRID, labels)
+
+
+def tied_classes(draws: Draws, n: int, q: int) -> Graph:
+    """Two classes on a small lattice, where equally near nodes compete to be targets."""
+    points = _lattice(draws, n, q)
+    return Graph.from_labels(points * 1.0, (points[:, 0] > points[:, 1]) ^ draws.chances(15, n))
+
+
 def in_units(*units: float, base: Maker = noisy) -> Maker:
     """The columns multiplied by these numbers, in turn."""
     return _changed(base, lambda x: x * np.resize(units, x.shape[1]))
@@ -123,6 +137,11 @@ def shifted(offset: float, base: Maker = noisy) -> Maker:
 def with_outlier(base: Maker = noisy) -> Maker:
     """One node is a hundred times further out than the rest."""
     return _changed(base, lambda x: np.vstack([x[:1] * 100, x[1:]]))
+
+
+def with_twins(base: Maker = noisy) -> Maker:
+    """Each point occurs twice, whatever its labels."""
+    return _changed(base, lambda x: np.resize(x[: len(x) // 2], x.shape))
 
 
 def with_constant(base: Maker = noisy) -> Maker:
@@ -151,6 +170,10 @@ def _changed(base: Maker, change: Callable[[Floats], Floats]) -> Maker:
         return Graph(change(graph.features), graph.edges)
 
     return make
+
+
+def _lattice(draws: Draws, n: int, q: int) -> Ints:
+    return draws.order(4**q)[:n, None] // 4 ** np.arange(q) % 4
 
 
 def _differences(points: Ints) -> Ints:

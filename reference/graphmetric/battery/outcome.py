@@ -125,7 +125,8 @@ def attempt(
         raise
     except (SolverFailure, InputError) as failure:
         status = getattr(failure, "status", "unreadable")
-        return Outcome(status=status, message=f"{status.capitalize()}: {failure}.", **facts)
+        message = f"{status.capitalize()}: {failure}.{_reminder(task)}"
+        return Outcome(status=status, message=message, **facts)
     gap = verdict.gap if lower else verdict.objective
     if verdict.objective is not None:
         unit = lower or ZERO_OPTIMUM_SHARE * problem.negligible_loss / ATOL
@@ -133,12 +134,19 @@ def attempt(
         facts["excess"] = min(max(verdict.objective - lower, 0.0) / unit, most)
     return Outcome(
         status=verdict.status,
-        message=verdict.message,
+        message=verdict.message + ("" if verdict else _reminder(task)),
         objective=verdict.objective,
         gap=gap,
         atol=verdict.atol,
         **facts,
     )
+
+
+def _reminder(task: Task) -> str:
+    """A solver that was written for the plain hinge on pairs solves another program here."""
+    if not task.variants:
+        return ""
+    return f" This is a wider problem, so a solver must read the task's {', '.join(task.variants)}."
 
 
 def _timed(solver: Solver, task: Task, facts: dict[str, Any]) -> Any:

@@ -185,7 +185,8 @@ def _of_triplets(
         graph = Graph(features, triplets.edges.nodes)
         if _has_rows_of(whole := spml(graph, margin=problem.margin, **options), problem):
             return whole
-    if (unit := _unit(triplets.counts)) is None:
+    unit = _unit(triplets.counts)
+    if unit is None or not np.isclose(triplets.counts.sum(), 1):  # no mean over repeats
         return problem
     counts = frozen(np.rint(triplets.counts / float(unit)))
     return replace(problem, triplets=triplets.with_counts(counts), weight=unit)

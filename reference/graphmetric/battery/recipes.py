@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from graphmetric.arrays import Floats
 from graphmetric.battery.draws import Draws
 from graphmetric.battery.graphs import Maker
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import all_pairs, pairs_from_ranks
 from graphmetric.data.sampling import PairSample, split_pairs
+from graphmetric.formulations import triplets as builders
 from graphmetric.formulations.erm import complete_erm, incomplete_erm
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.formulations.problem import Problem
 
-PAIRS_PER_NODE = 8
-"""A sample of this size has repeats, and still leaves most pairs out."""
+ROWS_PER_NODE = 8
+"""A sample of this size has repeats, and still leaves most rows out."""
+
+KIND_OF_OPTION = {"loss": "squared-hinge", "learn_threshold": "learned-threshold"}
+WIDER_KINDS = {"triplets", "lmnn", "spml", "trace", "weights", *KIND_OF_OPTION.values()}
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,17 @@ def incomplete(
     n: int,
     q: int,
     design: str = "with-replacement",
+    per_node: int = ROWS_PER_NODE,
+    weighted: bool = False,
     **options: Any,
 ) -> Recipe:
     def build(draws: Draws) -> Problem:
         graph = make(draws, n, q)
-        return incomplete_erm(graph, pairs=_sample(draws, graph, design), **options)
+        sample = _sample(draws, graph, design, per_node * n)
+        weights = _weights(draws, per_node * n) if weighted else None
+        return incomplete_erm(graph, pairs=sample, weights=weights, **options)
 
-    return _recipe("incomplete", name, f"{kinds} {design}", options, build)
+    return _recipe("incomplete", name, f"{kinds} {design}" + " weights" * weighted, options, build)
 
 
 def matching(
@@ -71,6 +80,60 @@ def matching(
     return _recipe("matching", name, kinds, {"l2": True, **options}, build)
 
 
+def triplets(
+    name: str,
+    kinds: str,
+    make: Maker,
+    n: int,
+    q: int,
+    per_node: int = ROWS_PER_NODE,
+    weighted: bool = False,
+    **options: Any,
+) -> Recipe:
+    """Triplet ERM on draws, with replacement, of a node, a neighbour and a non-neighbour."""
+
+    def build(draws: Draws) -> Problem:
+        graph = make(draws, n, q)
+        every = builders.spml(graph).triplets
+        drawn = every[draws.integers(len(every), per_node * n)].nodes
+        weights = _weights(draws, len(drawn)) if weighted else None
+        return builders.triplet_erm(graph, drawn, weights=weights, **options)
+
+    return _recipe("triplets", name, kinds + " weights" * weighted, options, build)
+
+
+def lmnn(
+    name: str,
+    kinds: str,
+    make: Maker,
+    n: int,
+    q: int,
+    k: int = 2,
+    pull: float = 0.5,
+    **options: Any,
+) -> Recipe:
+    """LMNN, on a graph that links the nodes of each class."""
+
+    def build(draws: Draws) -> Problem:
+        graph, first_of_class = make(draws, n, q), np.arange(n)
+        np.minimum.at(first_of_class, graph.edges[:, 1], graph.edges[:, 0])
+        return builders.lmnn(graph, first_of_class, k, pull, **options)
+
+    return _recipe("lmnn", name, kinds, options, build)
+
+
+def spml(name: str, kinds: str, make: Maker, n: int, q: int, **options: Any) -> Recipe:
+    options = {"l2": 0.01, **options}
+    return _recipe(
+        "spml", name, kinds, options, lambda draws: builders.spml(make(draws, n, q), **options)
+    )
+
+
+def mark_wider(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    """Add the kind "wider" where the program goes beyond those of the two papers."""
+    return (*kinds, "wider") if WIDER_KINDS.intersection(kinds) else kinds
+
+
 def _recipe(
     formulation: str,
     name: str,
@@ -79,13 +142,20 @@ def _recipe(
     build: Callable[[Draws], Problem],
 ) -> Recipe:
     weighting = "balanced" if options.get("class_weight") == "balanced" else "costs"
-    chosen = [weighting if option == "class_weight" else option for option in options] or ["plain"]
-    return Recipe(f"{formulation}-{name}", (formulation, *kinds.split(), *chosen), build)
+    words = {"class_weight": weighting, **KIND_OF_OPTION}
+    chosen = [words.get(option, option) for option, value in options.items() if value] or ["plain"]
+    found = mark_wider((formulation, *kinds.split(), *chosen))
+    return Recipe(f"{formulation}-{name}", found, build)
 
 
-def _sample(draws: Draws, graph: Graph, design: str) -> PairSample:
+def _weights(draws: Draws, size: int) -> Floats:
+    """A sixth of them are 0 and the rest span a factor of 25. They do not add up to 1."""
+    return draws.integers(6, size) ** 2 / (4 * size)
+
+
+def _sample(draws: Draws, graph: Graph, design: str, size: int) -> PairSample:
     """The designs of `data.sampling`, on portable draws."""
-    n, size = graph.n_nodes, PAIRS_PER_NODE * graph.n_nodes
+    n = graph.n_nodes
     match design:
         case "with-replacement":
             return PairSample(pairs_from_ranks(draws.integers(graph.n_pairs, size)))

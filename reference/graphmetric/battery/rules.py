@@ -70,7 +70,7 @@ class Rules:
 
     def require_known_terms(self, cases: Sequence[Case]) -> None:
         """Refuse a term that fits nothing in the battery, or in the folders of these cases."""
-        folders = {case.certificate.parent for case in cases}
+        folders = {case.stored.parent for case in cases}
         known = [(case.name, case.kinds) for case in cases]
         known += [(path.stem, ()) for folder in folders for path in folder.glob("*.gmc")]
         for term, _ in self._changes:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats
-from graphmetric.battery.catalogue import FULL_ONLY, QUICK
+from graphmetric.battery import bare_proofs, catalogue
 from graphmetric.battery.draws import Draws
 from graphmetric.battery.recipes import Recipe
 from graphmetric.errors import GraphMetricError, InputError
@@ -20,7 +20,7 @@ from graphmetric.oracle.known_bounds import tie
 from graphmetric.verifier.reader import read_fields
 from graphmetric.verifier.statement import difference, fingerprint, state
 
-TIERS = ("quick", "full")
+TIERS = ("quick", "full", "medium")
 Words = str | Iterable[str]
 
 
@@ -30,19 +30,26 @@ class Case:
 
     Attributes:
         kinds: Its formulation, what is special about its data, and its options.
-        tier: "quick", or "full" if only the full tier holds it. One from `load` has "own".
-        certificate: The proof of the bounds, for `verify`.
+        tier: "quick", "full" if only the full tier holds it, or "medium". From `load`, "own".
+        stored: The file that keeps its proof.
     """
 
     name: str
     kinds: tuple[str, ...]
     tier: str
-    certificate: Path = field(repr=False)
+    stored: Path = field(repr=False)
     _build: Callable[[], Problem] = field(repr=False)
 
     @cached_property
     def problem(self) -> Problem:
         return self._build()
+
+    @cached_property
+    def certificate(self) -> Path:
+        """The proof of the bounds, for `verify`. In the medium tier it is a temporary file."""
+        if self.stored.suffix == bare_proofs.SUFFIX:
+            return bare_proofs.join(self.stored, self.problem)
+        return self.stored
 
     @property
     def lower(self) -> float:
@@ -72,16 +79,27 @@ class Case:
 
 
 def _of_recipe(recipe: Recipe, tier: str) -> Case:
-    name, proofs = recipe.name, Path(__file__).with_name("proofs")
-    return Case(name, recipe.kinds, tier, proofs / f"{name}.gmc", lambda: recipe.build(Draws(name)))
+    name, suffix = recipe.name, bare_proofs.SUFFIX if tier == "medium" else ".gmc"
+    stored = Path(__file__).with_name("proofs") / f"{name}{suffix}"
+    return Case(name, recipe.kinds, tier, stored, lambda: recipe.build(Draws(name)))
 
 
 CASES = {
     recipe.name: _of_recipe(recipe, tier)
-    for tier, recipes in zip(TIERS, (QUICK, FULL_ONLY), strict=True)
+    for tier, recipes in [
+        ("quick", catalogue.QUICK),
+        ("full", catalogue.FULL_ONLY),
+        ("quick", catalogue.WIDER_QUICK),
+        ("full", catalogue.WIDER_FULL_ONLY),
+        ("medium", catalogue.MEDIUM),
+    ]
     for recipe in recipes
 }
-KINDS = tuple(sorted({kind for each in CASES.values() for kind in each.kinds}))
+KINDS = tuple(sorted({k for each in catalogue.QUICK + catalogue.FULL_ONLY for k in each.kinds}))
+"""The kinds of the problems that the quick and full tiers hold by default."""
+
+OPT_IN_KINDS = tuple(sorted({k for each in CASES.values() for k in each.kinds} - set(KINDS)))
+"""The kinds that only wider problems have, or those of the medium tier."""
 
 
 def case(name: str) -> Case:
@@ -95,30 +113,43 @@ def cases(tier: str = "quick", select: Words = (), exclude: Words = ()) -> list[
     """The problems of a tier that match some term of `select`, and none of `exclude`.
 
     A term is a kind, a name, or a name with `*` in it. Join terms with `+` to ask for all of them,
-    as in "complete+diagonal".
+    as in "complete+diagonal". A wider problem is selected only by a term with a word that fits
+    wider problems alone, such as "lmnn", "trace+diagonal" or "wider".
 
     Args:
-        tier: "quick", or "full", which includes the quick tier.
-        select: A term or several. The default is every problem.
+        tier: "quick"; "full", which includes the quick tier; or "medium", for stochastic solvers.
+        select: A term or several. The default is every problem but the wider ones.
         exclude: A term or several.
 
     Raises:
         InputError: If a term is unknown, or a selected one or the whole selection finds nothing.
     """
     if tier not in TIERS:
-        raise InputError(f"the tier must be 'quick' or 'full'; got {tier!r}")
-    offered = {name for name, each in CASES.items() if tier in (each.tier, "full")}
+        raise InputError(f"the tier must be 'quick', 'full' or 'medium'; got {tier!r}")
     wanted: set[str] = set()
     for term in as_terms(select) or ["*"]:
-        if not (found := matching(term) & offered):
-            raise InputError(
-                f"no problem of the quick tier matches {term!r}: ask for the full tier"
-            )
-        wanted |= found
+        wanted |= _selected(term, tier)
     wanted = wanted.difference(*map(matching, as_terms(exclude)))
     if not wanted:
         raise InputError("every selected problem is excluded, so nothing would be tested")
     return [each for name, each in CASES.items() if name in wanted]
+
+
+def _selected(term: str, tier: str) -> set[str]:
+    found = [CASES[name] for name in matching(term)]
+    if not any(all(map(_is_wider, matching(word))) for word in term.split("+")):
+        found = [each for each in found if not _is_wider(each.name)]
+    if not found:
+        raise InputError(f"only wider problems are all of {term!r}: ask for '{term}+wider'")
+    held = ("quick", "full") if tier == "full" else (tier,)
+    if names := {each.name for each in found if each.tier in held}:
+        return names
+    other = min((each.tier for each in found), key=TIERS.index)
+    raise InputError(f"no problem of the {tier} tier matches {term!r}: ask for the {other} tier")
+
+
+def _is_wider(name: str) -> bool:
+    return "wider" in CASES[name].kinds
 
 
 def matches(term: str, name: str, kinds: Collection[str]) -> bool:
@@ -144,7 +175,7 @@ def matching(term: str) -> set[str]:
 
 
 def _unknown(word: str) -> InputError:
-    close = get_close_matches(word, [*KINDS, *CASES], 1)
+    close = get_close_matches(word, [*KINDS, *OPT_IN_KINDS, *CASES], 1)
     hint = (
         f"did you mean {close[0]!r}?" if close else "see `graphmetric battery --list --tier full`"
     )

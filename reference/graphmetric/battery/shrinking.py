@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,19 +63,27 @@ class Shrunk:
         return path
 
     def __repr__(self) -> str:
-        task = self.task
         lines = [f"Shrunk{'' if self.finished else ', until time ran out,'} to {self.problem!r}"]
         if self.problem.n_nodes <= SHOWN_NODES:
-            lines += [
-                f"features = {task.features.tolist()}",
-                f"pairs = {task.pairs.tolist()}",
-                f"signs = {task.signs.astype(int).tolist()}",
-                f"weights = {task.weights.tolist()}",
+            lines += _assignments(self.task)
+            lines.append(
                 f"an optimal M = {self.solution.metric.tolist()}"
                 if self.solution.has_metric
-                else f"an optimal factor L = {self.solution.factor.tolist()}",
-            ]
+                else f"an optimal factor L = {self.solution.factor.tolist()}"
+            )
         return "\n".join([*lines, self.outcome.message])
+
+
+def _assignments(task: Task) -> list[str]:
+    """The task's data, and each of its variants, as lines of Python."""
+    values: dict[str, Any] = {"features": task.features}
+    if len(task.pairs):
+        values |= {"pairs": task.pairs, "signs": task.signs.astype(int)}
+    values |= {name: getattr(task, name) for name in task.variants}
+    if len(task.pulled):
+        values["pulled"] = task.pulled
+    values["weights"] = task.weights
+    return [f"{name} = {np.asarray(value).tolist()!r}" for name, value in values.items()]
 
 
 def shrink(
@@ -108,7 +117,7 @@ def shrink(
         search.remove(on_nodes, axis=0)
         search.remove(on_columns, axis=1)
     for digits in (1, 2):
-        if search.keeps(rounded(search.problem, digits)):
+        if search.keeps(rounded, digits):
             break
     # The search skips the hints, which cost more than the verdict. A flaky solver may pass now.
     last = search.judge(search.solution, hints=True)
@@ -139,10 +148,14 @@ class _Shrinker:
             self.solver, self.name, solution.problem, bounds, self.rule, hints, self.seed
         )
 
-    def keeps(self, problem: Problem | None) -> bool:
-        """Move to this problem if the solver fails on it in the same way."""
+    def keeps(self, change: Callable[[Problem, Any], Problem], argument: Any) -> bool:
+        """Move to the changed problem if there is one, and the solver fails on it alike."""
         self.finished = self.finished and time.monotonic() < self.deadline
-        if problem is None or not self.finished:
+        if not self.finished:
+            return False
+        try:
+            problem = change(self.problem, argument)
+        except InputError:
             return False
         solution = solve(problem, progress=False)
         # With wide bounds, "undecided" would be our failure and not the solver's.
@@ -154,12 +167,12 @@ class _Shrinker:
         self.solution, self.outcome = solution, outcome
         return True
 
-    def remove(self, restrict: Callable[[Problem, Ints], Problem | None], axis: int) -> None:
+    def remove(self, restrict: Callable[[Problem, Ints], Problem], axis: int) -> None:
         """Try without each run of nodes or columns, halving the runs' length down to one."""
         length = self.problem.features.shape[axis]
         while length > 1:
             length, first = (length + 1) // 2, 0
             while self.finished and first < (size := self.problem.features.shape[axis]):
                 rest = np.delete(np.arange(size), slice(first, first + length))
-                if not self.keeps(restrict(self.problem, rest)):
+                if not self.keeps(restrict, rest):
                     first += length

@@ -62,7 +62,7 @@ class Task:
     def of(cls, problem: Problem, name: str = "problem") -> "Task":
         rows = problem.rows.listed()
         pairs = rows if isinstance(rows, ListedPairs) else ListedPairs.none()
-        pulled = problem.rows.edges if problem.pull else ListedPairs.none()
+        pulled = problem.rows.edges if problem.formulation == "lmnn" else ListedPairs.none()
         return cls(
             name=name,
             features=np.array(problem.features),

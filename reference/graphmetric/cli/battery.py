@@ -52,7 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "which problems",
         "A TERM is a kind, a name, or a name with *. complete+diagonal asks for both. "
-        f"The kinds: {', '.join(battery.KINDS)}.",
+        f"The kinds: {', '.join(battery.KINDS)}. Those of the medium tier, and of wider problems, "
+        f"which run only if a TERM names such a kind: {', '.join(battery.OPT_IN_KINDS)}.",
     ).add_argument
     terms: dict[str, Any] = {"action": "append", "default": [], "metavar": "TERM"}
     add("--tier", choices=TIERS, help="(default: quick)")
