@@ -23,6 +23,7 @@ nav:
       - lessons/3-pairs-and-rates.md
       - lessons/4-b-matching.md
       - lessons/5-write-a-solver.md
+      - lessons/6-change-the-program.md
   - Reference:
       - formulations.md
       - solving.md
