@@ -65,8 +65,10 @@ def test_a_lesson_runs_and_its_checks_pass_only_right_answers(source, capsys):
         for wrong in [cells["exercise"], *WRONG[number]]:
             assert mark(wrong, cells["check"], namespace), f"{number} passes, or is mute:\n{wrong}"
         assert "Correct" not in capsys.readouterr().out
-        assert mark(cells["answer"], cells["check"], namespace) is None
-        assert capsys.readouterr().out.startswith("Correct.")
+        # A right model must pass with a less accurate solver too, as cvxpy may choose one.
+        for right in {cells["answer"], cells["answer"].replace("CLARABEL", "SCS")}:
+            assert mark(right, cells["check"], namespace) is None
+            assert capsys.readouterr().out.startswith("Correct.")
 
 
 def test_the_site_has_a_page_for_each_lesson():
