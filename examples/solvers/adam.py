@@ -32,16 +32,27 @@ def cooling(step, steps):
 
 
 class Model:
-    """The objective as a function of one vector: L on scaled columns, then each node's θ."""
+    """The objective as a function of one vector: L on scaled columns, then each node's θ.
+
+    A row adds up distances less their threshold, with signs: one for a pair, and two for a
+    triplet, whose thresholds cancel.
+    """
 
     def __init__(self, task):
-        deltas = task.deltas
-        scales = np.maximum(np.sqrt((deltas**2).mean(axis=0)), task.l2**0.25)
+        if len(task.triplets):
+            deltas = np.stack([task.near, task.far], axis=1)
+            signs, self.ends = np.tile([1, -1], (len(deltas), 1)), task.triplets[:, :2]
+        else:
+            deltas, signs, self.ends = task.deltas[:, None], task.signs[:, None], task.pairs
+        if task.learn_threshold:  # one θ for all
+            self.ends = np.zeros_like(self.ends)
+        scales = np.sqrt((deltas**2).mean(axis=(0, 1))).clip(max(task.l2**0.25, task.trace**0.5))
         used = np.isin(range(len(scales)), task.kept_columns) & (scales > 0)
         self.units = used / np.where(used, scales, 1)
         self.deltas = (deltas * self.units).astype("float32")
         self.penalty = (task.l2 * np.outer(self.units, self.units) ** 2).astype("float32")
-        self.signs, self.weights = task.signs.astype("float32"), task.weights.astype("float32")
+        self.cost = (task.linear_cost * np.outer(self.units, self.units)).astype("float32")
+        self.signs, self.weights = signs.astype("float32"), task.weights.astype("float32")
         self.task, self.q, self.n = task, len(scales), len(task.features)
         self.free = np.eye(self.q, dtype=bool) | (not task.diagonal)
 
@@ -59,12 +70,15 @@ class Model:
         """An unbiased estimate from these rows."""
         (factor, theta), gradient = self.split(point), np.zeros_like(point)
         by_factor, by_theta = self.split(gradient)
-        deltas, signs, pairs = self.deltas[rows], self.signs[rows], self.task.pairs[rows]
-        distances = ((deltas @ factor.T) ** 2).sum(axis=1)
-        active = self.task.margin + signs * (distances - theta[pairs].sum(axis=1)) > 0
-        slopes = active * signs * self.weights[rows] * (len(self.weights) / len(rows))
-        by_metric = (deltas.T * slopes) @ deltas + self.penalty * (factor.T @ factor)
-        by_factor += self.free * (2 * factor @ by_metric)
-        if self.task.node_thresholds:
-            np.subtract.at(by_theta, pairs, slopes[:, None])
+        deltas = self.deltas[rows].reshape(-1, self.q)
+        signs, ends = self.signs[rows], self.ends[rows]
+        distances = ((deltas @ factor.T) ** 2).sum(axis=1).reshape(signs.shape)
+        thresholds = theta[ends].sum(axis=1, keepdims=True)
+        residuals = self.task.margin + (signs * (distances - thresholds)).sum(axis=1)
+        rises = residuals > 0 if self.task.loss == "hinge" else 2 * residuals.clip(0)
+        slopes = signs * (rises * self.weights[rows] * (len(self.weights) / len(rows)))[:, None]
+        by_metric = (deltas.T * slopes.ravel()) @ deltas + self.penalty * (factor.T @ factor)
+        by_factor += self.free * (2 * factor @ (by_metric + self.cost))
+        if self.task.node_thresholds or self.task.learn_threshold:
+            np.subtract.at(by_theta, ends, slopes)
         return gradient

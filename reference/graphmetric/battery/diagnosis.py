@@ -80,6 +80,9 @@ def _advice(failures: list[Outcome], judged: list[Outcome], style: str) -> list[
             if not (select := _home_kind(left, judged)):
                 continue
             kinds, rest = [], [outcome for outcome in unwanted if select in outcome.kinds]
+            # It replaces the run's own selection, so it repeats the kinds that this asked for.
+            asked = [kind for kind, n in _count_kinds(judged).items() if n == len(judged)]
+            select = "+".join([*asked, select])
         needed = [near[outcome.name] for outcome in left if outcome.name in near]
         options = {
             "select": select,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -109,8 +109,20 @@ def kinds_of(problem: Problem) -> tuple[str, ...]:
     return mark_wider(kinds)
 
 
+@contextmanager
+def _naming(path: FilePath) -> Iterator[None]:
+    """Say which of many files an error is about."""
+    try:
+        yield
+    except InputError as error:
+        if os.fspath(path) in str(error):
+            raise
+        raise type(error)(f"{path}: {error}") from None
+
+
 def _as_case(path: Path) -> Case:
-    problem = read_problem(path)
+    with _naming(path):
+        problem = read_problem(path)
     return Case(path.stem, kinds_of(problem), "own", path, lambda: problem)
 
 
@@ -125,7 +137,8 @@ def _matching(term: str, cases: list[Case]) -> list[Case]:
 
 
 def _verified(case: Case) -> Case:
-    proof = verify(case.certificate, case.problem, rtol=CHECK_RTOL)
+    with _naming(case.certificate):
+        proof = verify(case.certificate, case.problem, rtol=CHECK_RTOL)
     if not proof.confirmed:
         raise InputError(f"{case.certificate} is refuted: {'; '.join(proof.faults)}")
     lower, upper = case.bounds  # read now, so that they are those of the file that was verified
@@ -161,7 +174,8 @@ def _read(entry: Any) -> tuple[str, Problem]:
     if isinstance(entry, Case):
         return entry.name, entry.problem
     if isinstance(entry, str | os.PathLike):
-        return Path(entry).stem, read_problem(entry)
+        with _naming(entry):
+            return Path(entry).stem, read_problem(entry)
     require_problem(entry, "prove")
     return f"{entry.formulation}-{digest(entry)}", entry
 

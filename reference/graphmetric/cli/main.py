@@ -26,6 +26,7 @@ COMMANDS = {
     "check": "say whether a candidate matrix is optimal",
     "verify": "recheck a certificate in exact arithmetic",
     "battery": "test a solver of your own on problems with proved optima",
+    "prove": "solve problem files into a folder, as a battery of your own",
     "compare": "draw the battery's reports of several solvers side by side",
     "export": "write a problem in a format that other solvers read",
     "network": "predict a network with given degrees",
