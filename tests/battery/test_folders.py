@@ -19,7 +19,9 @@ PROBLEMS = {
     "penalised": gm.complete_erm(GRAPH, l2=0.1, diagonal=True),
     "sample": gm.incomplete_erm(GRAPH, pairs=[(0, 5), (5, 0), (2, 5), (7, 9)], l2=1, margin=1),
     "network": gm.max_margin_matching(GRAPH),
-    "variants": gm.complete_erm(GRAPH, margin=0.5, trace=0.1, loss="squared_hinge", learn_threshold=True),
+    "variants": gm.complete_erm(
+        GRAPH, margin=0.5, trace=0.1, loss="squared_hinge", learn_threshold=True
+    ),
     "neighbours": gm.lmnn(GRAPH.features, LABELS, k=1),
 }
 MARKED = """
@@ -88,7 +90,10 @@ def overclaim(path):
 
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [(overclaim, r"sample\.gmc is refuted"), (lambda p: p.write_bytes(p.read_bytes()[:-9]), r"sample\.gmc")],
+    [
+        (overclaim, r"sample\.gmc is refuted"),
+        (lambda p: p.write_bytes(p.read_bytes()[:-9]), r"sample\.gmc"),
+    ],
 )
 def test_a_bad_file_is_refused_and_then_proved_anew(own, damage, message):
     damage(own / "sample.gmc")
@@ -133,6 +138,7 @@ def test_bare_problems_keep_their_names_in_any_order():
         (lambda: battery.load("own", "spml"), "matches 'spml': it has the kinds complete"),
         (lambda: battery.load("own", exclude="netwrk"), "matches 'netwrk'"),
         (lambda: battery.load("own", exclude="*"), "nothing would be tested"),
+        (lambda: battery.prove(PROBLEMS, "own", -1), "rtol must be a finite number"),
         (lambda: battery.prove([], "own"), "one or more problems"),
         (lambda: battery.prove([GRAPH], "own"), "prove needs a problem"),
         (lambda: battery.prove({"../up": PROBLEMS["sample"]}, "own"), "cannot name a file"),

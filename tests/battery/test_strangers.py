@@ -97,7 +97,9 @@ def test_the_ten_line_job_of_the_guide_is_green_until_the_solver_gets_worse(tmp_
 def test_the_adam_example_gets_near_each_optimum_in_single_precision():
     adam = runpy.run_path(EXAMPLES / "adam.py")
     assert battery.run(
-        adam["solve"], None, battery.Rules(0.05, 0.02, expected_failures="fractional")
+        adam["solve"],
+        battery.cases(select="*,wider"),
+        battery.Rules(0.05, 0.02, expected_failures="fractional"),
     )
     model = adam["Model"](battery.Task.of(battery.case("complete-l2").problem))
     assert model.gradient(model.start(np.random.default_rng(0)), np.arange(9)).dtype == np.float32

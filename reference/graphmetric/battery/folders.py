@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from graphmetric.arrays import as_number
 from graphmetric.battery.baseline import digest
 from graphmetric.battery.recipes import mark_wider
 from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
@@ -75,7 +76,7 @@ def prove_each(
     from graphmetric.oracle.certificate import check_certifiable, write_certificate
     from graphmetric.solvers.solve import solve
 
-    named = _named(problems)
+    rtol, named = as_number(rtol, "rtol", high=1), _named(problems)
     for problem in named.values():
         check_certifiable(problem)
     if os.path.exists(folder) and not os.path.isdir(folder):
