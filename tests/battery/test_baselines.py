@@ -219,6 +219,19 @@ def test_bad_arguments_are_named(call, message):
         call()
 
 
+def test_a_file_of_version_1_is_read_and_written_unchanged(tmp_path):
+    text = (
+        '{"format": "graphmetric-battery-baseline", "version": 1, "problems": {\n'
+        ' "a": {"digest": "3f4c8322f0ad", "excesses": [0.0, 8.22e-05]},\n'
+        ' "b": {"digest": "8e82bc917c11", "excesses": [0.5, 12.0]}\n}}\n'
+    )
+    (tmp_path / "old").write_text(text)
+    baseline = battery.Baseline.load("old")
+    assert baseline.problems["a"] == ("3f4c8322f0ad", (0, 8.22e-05))
+    baseline.save("new")
+    assert (tmp_path / "new").read_text() == text
+
+
 def test_another_problem_of_the_same_name_is_refused(baseline):
     with pytest.raises(gm.InputError, match="before 'complete-noisy' changed"):
         battery.run(np.eye, [replace(FEW[1], name="complete-noisy")], baseline=baseline)

@@ -60,7 +60,7 @@ def _in_common(failures: list[Outcome], judged: list[Outcome]) -> str:
     if kind := _home_kind(passes, judged):
         return f"Those that passed are all {share(kind)}."
     if not passes:
-        return "None passed, so the cause is in no one kind of problem."
+        return "None passed, so no kind of problem sets them apart."
     if len(passes) < len(failures):
         return f"No kind of problem sets them apart. These passed: {_names(passes)}."
     return f"No kind of problem sets them apart: {_names(failures)}."
@@ -91,12 +91,11 @@ def _advice(failures: list[Outcome], judged: list[Outcome], style: str) -> list[
         }
         leaves = f" (which leaves {counted(len(left), 'problem')})" * (len(left) < len(judged))
         choices.append(_spelled(options, style) + leaves)
-    if not choices:
-        return [
-            f"No selection by kind, and no rtol up to {LOOSEST_RTOL:g}, would suit this solver."
-        ]
-    lines = [f"To suit this solver, try {', or '.join(dict.fromkeys(choices))}."]
-    if near:
+    if choices:
+        lines = [f"To suit this solver, try {', or '.join(dict.fromkeys(choices))}."]
+    else:
+        lines = [f"No selection by kind, and no rtol up to {LOOSEST_RTOL:g}, suits this solver."]
+    if near or not (choices or any(outcome.is_broken for outcome in failures)):
         lines.append(f"If it is random or inexact, compare it with a baseline: {RECORDING[style]}.")
     return lines
 
