@@ -72,9 +72,12 @@ def dual_bound(problem, shares, lift):
     lifted, outer, margin = square(lift), outer_products(problem), Fraction(problem.margin)
     threshold = -margin if problem.learn_threshold else 0 if problem.has_node_thresholds else 1
     on_pairs, flows, value = Counter(), [0] * problem.n_nodes, Fraction(0)
-    for (w, pairs), share in zip(listed_rows(problem), shares, strict=True):
-        alpha = w * Fraction(share)
-        value += alpha * margin - (alpha**2 / (4 * w) if problem.is_squared else 0)
+    is_new, counts = problem.variants or not hasattr(problem, "pairs"), problem.rows.listed().counts
+    for (w, pairs), share, count in zip(listed_rows(problem), shares, counts, strict=True):
+        # Version 2 stores count · share as a float, and its α/w is rounded up.
+        alpha = w / Fraction(count) * Fraction(count * share) if is_new else w * Fraction(share)
+        most = share if count == 1 else np.nextafter(count * share / count, np.inf)
+        value += alpha * (margin - problem.is_squared * Fraction(most) / 4)
         for i, j, s in pairs:
             on_pairs[i, j] += alpha * s
             flows[i] += alpha * s

@@ -2,6 +2,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -70,6 +71,46 @@ def test_the_format_is_as_documented():
 @pytest.mark.parametrize("name", ["line", "dropped-column", "poisson", "networks-diagonal"])
 def test_version_1_files_still_open(name):
     assert gm.verify(KEPT / f"{name}.gmc").status == "proved"
+
+
+@pytest.mark.parametrize(("name", "optimum"), [("lmnn", "2/3"), ("threshold", "1/15")])
+def test_version_2_files_prove_their_closed_forms(name, optimum):
+    result = gm.verify(KEPT / f"{name}.gmc")
+    assert result.status == "proved"
+    assert result.exact_lower <= Fraction(optimum) * (1 + Fraction(1, 10**15))  # 0.1 is rounded
+    assert result.exact_upper >= Fraction(optimum)
+
+
+def test_version_2_is_as_documented(path):
+    problem = gm.lmnn([[0], [1], [3], [4]], list("bbaa"), k=1)
+    shares = np.array([0, 0, 0.5, 0, 0, 0.25, 0, 0])  # on (1, 0, 2) and (2, 3, 1)
+    gm.write_certificate(naive.made_up(problem, [[2]], shares=shares), path)
+    first, second, rest = path.read_bytes().split(b"\n", 2)
+    assert first == b"graphmetric certificate 2"
+    assert json.loads(second).items() >= {"pull": 0.5, "trace": 0, "squared": False}.items()
+    floats = [0, 1, 3, 4, 2, 0.5, 0.25]
+    integers = [0, 1, 2, 3, 2, 5, *[0, 1, 1, 0, 2, 3, 3, 2], *[0, 0, 2, 2]]
+    assert rest[:-32] == np.array(floats, "<f8").tobytes() + np.array(integers, "<i4").tobytes()
+
+
+def test_rows_with_different_counts_can_have_the_same_multiplier(path):
+    """The two triplets contradict each other, so G is 0 only if their α are exactly equal."""
+    problem = gm.triplet_erm([[0], [1], [3]], [(0, 1, 2), (0, 2, 1)], weights=[0.1, 0.3])
+    solution = naive.made_up(problem, [[0]])
+    blocks = [(problem.rows.with_counts(np.ones(2)), np.full(2, 0.1))]
+    gm.write_certificate(
+        replace(solution, dual=replace(solution.dual, multipliers=lambda: blocks)), path
+    )
+    assert gm.verify(path).exact_lower == 2 * Fraction(0.1)
+
+
+def test_the_limits_on_triplets(path, monkeypatch):
+    solution = naive.made_up(naive.KINDS["lmnn"](graph()), np.eye(3))
+    gm.write_certificate(solution, path)
+    monkeypatch.setitem(reader.LIMITS, "triplets", 107)
+    for work in (lambda: gm.verify(path), lambda: gm.write_certificate(solution, path)):
+        with pytest.raises(gm.TooLargeError, match="108 triplets are past a certificate's limit"):
+            work()
 
 
 def test_wide_bounds_are_undecided(path):

@@ -17,6 +17,7 @@ from tests.oracle import naive
 
 KEPT = Path(__file__).parent / "certificates"
 NAMES = ["line", "dropped-column", "poisson", "networks-diagonal"]
+NAMES += ["lmnn", "triplets-squared", "threshold"]
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +106,36 @@ def test_wrong_headers(old, new, words, path):
             {"n_nodes": 99, "nodes": range(9), "features": lambda x: np.r_[x, 0, 0]},
             "a listed node occurs in no pair",
         ),
+        ("lmnn", {"pull": -0.5}, "pull is negative"),
+        ("lmnn", {"trace": math.inf}, "trace is negative or not finite"),
+        ("lmnn", {"squared": 1}, "squared must be of type bool"),
+        ("lmnn", {"learn_threshold": True}, "triplets have no thresholds"),
+        ("lmnn", {"node_thresholds": True}, "triplets have no thresholds"),
+        ("lmnn", {"all_pairs": True}, "and no all_pairs"),
+        ("lmnn", {"non_edge_weight": "1/3"}, "triplets have one weight"),
+        ("lmnn", {"edges": [0]}, "length of edges must be 0"),
+        ("lmnn", {"pairs": [0, 1]}, "length of pairs must be 0"),
+        ("lmnn", {"counts": [1.0]}, "length of counts must be 0"),
+        ("lmnn", {"triplets": [0, 1, 2]}, "length of triplets must be 0"),
+        ("lmnn", {"targets": [0, 1, 1]}, "length of targets must be 2"),
+        ("lmnn", {"targets": put(1, 0)}, "a row of targets repeats a node"),
+        ("lmnn", {"targets": put(-1, 4)}, "names an unknown one"),
+        ("lmnn", {"targets": [0, 1, 0, 1, 2, 3]}, "targets are repeated or unsorted"),
+        ("lmnn", {"classes": [0, 0, 2]}, "length of classes must be 4"),
+        ("lmnn", {"classes": put(0, -1)}, "a class is not from 0"),
+        ("lmnn", {"classes": [0, 0, 0, 0]}, "it has no triplets"),
+        ("lmnn", {"support": [2, 8]}, "support has an entry repeated, unsorted or unknown"),
+        ("lmnn", {"multipliers": put(0, 1 + 2**-52)}, r"outside \[0, count\]"),
+        ("lmnn", {"nodes": range(7072)}, "50,006,112 pairs are past"),
+        ("triplets-squared", {"multipliers": put(0, -5e-324)}, r"outside \[0, inf\)"),
+        ("triplets-squared", {"triplets": put(2, 2)}, "a row of triplets repeats a node"),
+        ("triplets-squared", {"triplets": put(0, -1)}, "names an unknown one"),
+        ("triplets-squared", {"triplets": put(0, 6)}, "triplets are repeated or unsorted"),
+        ("triplets-squared", {"triplets": lambda t: t[:-1]}, "length of triplets must be 18"),
+        ("triplets-squared", {"pull": 0.5}, "it has a pull, but no targets"),
+        ("triplets-squared", {"dropped": [1]}, "length of dropped must be 0"),
+        ("threshold", {"thresholds": []}, "length of thresholds must be 1"),
+        ("threshold", {"node_thresholds": True}, "it learns two kinds of threshold"),
     ],
 )
 def test_invalid_fields(name, changes, words, path):
@@ -123,6 +154,18 @@ def test_invalid_fields(name, changes, words, path):
         ("poisson", {"lift": lambda lift: lift * 0.99}, "semidefinite condition"),
         ("networks-diagonal", {"lift": lambda lift: lift * 0.99}, "semidefinite condition"),
         ("networks-diagonal", {"multipliers": lambda a: np.r_[a[0] - 2**-53, a[1:]]}, "balance"),
+        ("lmnn", {"pull": 0.49}, "semidefinite condition"),
+        ("lmnn", {"pull": 0.51}, "its metric costs more"),
+        ("lmnn", {"trace": 1e-9}, "its metric costs more"),
+        ("lmnn", {"squared": True}, "the multipliers prove less"),
+        ("lmnn", {"support": [2, 4]}, "semidefinite condition"),
+        ("lmnn", {"classes": [0, 1, 1, 2]}, "semidefinite condition"),
+        ("lmnn", {"targets": put(1, 2)}, "its metric costs more"),
+        ("triplets-squared", {"trace": 0.0499}, "semidefinite condition"),
+        ("triplets-squared", {"counts": lambda counts: 0.999 * counts}, "multipliers prove less"),
+        ("triplets-squared", {"counts": put(3, 5e-324)}, "the multipliers prove less"),
+        ("threshold", {"thresholds": lambda t: t + 1e-6}, "its metric costs more"),
+        ("threshold", {"multipliers": [math.nextafter(0.1, 1), 0.1]}, "add up to more"),
     ],
 )
 def test_the_least_overstatement_is_refuted(name, changes, words, path):
@@ -147,13 +190,15 @@ def test_the_rank_rule_leaves_a_choice_only_near_its_tolerance(distance, allowed
 
 @given(
     name=st.sampled_from(NAMES),
-    field=st.sampled_from([*ARRAYS, "margin", "l2"]),
+    field=st.sampled_from([*ARRAYS, "margin", "l2", "trace", "pull"]),
     place=st.integers(0, 99),
     number=st.floats(0, 1) | st.floats(allow_nan=False, allow_infinity=False),
     index=st.integers(-1, 30),
 )
 @settings(max_examples=300)
 def test_no_change_proves_a_false_bound(path, name, field, place, number, index):
+    if field in ("trace", "pull") and name not in NAMES[4:]:
+        field = "margin"
     if field in ARRAYS and len(read_fields(KEPT / f"{name}.gmc")[field]) == 0:
         field = "multipliers"
     value = index if ARRAYS.get(field) == "<i4" else number

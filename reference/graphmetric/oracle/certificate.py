@@ -33,7 +33,7 @@ def write_certificate(solution: Solution, path: str | os.PathLike[str]) -> None:
     require_problem(problem, "write_certificate")
     check_certifiable(problem)
     fields = state(problem)
-    support, multipliers = _multipliers(solution)
+    support, multipliers = _multipliers(solution, fields["version"])
     factor, lift = solution.factor, solution.dual.lift
     if problem.diagonal:
         # Only each column's length matters, so its entries can be packed into a few rows.
@@ -67,9 +67,8 @@ def check_certifiable(problem: Problem) -> None:
 
 
 def write_fields(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write the header's fields and the arrays as they are, in the oldest version that has them."""
-    is_new = any(len(fields[name]) if name in ARRAYS else fields[name] for name in NEW_IN_VERSION_2)
-    version, absent = (b"2\n", ()) if is_new else (b"1\n", NEW_IN_VERSION_2)
+    """Write the header's fields and the arrays as they are."""
+    absent = NEW_IN_VERSION_2 if fields["version"] == 1 else ()
     arrays = {
         name: np.ravel(np.asarray(fields[name], dtype))
         for name, dtype in ARRAYS.items()
@@ -77,7 +76,8 @@ def write_fields(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     }
     header = {name: fields[name] for name in FIELDS if name not in absent}
     header["lengths"] = {name: len(array) for name, array in arrays.items()}
-    parts: list[Any] = [SIGNATURE + version, json.dumps(header).encode() + b"\n", *arrays.values()]
+    first = SIGNATURE + b"%d\n" % fields["version"]
+    parts: list[Any] = [first, json.dumps(header).encode() + b"\n", *arrays.values()]
     digest = hashlib.sha256()
     with atomic_path(path) as draft, draft.open("wb") as file:
         for part in parts:
@@ -93,16 +93,21 @@ def _thresholds(solution: Solution) -> Any:
     return [] if solution.thresholds is None else solution.thresholds[solution.problem.used_nodes]
 
 
-def _multipliers(solution: Solution) -> tuple[Ints, Floats]:
-    """The places in the problem's list of the rows with α > 0, ascending, and their α/w."""
-    find = _place_finder(solution.problem.rows)
-    found, fractions = [np.empty(0, dtype=np.int64)], [np.empty(0)]
-    for rows, values in solution.dual.multipliers():
-        found.append(find(rows)[values != 0])
-        fractions.append(values[values != 0])
-    places = np.concatenate(found)
-    order = np.argsort(places, kind="stable")
-    return places[order], np.concatenate(fractions)[order]
+def _multipliers(solution: Solution, version: int) -> tuple[Ints, Floats]:
+    """The places in the problem's list of the rows with α > 0, ascending, and a number for each.
+
+    That is α/w in version 1. In version 2 it is α over the class's weight, so that rows with
+    different counts can have exactly the same α.
+    """
+    whole = solution.problem.rows
+    find, found, numbers = _place_finder(whole), [np.empty(0, dtype=np.int64)], [np.empty(0)]
+    for rows, fractions in solution.dual.multipliers():
+        places = find(rows)
+        units = whole.counts[places] if version == 1 and isinstance(whole, ListedRows) else 1.0
+        found.append(places[fractions != 0])
+        numbers.append((rows.counts / units * fractions)[fractions != 0])
+    order = np.argsort(support := np.concatenate(found), kind="stable")
+    return support[order], np.concatenate(numbers)[order]
 
 
 def _place_finder(whole: RowSet) -> Callable[[ListedRows], Ints]:

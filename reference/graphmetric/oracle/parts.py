@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, as_number
+from graphmetric.arrays import Bools, Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.problem import Problem, require_problem
@@ -257,7 +257,7 @@ def _evaluate(point: Candidate, thresholds: Floats | None) -> tuple[Objective, P
     is_at_end = is_best and problem.learn_threshold and 2 * own.thresholds[0] <= -problem.margin
     if is_at_end and point.indefiniteness(0):
         raise InputError("this M is not semidefinite: give the threshold as `thresholds`")
-    entries = np.ones(array.shape, dtype=bool)
+    entries: Bools = np.ones(array.shape, dtype=bool)
     if problem.diagonal:
         is_diagonal = array.shape == point.matrix.shape and np.array_equal(
             array, np.diag(array.diagonal())

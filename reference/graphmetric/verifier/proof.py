@@ -20,7 +20,7 @@ One free threshold t = 2θ is no better below −margin, where no non-edge costs
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -63,9 +63,9 @@ def loss_and_penalty(c: Certificate, points: Points) -> tuple[Fraction, Fraction
     active, metric = active_rows(c, points), _square(c, c.factor, points.scales)
     if c.squared:
         parts = (active[k] for k in blocks(len(active), ROWS_AT_A_TIME))
-        loss = _sum_of_squares(c, ((rows, residuals(c, points, rows)) for rows in parts))
+        loss = sum((_squared_hinges(c, points, rows) for rows in parts), Fraction(0))
     else:
-        mass, flows, gradient = _lagrangian(c, points.x, active, np.broadcast_to(1.0, len(active)))
+        mass, flows, gradient = _lagrangian(c, points.x, active, [c.counts[active]])
         loss = Fraction(c.margin) * mass - flows.dot(exact(c.thresholds)) + gradient.dot(metric)
     penalty = Fraction(c.l2) / 2 * _squared_norm(_square(c, c.factor)) if c.l2 else Fraction(0)
     loss += sum(term.dot(metric) for term in _pull_terms(c, points))
@@ -92,7 +92,9 @@ def negligible_loss(c: Certificate) -> Fraction:
 
 def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
     """The bound that the multipliers prove, which is at least 0, and why it is no higher."""
-    mass, flows, gradient = _lagrangian(c, points.x, c.support, c.multipliers)
+    counts = c.counts[c.support]
+    amounts = [counts, c.multipliers] if c.version == 1 else [c.multipliers]
+    mass, flows, gradient = _lagrangian(c, points.x, c.support, amounts)
     if c.node_thresholds and flows.integers.any():
         node = c.nodes[flows.integers != 0][0]
         return Fraction(0), f"the multipliers do not balance at node {node}"
@@ -102,8 +104,15 @@ def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
     theta = -Fraction(c.margin) / 2 if c.learn_threshold else Fraction(c.thresholds[0])
     bound = Fraction(c.margin) * mass - theta * flows.integers.sum() * flows.unit
     if c.squared:
-        parts = blocks(len(c.support), ROWS_AT_A_TIME)
-        bound -= _sum_of_squares(c, ((c.support[k], exact(c.multipliers[k])) for k in parts)) / 4
+        with np.errstate(over="ignore"):  # α/w, rounded up so that it stays a float
+            shares = np.where(
+                counts == 1, c.multipliers, np.nextafter(c.multipliers / counts, np.inf)
+            )
+        if not np.isfinite(shares).all():
+            return Fraction(0), "the multipliers prove less"
+        for k in blocks(len(shares), ROWS_AT_A_TIME):
+            alphas = _weighted(c, c.support[k], [c.multipliers[k]])
+            bound -= dot(alphas, exact(shares[k])) * _weight_unit(c) / 4
     terms = [gradient, *_trace_terms(c, points), *_pull_terms(c, points)]
     if c.lift.size:
         lift = _square(c, c.lift, -points.scales)
@@ -120,15 +129,15 @@ def lower_bound(c: Certificate, points: Points) -> tuple[Fraction, str]:
 
 
 def _lagrangian(
-    c: Certificate, x: Exact, rows: Array, fractions: Array
+    c: Certificate, x: Exact, rows: Array, factors: list[Array]
 ) -> tuple[Fraction, Multiple, Multiple]:
-    """Σ α, f and G, for α = w · fractions on these rows."""
+    """Σ α, f and G, where α is a row's class weight times its entry in each of the factors."""
     m, q = c.features.shape
-    least = fractions.min(initial=1, where=fractions > 0), c.counts.min()
+    least = [values.min(initial=1, where=values > 0) for values in factors]
     lowest = sum((math.frexp(value)[1] - 53) // BITS for value in least)
     mass, flows, gradient = 0, np.zeros(m, object), np.zeros(q if c.diagonal else (q, q), object)
     for k in blocks(len(rows), _block_size(c)):
-        digits, place = product(_weights(c, rows[k]), exact(fractions[k]), np.multiply)
+        digits, place = _weighted(c, rows[k], [values[k] for values in factors])
         mass += Exact(digits.sum(axis=1, keepdims=True, dtype=np.int64), place).integers(lowest)[0]
         pairs, places = distinct(pairs_of(c, rows[k]))
         if c.on_triplets:
@@ -159,10 +168,10 @@ def _pull_terms(c: Certificate, points: Points) -> Iterator[Multiple]:
         yield Multiple(half + half.T, Fraction(c.pull) * scatter.unit / 2)
 
 
-def _sum_of_squares(c: Certificate, parts: Iterable[tuple[Array, Exact]]) -> Fraction:
-    """Σ w_k v_k², over blocks of rows k with their values v_k."""
-    sums = (dot(product(_weights(c, rows), v, np.multiply), v) for rows, v in parts)
-    return sum(sums) * _weight_unit(c)
+def _squared_hinges(c: Certificate, points: Points, active: Array) -> Fraction:
+    """Σ w_k r_k² over a block of rows."""
+    r, weights = residuals(c, points, active), _weighted(c, active, [c.counts[active]])
+    return dot(product(weights, r, np.multiply), r) * _weight_unit(c)
 
 
 def _weight_unit(c: Certificate) -> Fraction:
@@ -170,13 +179,16 @@ def _weight_unit(c: Certificate) -> Fraction:
     return c.edge_weight / (c.edge_weight / c.non_edge_weight).numerator
 
 
-def _weights(c: Certificate, rows: Array) -> Exact:
-    """w_k in that unit."""
+def _weighted(c: Certificate, rows: Array, factors: list[Array]) -> Exact:
+    """Each row's class weight, in that unit, times its entry in each of the factors."""
     edge, non_edge = (c.edge_weight / c.non_edge_weight).as_integer_ratio()
     shifts = range(0, max(edge, non_edge).bit_length(), BITS)
     parts = [[(non_edge >> s) % 2**BITS, (edge >> s) % 2**BITS] for s in shifts]
     classes = np.ones(len(rows), dtype=int) if c.on_triplets else c.linked[rows].astype(int)
-    return product(carried(np.array(parts), 0).rows(classes), exact(c.counts[rows]), np.multiply)
+    total = carried(np.array(parts), 0).rows(classes)
+    for values in factors:
+        total = product(total, exact(values), np.multiply)
+    return total
 
 
 def _block_size(c: Certificate) -> int:

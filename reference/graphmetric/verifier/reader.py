@@ -59,7 +59,7 @@ def check_size(n_pairs: int, n_triplets: int, n_used_nodes: int, q: int, diagona
 
 
 def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The header's fields and the flat arrays, each of the right type."""
+    """The version, the header's fields and the flat arrays, each of the right type."""
     try:
         with open(path, "rb") as file:
             limit(size := os.fstat(file.fileno()).st_size, "bytes")
@@ -83,6 +83,7 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
         lengths = {name: 0 if name in absent else header["lengths"][name] for name in ARRAYS}
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"invalid certificate: its header is unreadable ({error!r})") from error
+    fields["version"] = int(version)
     for name, kind in FIELDS.items():
         value = fields[name]
         if type(value) is int:
@@ -159,13 +160,14 @@ def interpret(fields: dict[str, Any]) -> Certificate:
     limit(c.n_rows if c.on_triplets else 0, "triplets")
     require(_ascends(c.support, c.n_rows), "support has an entry repeated, unsorted or unknown")
     require((c.counts > 0).all(), "a row's count is not above 0")
-    if c.squared:
-        require((c.multipliers >= 0).all(), "a multiplier is below 0")
-    else:
-        inside = (c.multipliers >= 0) & (c.multipliers <= 1)
-        require(inside.all(), "a multiplier is outside [0, 1]")
-
     c.counts = np.broadcast_to(1.0, c.n_rows) if takes_all else c.counts
+    if c.version == 1:
+        most, words = 1.0, "[0, 1]"
+    else:
+        most, words = (math.inf, "[0, inf)") if c.squared else (c.counts[c.support], "[0, count]")
+    is_inside = (c.multipliers >= 0) & (c.multipliers <= most)
+    require(is_inside.all(), f"a multiplier is outside {words}")
+
     c.edge_weight, c.non_edge_weight = Fraction(c.edge_weight), Fraction(c.non_edge_weight)
     c.features = c.features.reshape(m, q)
     if not c.node_thresholds:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.verifier.reader import formulation
+from graphmetric.verifier.reader import ARRAYS, NEW_IN_VERSION_2, formulation
 
 DATA = ("nodes", "features", "pairs", "triplets", "classes", "targets", "counts", "edges")
 OPTIONS = ("diagonal", "n_nodes", "n_features", "margin", "l2")
@@ -14,9 +14,12 @@ WEIGHTS = ("edge_weight", "non_edge_weight")
 
 
 def state(problem: Any) -> dict[str, Any]:
-    """The fields that state a graphmetric `Problem`, to write them or to compare them."""
+    """The fields that state a graphmetric `Problem`, to write them or to compare them.
+
+    The version is the oldest that can state it, so that older releases read all that they can.
+    """
     nodes, (non_edge_weight, edge_weight) = problem.used_nodes, problem.class_weights
-    return {
+    fields = {
         "node_thresholds": problem.has_node_thresholds,
         "all_pairs": hasattr(problem.rows, "graph"),
         "diagonal": problem.diagonal,
@@ -36,6 +39,8 @@ def state(problem: Any) -> dict[str, Any]:
         "non_edge_weight": "{}/{}".format(*non_edge_weight.as_integer_ratio()),
         "dropped": problem.dropped_columns,
     }
+    is_new = any(len(fields[name]) if name in ARRAYS else fields[name] for name in NEW_IN_VERSION_2)
+    return {"version": 2 if is_new else 1, **fields}
 
 
 def _state_rows(problem: Any) -> dict[str, Any]:
