@@ -14,7 +14,8 @@ from graphmetric.formulations import objective
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.solvers import margin, solve, sums
 from graphmetric.solvers.newton import system
-from graphmetric.solvers.newton.rows import DifferenceRows, Packing, TableRows
+from graphmetric.solvers.newton.packing import Packing
+from graphmetric.solvers.newton.pair_rows import DifferenceRows, TableRows
 from graphmetric.solvers.newton.system import NewtonSystem, Plan
 
 SEEDS = st.integers(0, 2**32)

@@ -37,23 +37,32 @@ def balance(pairs: ListedPairs, fractions: Floats, n_nodes: int) -> Floats:
     left, right = pairs.nodes.T.ravel(), pairs.nodes[:, ::-1].T.ravel() + n_nodes
     forward = np.tile(pairs.linked, 2)
     tails, heads = np.where(forward, left, right), np.where(forward, right, left)
-    flow = np.tile((fractions * GRID).astype(np.int64), 2)
+    flow = circulation(tails, heads, np.tile((fractions * GRID).astype(np.int64), 2))
+    return flow.reshape(2, -1).sum(axis=0) / (2 * GRID)
+
+
+def circulation(tails: Ints, heads: Ints, flow: Ints) -> Ints:
+    """The flow on these arcs, lowered until as much enters each node as leaves it."""
     for _ in range(MAX_ROUNDS):
-        surplus = np.zeros(2 * n_nodes, dtype=np.int64)
+        surplus = np.zeros(1 + max(tails.max(initial=0), heads.max(initial=0)), dtype=np.int64)
         np.add.at(surplus, tails, flow)
         np.subtract.at(surplus, heads, flow)
         if not surplus.any():
-            return flow.reshape(2, -1).sum(axis=0) / (2 * GRID)
+            return flow
         unit = 1 + int(np.abs(surplus).sum(dtype=np.float64) / CAPACITY)
-        flow -= unit * _paths(tails, heads, flow // unit, np.sign(surplus) * (abs(surplus) // unit))
-    return np.zeros(len(pairs))
+        capacities, surplus = flow // unit, np.sign(surplus) * (abs(surplus) // unit)
+        flow = flow - unit * _paths(tails, heads, capacities, surplus)
+    return 0 * flow
 
 
 def _paths(tails: Ints, heads: Ints, capacities: Ints, surplus: Ints) -> Ints:
     """On each arc, the largest flow that can go from the nodes in surplus to those in deficit."""
     nodes, source, sink = np.arange(len(surplus)), len(surplus), len(surplus) + 1
-    starts = np.concatenate([tails, np.where(surplus > 0, source, nodes)]).astype(np.int32)
-    ends = np.concatenate([heads, np.where(surplus > 0, nodes, sink)]).astype(np.int32)
-    limits = np.minimum(np.concatenate([capacities, np.abs(surplus)]), CAPACITY).astype(np.int32)
-    network = csr_array((limits, (starts, ends)), shape=(sink + 1, sink + 1))
-    return maximum_flow(network, source, sink).flow[tails, heads].astype(np.int64)
+    # SciPy would add up parallel arcs and net opposite ones, so each gets a node in its middle.
+    middles = sink + 1 + np.arange(len(tails))
+    starts = np.concatenate([tails, middles, np.where(surplus > 0, source, nodes)])
+    ends = np.concatenate([middles, heads, np.where(surplus > 0, nodes, sink)])
+    limits = np.minimum(np.concatenate([capacities, capacities, np.abs(surplus)]), CAPACITY)
+    entries = limits.astype(np.int32), (starts.astype(np.int32), ends.astype(np.int32))
+    network = csr_array(entries, shape=(middles[-1] + 1,) * 2)
+    return maximum_flow(network, source, sink).flow[tails, middles].astype(np.int64)

@@ -175,6 +175,16 @@ class Problem(ABC):
         return self.n_nodes if self.has_node_thresholds else int(self.learn_threshold)
 
     @property
+    def has_fixed_threshold(self) -> bool:
+        """Whether distances are held against the number 1, which gives M its scale."""
+        return bool(self.fixed_threshold and not self.n_thresholds)
+
+    @property
+    def dual_offsets(self) -> tuple[float, float]:
+        """`class_offsets` for the lower bound, which puts a learned threshold at −margin."""
+        return (0.0, 2 * self.margin) if self.learn_threshold else self.class_offsets
+
+    @property
     def is_squared(self) -> bool:
         return self.loss == "squared_hinge"
 

@@ -12,10 +12,8 @@ A solver meets these conditions only nearly. Some α can be shrunk, and l2 can p
 K. Each repair is tested with room for every rounding, and the best one wins.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -30,7 +28,6 @@ from graphmetric.formulations.whitening import Point, Whitened
 from graphmetric.numerics.distances import differences
 from graphmetric.numerics.linalg import EIGEN_FLOPS
 from graphmetric.numerics.rounding import (
-    as_integers,
     gram_norm_interval,
     gram_with_error,
     is_definite,
@@ -38,20 +35,16 @@ from graphmetric.numerics.rounding import (
     roundings,
     row_norms,
 )
-from graphmetric.solvers.solution import Dual, Multipliers
+from graphmetric.solvers.exact_bound import MAX_EXACT_ROWS, exact_bound
+from graphmetric.solvers.solution import Dual, Multipliers, zero_bound
 from graphmetric.solvers.sums import Sums
 from graphmetric.threads import blas_threads_for
 
-VERTEX_GRID = 1024
-"""At a vertex α/w is mostly 0, ½ or 1. Its neighbours are near this grid."""
+SINGULAR = 1e-6
+"""An eigenvalue of G below this share of its terms' size may be 0 at every optimal α."""
 
-MAX_EXACT_PRODUCTS = 1_000_000
-"""Python multiplies so many integers in a fraction of a second."""
-
-
-def zero_bound(problem: Problem) -> Dual:
-    """The bound that always holds."""
-    return Dual(0.0, lambda: (), np.empty((0, problem.n_features)))
+NO_LOSS = 1e-9
+"""A repair that costs less than this share of the bound cannot usefully be bettered."""
 
 
 def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
@@ -59,20 +52,20 @@ def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: S
     problem = space.problem
     if not problem.has_node_thresholds:
         dual = bound_from_sums(space, point, multipliers, sums)
-        is_small = problem.n_rows * problem.n_features**2 <= MAX_EXACT_PRODUCTS
-        if dual.value or not is_small or not len(blocks := list(multipliers())):
+        if not _may_need_exactness(space, sums, dual):
             return dual
-        return _vertex_bound(problem, *_joined(blocks))
+        exact = exact_bound(problem, *_joined(problem, multipliers))
+        return max(dual, exact, key=lambda candidate: candidate.value)
     # Balance leaves as much weight on non-edges as on edges: far more is not worth listing.
     if not 0 < sums.masses[0] <= 4 * sums.masses[1]:
         return zero_bound(space.problem)
-    pairs, fractions = _joined(list(multipliers()))
+    pairs, fractions = _joined(problem, multipliers)
     fractions = balance(pairs, fractions, problem.n_nodes)
     pairs, fractions = pairs[fractions > 0], fractions[fractions > 0]
     dual = bound_from_sums(
         space, point, lambda: [(pairs, fractions)], Sums.of(space, pairs, fractions)
     )
-    return dual if dual.value else _vertex_bound(space.problem, pairs, fractions)
+    return dual if dual.value else exact_bound(problem, pairs, fractions)
 
 
 def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
@@ -80,7 +73,7 @@ def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sum
     problem, best = space.problem, zero_bound(space.problem)
     if not (space.provable and np.isfinite(sums.scatters).all()):
         return best
-    offsets, gradient = sums.masses * _offsets(problem), sums.gradient + space.linear_cost
+    offsets, gradient = sums.masses * problem.dual_offsets, sums.gradient + space.linear_cost
     if spare := space.spare.shape[1]:
         sums = replace(sums, scatters=np.pad(sums.scatters, [(0, 0), (0, spare), (0, spare)]))
     for shrinks, lift in _repairs(space, point, sums, gradient):
@@ -93,58 +86,19 @@ def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sum
     return best
 
 
-def _offsets(problem: Problem) -> Floats:
-    """What each class adds to c."""
-    lowest = problem.margin * np.array([-1, 1]) if problem.learn_threshold else 0.0
-    return np.array(problem.class_offsets) + lowest
+def _may_need_exactness(space: Whitened, sums: Sums, dual: Dual) -> bool:
+    """Whether the repairs have cost much, though G was semidefinite but for rounding."""
+    problem = space.problem
+    if problem.has_fixed_threshold or problem.n_rows > 10 * MAX_EXACT_ROWS:
+        return False
+    if dual.value >= (1 - NO_LOSS) * sums.constant(space) or not np.isfinite(sums.size):
+        return False
+    return is_definite(sums.gradient, -SINGULAR * (sums.size or 1.0))
 
 
-def _joined(blocks: list[tuple[ListedRows, Floats]]) -> tuple[Any, Floats]:
-    rows, fractions = zip(*blocks, strict=True)
+def _joined(problem: Problem, multipliers: Multipliers) -> tuple[Any, Floats]:
+    rows, fractions = zip((problem.no_rows, np.empty(0)), *multipliers(), strict=True)
     return ListedRows.join(rows), np.concatenate(fractions)
-
-
-def _vertex_bound(problem: Problem, rows: ListedRows, fractions: Floats) -> Dual:
-    """The bound from the nearest simple fractions, tested in integers, with no help from C or K.
-
-    With tied features G can be exactly singular. Then there may be no α that leaves room for
-    rounding, and in large units no lift is cheap enough to make it.
-    """
-    from graphmetric.verifier.exact import is_semidefinite, rounded
-
-    fractions = np.round(fractions * VERTEX_GRID) / VERTEX_GRID
-    rows, fractions = rows[fractions > 0], fractions[fractions > 0]
-    if not 0 < len(rows) * problem.n_features**2 <= MAX_EXACT_PRODUCTS:
-        return zero_bound(problem)
-    terms, exactly = rows.terms, np.vectorize(Fraction, otypes=[object])
-    pairs, repeats = terms.pairs, len(terms.pairs) // len(rows)
-    shares = np.tile(exactly(fractions), repeats)
-    classes = pairs.linked.astype(int)
-    alphas = (
-        shares * np.tile(exactly(rows.counts), repeats) * np.array(problem.class_weights)[classes]
-    )
-    unit = math.lcm(*(alpha.denominator for alpha in alphas))
-    signed = np.array([int(alpha * unit) for alpha in alphas * (2 * classes - 1)], dtype=object)
-
-    features = problem.features[:, problem.kept_columns][pairs.nodes.T.ravel()]
-    deltas = np.subtract(*as_integers(features).reshape(2, len(pairs), -1))
-    gradient = deltas.T @ (signed[:, None] * deltas)
-    flows = np.zeros(problem.n_nodes, dtype=object)
-    np.add.at(flows, pairs.nodes.ravel(), signed.repeat(2))
-    if (problem.has_node_thresholds and flows.any()) or (
-        problem.learn_threshold and signed.sum() > 0
-    ):
-        return zero_bound(problem)
-    if not is_semidefinite(np.diag(np.diag(gradient)) if problem.diagonal else gradient):
-        return zero_bound(problem)
-    offsets = _offsets(problem)
-    offsets = exactly(offsets - roundings(2) * np.abs(offsets))
-    value = alphas @ (offsets[classes] - shares * problem.is_squared / (4 * repeats))
-    return replace(
-        zero_bound(problem),
-        value=rounded(max(value, Fraction(0)), 0),
-        multipliers=lambda: [(rows, fractions)],
-    )
 
 
 def _shrunk(multipliers: Multipliers, shrinks: Floats) -> Multipliers:
@@ -176,7 +130,7 @@ def _repairs(
     else:
         yield shrinks, lifts[0]
     # Under a fixed threshold the non-edges' α can shrink alone. Otherwise all must shrink alike.
-    is_alone = bool(problem.fixed_threshold) and not problem.n_thresholds
+    is_alone = problem.has_fixed_threshold
     pushes, pulls = shrinks[:, None, None] * sums.scatters
     for lift in lifts:
         fixed, error = _fixed_part(space, lift)

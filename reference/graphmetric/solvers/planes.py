@@ -19,7 +19,8 @@ from graphmetric.formulations.whitening import HEAVIEST, Point, whiten, within_s
 from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.lower_bound import bound_from_sums
-from graphmetric.solvers.newton.rows import MatrixRows, Packing
+from graphmetric.solvers.newton.packing import Packing
+from graphmetric.solvers.newton.rows import MatrixRows
 from graphmetric.solvers.sums import Sums, eigenvalue_floor
 
 MAX_ENTRIES = 2000

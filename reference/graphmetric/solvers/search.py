@@ -27,8 +27,8 @@ from graphmetric.formulations.whitening import (
 from graphmetric.limits import gap_is_met
 from graphmetric.numerics.rounding import roundings
 from graphmetric.results import NO_METRIC
-from graphmetric.solvers.lower_bound import lower_bound, zero_bound
-from graphmetric.solvers.solution import TRIVIAL_RTOL, Multipliers, Solution
+from graphmetric.solvers.lower_bound import lower_bound
+from graphmetric.solvers.solution import TRIVIAL_RTOL, Multipliers, Solution, zero_bound
 from graphmetric.solvers.sums import Sums, eigenvalue_floor
 from graphmetric.solvers.variables import Variables
 from graphmetric.threads import one_blas_thread, with_one_blas_thread

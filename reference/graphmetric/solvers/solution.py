@@ -19,11 +19,10 @@ TRIVIAL_RTOL = 1e-6
 NOTHING_LEARNED = "M = 0 is optimal: this program finds nothing in the features."
 
 Multipliers = Callable[[], Iterable[tuple[ListedRows, Floats]]]
-"""Yields blocks of rows with their α/w, which is at least 0, and at most 1 for the plain hinge.
+"""Yields blocks of rows with their α/w, where w is `problem.weights(block)`.
 
-A row occurs at most once, and the rest have 0.
-
-There can be nearly as many as there are rows, so they are computed on request and not stored.
+A row occurs at most once, and the rest have 0. There can be nearly as many as there are rows, so
+they are computed on request and not stored.
 """
 
 
@@ -50,6 +49,11 @@ class Dual:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Process pools copy a solution, and can take the multipliers only as a list."""
         return Dual, (self.value, partial(iter, list(self.multipliers())), self.lift)
+
+
+def zero_bound(problem: Problem) -> Dual:
+    """The bound that always holds."""
+    return Dual(0.0, lambda: (), np.empty((0, problem.n_features)))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -88,8 +88,8 @@ def _follow(search: Search, route: Route, may_hand_over: bool) -> None:
             "method took over."
         )
     # Where the scale of M is free, so is the margin, and none is the largest.
-    has_scale = problem.fixed_threshold and not (problem.n_thresholds or problem.has_penalty)
-    if search.upper <= problem.negligible_loss and has_scale and all(problem.class_totals):
+    has_largest_margin = problem.has_fixed_threshold and not problem.has_penalty
+    if search.upper <= problem.negligible_loss and has_largest_margin and all(problem.class_totals):
         choice = widen_margin(search, route.solvers, route.all_at_once)
         if search.upper == 0:
             search.notes.append(f"The optimum is 0. {choice}")

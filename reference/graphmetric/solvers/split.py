@@ -41,7 +41,7 @@ class Split:
         Categorical features give thousands of rows the same ±δ, and so the same hinge.
         """
         near, space = self.near, self.space
-        if space.problem.has_node_thresholds or self.band == np.inf or not len(near):
+        if space.problem.has_node_thresholds or not len(near):
             return self, np.arange(len(near))
         probes = np.sin(np.outer(np.arange(1, space.width + 1), [1.0, np.e]))
         marks = np.vstack([_marks(space, part, probes) for part in near.blocks(space.width)])

@@ -6,7 +6,10 @@ from scipy.sparse import csr_array
 from graphmetric.arrays import Floats
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import Point, Whitened
-from graphmetric.solvers.newton.rows import Packing, Rows, rows_of_pairs, rows_of_triplets
+from graphmetric.solvers.newton.packing import Packing
+from graphmetric.solvers.newton.pair_rows import rows_of_pairs
+from graphmetric.solvers.newton.rows import Rows
+from graphmetric.solvers.newton.triplet_rows import rows_of_triplets
 from graphmetric.solvers.sums import Sums
 
 

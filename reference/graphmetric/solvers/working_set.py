@@ -53,7 +53,7 @@ def solve_exactly(search: Search, solvers: Sequence[Solver], all_at_once: bool) 
         if not len(split.near) and split.band == np.inf:  # the free directions settle every row
             search.offer_point(Point(0 * anchor.metric, anchor.thresholds))
             return
-        merged, places = split.merged()
+        merged, places = (split, np.arange(len(split.near))) if all_at_once else split.merged()
         if not all_at_once and len(merged.near) * space.width > MAX_MODEL_ENTRIES / 10:
             solve_matrix_free(search)
             return

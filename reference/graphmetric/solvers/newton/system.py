@@ -25,7 +25,8 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.solvers.newton.cholesky import Cholesky
-from graphmetric.solvers.newton.rows import FLOPS_PER_ENTRY, FactoredRows, Rows, TableRows
+from graphmetric.solvers.newton.pair_rows import TableRows
+from graphmetric.solvers.newton.rows import FLOPS_PER_ENTRY, FactoredRows, Rows
 from graphmetric.solvers.newton.woodbury import Woodbury
 from graphmetric.threads import blas_threads_for
 
