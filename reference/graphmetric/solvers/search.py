@@ -17,7 +17,6 @@ from graphmetric.formulations.objective import SplitMetric, enclose, survives_ro
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.whitening import (
-    TINY_OPTIMUM,
     Point,
     Whitened,
     stretched_to,
@@ -38,6 +37,9 @@ BOUND_PASSES = 4
 
 LARGE_METRIC = 100.0
 """The trace of a whitened M is about 1, unless the edges say little about its size."""
+
+SMALL_OPTIMUM = 1e-3
+"""Below this share of the first guess, the penalty has been given too much room."""
 
 NEARLY_ZERO = 1e-3
 """A whitened M with a smaller trace moves no typical distance by more, so M = 0 is tried too."""
@@ -94,7 +96,7 @@ class Search:
     def is_badly_scaled(self) -> bool:
         """Whether the best point shows the coordinates to be wrong: it is huge, or costs little."""
         is_tiny = (
-            self.problem.has_penalty and self.upper < TINY_OPTIMUM * self.problem.rough_optimum
+            self.problem.has_penalty and self.upper < SMALL_OPTIMUM * self.problem.rough_optimum
         )
         return bool(is_tiny or np.trace(self.point.metric) > LARGE_METRIC)
 
