@@ -21,6 +21,7 @@ PROBLEMS = {
     "complete_erm": gm.complete_erm(GRAPH, margin=0.2, l2=1e-4),
     "incomplete_erm": gm.incomplete_erm(GRAPH, pairs=PAIRS[::2], margin=0.2, l2=1e-4),
     "max_margin_matching": gm.max_margin_matching(GRAPH),
+    "triplet_erm": gm.spml(GRAPH.subgraph(range(12))),
 }
 SMALL_CASES = [case for case in battery.cases("full") if case.problem.n_pairs <= 2000]
 
@@ -72,7 +73,7 @@ def test_a_small_problem_is_solved_by_its_own_model(name, monkeypatch):
 
 
 MUTATIONS = {
-    "a sign": ("cp.multiply(s,", "cp.multiply(-s,"),
+    "a sign": ("cp.pos(", "cp.neg("),
     "the margin": ("cp.pos(", "cp.pos(0.01 + "),
     "a dropped penalty": ("penalty(M, l2,", "0 * penalty(M, l2,"),
     "a doubled penalty": ("penalty(M, l2,", "penalty(M, 2 * l2,"),

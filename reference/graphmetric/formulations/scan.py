@@ -76,7 +76,7 @@ def scan(
             excess -= thresholds.take(ends[:, 0]) + thresholds.take(ends[:, 1])
         return visit(Block(part, terms, deltas, margin + terms.on_rows(terms.pairs.signs * excess)))
 
-    entries, in_flight = len(rows) * width, blocks_in_flight(width)
+    entries, in_flight = len(rows) * max(width, 1), blocks_in_flight(width)
     if entries <= SCREENING_ENTRIES:
         rows = rows.listed()
     if not isinstance(rows, AllTriplets):
