@@ -42,6 +42,9 @@ variables stop at this share of their size. On real data that saves a third of t
 MORE_CORRECTORS, COSTLY_SETUP = 3, 3
 """So many further correctors are tried if the factorisation cost this many times the solves."""
 
+FAR_GAP = 1e-5
+"""Above this relative gap, a preconditioner that fails is the wrong one for the problem."""
+
 CG_GROWTH = 2
 """Conjugate gradients take about this many times more steps from one iterate to the next."""
 
@@ -124,7 +127,7 @@ class InteriorPoint:
         """Begin at a `start` inside the cone, whose residuals are to move by about `spread`."""
         self.program, self.budget, self.packing = program, budget, program.rows.packing
         self.eigenvalue_floor, self._iterative_flops = 0.0, 0.0
-        self.overruled_share = OVERRULED_SHARE
+        self.overruled_share, self._rows_have_failed = OVERRULED_SHARE, False
         weights, width = program.weights, self.packing.width
         mean = weights.mean() if len(weights) else 1.0
         self.shares, self.cone_weight = weights / mean, max(1.0, CONE_SHARE * len(weights) / width)
@@ -234,6 +237,8 @@ class InteriorPoint:
             self._iterative_flops = CG_GROWTH * stepping if system.has_converged else np.inf
         else:
             self._iterative_flops = CG_GROWTH * max(self._iterative_flops, system.plan.flops)
+            # Near the end, it is rounding that keeps a solve from converging.
+            self._rows_have_failed |= not system.has_converged and self.gap > FAR_GAP * self.size
 
 
 class _Direction(NamedTuple):
@@ -265,7 +270,7 @@ class _Linearisation:
             self.scaling,
             damped,
             regulariser,
-            plan(program.rows, self._near_kink, method._iterative_flops),
+            plan(program.rows, self._near_kink, method._iterative_flops, method._rows_have_failed),
         )
         width = min(1.0, method.gap / (OVERRULED_GAP * method.size)) if method.size else 1.0
         n_curved = np.sqrt(self.curvatures).sum() ** 2 / self.curvatures.sum()

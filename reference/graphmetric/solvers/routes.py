@@ -20,7 +20,7 @@ WHOLE_MODEL_ROWS = 1000
 """Past this, finding the rows near their kink first saves cvxpy more than it costs."""
 
 CVXPY_VARIABLES = 100
-"""Up to this, cvxpy solves a working set about as fast as our own method does."""
+"""Up to this, cvxpy solves a working set of pairs about as fast as our own method does."""
 
 INTERIOR_ROWS = 50_000
 """The interior-point method visits so many rows in a few milliseconds, so it takes them all."""
@@ -85,7 +85,11 @@ def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -
     elif route == "auto" and is_smooth_enough and (is_narrow or not all_at_once):
         name = "matrix-free"
     elif route == "auto":
-        name = "cvxpy" if is_narrow or is_sparse else "interior-point"
+        name = (
+            "cvxpy"
+            if (is_narrow and isinstance(problem, PairProblem)) or is_sparse
+            else "interior-point"
+        )
     if name != "cvxpy":
         return Route(name, (by_interior_point,), all_at_once)
     if space.n_entries > MAX_VARIABLES:

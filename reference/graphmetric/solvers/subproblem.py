@@ -87,8 +87,9 @@ def by_interior_point(
         is_due = method.gap <= allowance or 0 <= objective <= search.allowance(0)
         if is_due:
             yield answer
-        # Under a slight penalty M can grow for nearly nothing, and a floor is the last resort.
-        if (is_due or not search.problem.has_penalty) and not part.seeks_margin:
+        # Elsewhere M may be able to grow for nearly nothing, and a floor is the last resort.
+        is_held = search.problem.has_fixed_threshold and not search.problem.has_penalty
+        if (is_due or is_held) and not part.seeks_margin:
             method.eigenvalue_floor = eigenvalue_floor(allowance, method.metric)
         if part.ridge and method.gap <= ROUGH * abs(method.x[-1]):
             yield answer

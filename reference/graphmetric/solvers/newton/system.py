@@ -75,17 +75,25 @@ class Plan(NamedTuple):
     models_others: bool = False
 
 
-def plan(rows: Rows, near_kink: Callable[[], tuple[Ints, float]], iterative_flops: float) -> Plan:
+def plan(
+    rows: Rows,
+    near_kink: Callable[[], tuple[Ints, float]],
+    iterative_flops: float,
+    has_failed: bool = False,
+) -> Plan:
     """The cheapest preconditioner.
 
     Args:
         rows: A.
         near_kink: Gives the rows near their kink, and the others' share of the curvature.
         iterative_flops: What the steps are expected to cost with `kronecker`.
+        has_failed: Whether `rows` has failed to converge, as when many rows stay near their kink.
     """
     d, width = rows.size, rows.packing.width
     whole = Plan("variables", rows.normal_flops + d**3 / 3 + 3 * FLOPS_PER_ENTRY * d**2)
     if not isinstance(rows, FactoredRows) or whole.flops <= CHEAP_STEPS * step_flops(rows):
+        return whole
+    if has_failed and d <= MAX_VARIABLES:
         return whole
     plans = [Plan("kronecker", iterative_flops, None, True)] + [whole] * (d <= MAX_VARIABLES)
     chosen, left_out = near_kink()
