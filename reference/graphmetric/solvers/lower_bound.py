@@ -35,7 +35,7 @@ from graphmetric.numerics.rounding import (
     roundings,
     row_norms,
 )
-from graphmetric.solvers.exact_bound import MAX_EXACT_ROWS, exact_bound
+from graphmetric.solvers.exact_bound import MAX_EXACT_ROWS, balancing_factors, exact_bound
 from graphmetric.solvers.solution import Dual, Multipliers, zero_bound
 from graphmetric.solvers.sums import Sums
 from graphmetric.threads import blas_threads_for
@@ -43,16 +43,18 @@ from graphmetric.threads import blas_threads_for
 SINGULAR = 1e-6
 """An eigenvalue of G below this share of its terms' size may be 0 at every optimal α."""
 
-NO_LOSS = 1e-9
-"""A repair that costs less than this share of the bound cannot usefully be bettered."""
 
+def lower_bound(
+    space: Whitened, point: Point, multipliers: Multipliers, sums: Sums, wanted: float
+) -> Dual:
+    """The best bound that these multipliers, with these sums, can be made to prove.
 
-def lower_bound(space: Whitened, point: Point, multipliers: Multipliers, sums: Sums) -> Dual:
-    """The best bound that these multipliers, with these sums, can be made to prove."""
+    Slow, exact arithmetic is tried only if it alone could reach the bound that is `wanted`.
+    """
     problem = space.problem
     if not problem.has_node_thresholds:
         dual = bound_from_sums(space, point, multipliers, sums)
-        if not _may_need_exactness(space, sums, dual):
+        if not (dual.value < wanted <= sums.constant(space) and _is_nearly_feasible(space, sums)):
             return dual
         exact = exact_bound(problem, *_joined(problem, multipliers))
         return max(dual, exact, key=lambda candidate: candidate.value)
@@ -86,14 +88,14 @@ def bound_from_sums(space: Whitened, point: Point, multipliers: Multipliers, sum
     return best
 
 
-def _may_need_exactness(space: Whitened, sums: Sums, dual: Dual) -> bool:
-    """Whether the repairs have cost much, though G was semidefinite but for rounding."""
-    problem = space.problem
-    if problem.has_fixed_threshold or problem.n_rows > 10 * MAX_EXACT_ROWS:
+def _is_nearly_feasible(space: Whitened, sums: Sums) -> bool:
+    """Whether G is semidefinite but for the solver's accuracy, on rows that are few enough to list.
+
+    Under a fixed threshold the non-edges can always make room, so nothing exact is needed.
+    """
+    if space.problem.has_fixed_threshold or space.problem.n_rows > 10 * MAX_EXACT_ROWS:
         return False
-    if dual.value >= (1 - NO_LOSS) * sums.constant(space) or not np.isfinite(sums.size):
-        return False
-    return is_definite(sums.gradient, -SINGULAR * (sums.size or 1.0))
+    return is_definite(sums.gradient + space.linear_cost, -SINGULAR * (sums.size or 1.0))
 
 
 def _joined(problem: Problem, multipliers: Multipliers) -> tuple[Any, Floats]:
@@ -114,7 +116,9 @@ def _repairs(
     space: Whitened, point: Point, sums: Sums, gradient: Floats
 ) -> Iterator[tuple[Floats, Floats]]:
     """Candidates for the factors on the two classes' α, and for K."""
-    problem, shrinks = space.problem, _balancing(space.problem, sums)
+    problem, shrinks = space.problem, np.ones(2)
+    if problem.learn_threshold:
+        shrinks = balancing_factors(sums.masses, sums.relative_error)
     lifts = [np.empty((0, problem.n_features))]
     if not space.rank:
         yield shrinks, lifts[0]
@@ -147,14 +151,6 @@ def _repairs(
             inverse = np.vstack([space.inverse, space.spare_inverse])
             rows = np.vstack([lift, space.root(moving - staying) @ inverse])
             yield shrinks, rows[rows.any(axis=1)]
-
-
-def _balancing(problem: Problem, sums: Sums) -> Floats:
-    """For a learned threshold, factors that leave the edges' Σ α just below the non-edges'."""
-    if not problem.learn_threshold:
-        return np.ones(2)
-    masses = sums.masses * [1, 1 + 4 * sums.relative_error]
-    return masses.min() / masses if masses.all() else np.zeros(2)
 
 
 def _fixed_part(space: Whitened, lift: Floats) -> tuple[Floats, float]:

@@ -154,7 +154,8 @@ class Search:
     def offer_multipliers(self, point: Point, multipliers: Multipliers, sums: Sums) -> None:
         """Keep the bound that they can be made to prove, if it is the best so far."""
         if np.isfinite(point.metric).all():
-            dual = lower_bound(self.space, point, multipliers, sums)
+            wanted = self.upper - self.allowance(self.upper)
+            dual = lower_bound(self.space, point, multipliers, sums, wanted)
             self.dual = max(self.dual, dual, key=lambda candidate: candidate.value)
 
     def offer(self, point: Point, rows: ListedRows, fractions: Floats, iteration: int) -> bool:
