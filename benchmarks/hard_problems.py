@@ -137,7 +137,9 @@ def _variant(rng: Rng, plain: gm.Graph, graph: gm.Graph) -> gm.Problem:
         hidden = plain.features @ rng.normal(size=plain.n_features)
         hidden = hidden + rng.choice([0, 0.3, 100]) * hidden.std() * rng.normal(size=n)
         classes = hidden.argsort().argsort() * rng.integers(2, 5) // n
-        return gm.lmnn(graph, classes, rng.integers(1, 4), rng.choice([0.1, 0.5, 0.9]), **options)
+        return gm.lmnn(
+            graph, classes, int(rng.integers(1, 4)), rng.choice([0.1, 0.5, 0.9]), **options
+        )
     options["margin"] = rng.choice([0.01, 0.2, 1.0, 1.0, 30.0])
     if program == "spml":
         return gm.spml(graph, **options)

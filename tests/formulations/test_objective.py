@@ -27,6 +27,7 @@ def test_it_encloses_the_exact_objective(seed, kind, digits, is_factor):
     features = rng.normal(size=(9, 3)) @ mixing + rng.choice([0, 100])
     problem = naive.KINDS[kind](naive.random_graph(rng, features=features))
     theta = rng.normal(size=problem.n_nodes) if problem.has_node_thresholds else None
+    theta = np.full(problem.n_nodes, rng.normal()) if problem.learn_threshold else theta
     array = rng.normal(size=(3, 3)) @ np.linalg.inv(mixing).T
     if is_factor:
         split, matrix = SplitMetric.of_factor(array), naive.square(array)

@@ -63,7 +63,7 @@ def best_threshold(mapped: "MappedNodes") -> tuple[float, float]:
         left.value + min(left.least_slope, 0) * (right.threshold - left.threshold),
         right.value + min(right.least_slope, 0) * (last - right.threshold),
     )
-    return best.threshold, max(0.0, least - roundings(8) * max(left.value, right.value))
+    return best.threshold, max(0.0, float(least - roundings(8) * max(left.value, right.value)))
 
 
 def _tangents(mapped: "MappedNodes", last: float) -> Callable[[float], Tangent]:

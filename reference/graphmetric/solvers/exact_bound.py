@@ -123,9 +123,9 @@ def _is_semidefinite(problem: Problem, pairs: Ints, signed: Any) -> bool:
         return True
     if len(pairs) * len(columns) ** 2 > MAX_EXACT_PRODUCTS:
         return False
-    net = np.append(net, Fraction(problem.trace))
-    unit = math.lcm(*(a.denominator for a in net))
-    *whole, trace = (int(a * unit) for a in net)
+    weights = [*net, Fraction(problem.trace)]
+    unit = math.lcm(*(weight.denominator for weight in weights))
+    *whole, trace = (int(weight * unit) for weight in weights)
     # A row of ones shows by what each column was scaled.
     features = problem.features[np.ix_(pairs.T.ravel(), columns)]
     integers = as_integers(np.vstack([features, np.ones(len(columns))]))
