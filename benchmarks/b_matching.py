@@ -5,6 +5,11 @@
 Times are CPU times. A baseline is stopped once it has run `CAPS` times as long as graphmetric. Its
 model is built before its clock starts, while graphmetric's time includes everything. SOURCE is the
 folder that holds another version of the package, whose `network augment` is timed beside this one.
+
+Costs are squared distances between points that are uniform in the unit square, clustered in n/25
+Gaussians of deviation 0.01, or normal in ten dimensions. Sparse costs have 15 candidates for each
+node: its nearest, or random ones at random costs. `network augment` is the whole command, on 80% of
+a b-matching in two of four columns.
 """
 
 import argparse

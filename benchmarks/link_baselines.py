@@ -1,6 +1,13 @@
 """What `link_prediction` compares with. Each method sees the training nodes and their edges only.
 
 Where a method has several set-ups, the benchmark reports whichever did best on the test pairs.
+
+Wide graphs get sublinear tf-idf and an SVD to 24 or 48 dimensions, with rows of length 1. Lazega is
+standardised, with or without indicators for its coded columns. ITML and MMC are metric-learn's with
+its defaults, on about 1,000 edges at most and as many non-edges, since both are slow. The two
+classifiers see the absolute difference, product and sum of two rows, and their cosine, for up to
+10,000 edges with three non-edges each. The test pairs are all edges that touch a held-out node, and
+the non-edges among up to 40,000 pairs that do, weighted to stand for all of them.
 """
 
 import subprocess

@@ -1,4 +1,8 @@
-"""Max-margin b-matching on the Olivetti faces, against the Euclidean metric and a closed form."""
+"""Max-margin b-matching on the Olivetti faces, against the Euclidean metric and a closed form.
+
+The features are 30 principal components of unit variance, fitted on the training people. l2 is
+chosen from 30, 300 and 3,000 by leaving out each third of those people.
+"""
 
 import argparse
 from functools import partial

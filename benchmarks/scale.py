@@ -1,4 +1,14 @@
-"""`solve` against other ways to the same answer. Names select parts; all take about 10 minutes."""
+"""`solve` against other ways to the same answer. Names select parts; all take about 10 minutes.
+
+The plain model is whitened and vectorised. It gets whichever of Clarabel and SCS comes within 1e-8
+of the optimum sooner, at the loosest tolerance that does so, and need prove nothing. Our times are
+the best of five, as are its own below 100 nodes. One pass computes the objective and its gradient,
+and is compared with the same matrix products on a block that is already in the cache.
+
+The subgradient baseline gets the best of 14 settings of step and batch size, chosen by 2-second
+runs that are not counted. Most of its trouble is the scrambling, so it also runs on our whitened
+features. A longer run would lower its objective, and a shorter one our ratio.
+"""
 
 import argparse
 import time

@@ -29,6 +29,14 @@ def run_trials(
     thread, because BLAS rounds differently with more. So the results are the same, bit for bit,
     for any number of workers, and adding cases at the end leaves the earlier results as they were.
 
+    That holds if the trial changes nothing that others read, no solve stops at a time limit, and
+    the workers have the same kind of processor and the same libraries. One large solve is faster
+    outside this function, where it can use every core.
+
+    For Dask, install `graphmetric[dask]` on the workers too, and call this inside `with
+    Client(address), joblib.parallel_config("dask")`. If you raise `OPENBLAS_NUM_THREADS` there,
+    give each worker `--nthreads 1`, as the BLAS limit belongs to the whole process.
+
     Args:
         trial: A function of a case and a NumPy generator, its only source of randomness. Every
             `seed=` in graphmetric accepts that generator.

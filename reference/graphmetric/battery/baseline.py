@@ -34,6 +34,23 @@ class Recorded(NamedTuple):
 class Baseline:
     """What `record_baseline` found, for `run` to compare with. It belongs in your repository.
 
+    A later run takes the same seeds, and compares each problem's excesses (see `Outcome`), of which
+    those below rtol count as equal:
+
+    - An answer that is infeasible or missing fails on any seed. For single precision, `psd_tol` is
+      at least 1e-4 and a claimed objective is ignored.
+    - Each problem gets a p-value from SciPy's exact, one-sided `mannwhitneyu`, unless all its old
+      and new excesses lie within 5% of one another.
+    - The run fails if the p-values combine to 0.001 or less by Fisher's method, which sees many
+      problems get a little worse, or by Tippett's, which sees one get much worse. So a single
+      problem takes 7 seeds, and more than 184 problems take more than 10.
+    - A solver that ignores the seed fails on any rise of more than 5%. If other problems have
+      fallen too, as another platform's rounding makes them, rises of less than tenfold are judged
+      together by `wilcoxon`.
+
+    A run may take any of the problems, and refuses one that is missing or has changed. Recording
+    keeps the other problems, replaces a damaged baseline, and overwrites no other kind of file.
+
     Attributes:
         problems: By name, each problem's `digest` and its `excesses`, one for each seed.
     """

@@ -43,6 +43,13 @@ class Executable:
 
     The task's seed is in the environment variable GRAPHMETRIC_SEED.
 
+    The program runs in the current folder with no standard input, and the last 2,000 bytes that it
+    prints are shown if it fails. When it ends or runs out of time, its process group is killed. A
+    child that starts its own session escapes that, and so do children on Windows.
+
+    A command in one string is split as a POSIX shell would split it. On Windows, only double quotes
+    group words, and a backslash is plain text.
+
     Args:
         command: The program and its arguments. `{problem}` and `{answer}` put the two paths
             elsewhere in it; a path that has no such place is added at the end.

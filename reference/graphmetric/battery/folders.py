@@ -28,6 +28,10 @@ def load(folder: FilePath, select: Words = (), exclude: Words = ()) -> list[Case
 
     Each file is verified in exact arithmetic. `select` and `exclude` are as in `cases`.
 
+    Wide bounds still give true verdicts, but more undecided ones. A problem's kinds are its
+    formulation, its options and "wide"; unequal class weights are "costs". Wider problems run
+    without being asked for.
+
     Raises:
         InputError: If a file is damaged or its bounds do not hold, or if nothing is selected.
     """

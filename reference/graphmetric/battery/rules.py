@@ -29,6 +29,11 @@ class Rule:
 class Rules:
     """Tolerances and expected failures. Where several terms match a problem, the last one holds.
 
+    A problem that is expected to fail still runs. If it passes, that is reported, and fails only
+    under pytest's `xfail_strict`. Where the optimum is 0 and l2 is not, only M = 0 is optimal and
+    no iterative solver reaches it, so the default atol is then rtol / 100 and covers the penalty
+    too.
+
     Args:
         rtol: An objective passes up to rtol · optimum + atol above the optimum.
         atol: The default is that of `check`.

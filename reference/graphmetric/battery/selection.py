@@ -116,6 +116,33 @@ def cases(tier: str = "quick", select: Words = (), exclude: Words = ()) -> list[
     as in "complete+diagonal". A wider problem is selected only by a term with a word that fits
     wider problems alone, such as "lmnn", "trace+diagonal" or "wider".
 
+    The quick tier's problems have at most 276 pairs and 8 features, and the largest of the full
+    tier have 19,900 pairs or 40 features. Each is drawn from the SHAKE-256 stream of its name, so
+    it is the same on every platform, and is compared bit for bit with a certificate whose bounds
+    meet within 1e-8. `python -m graphmetric.battery.rebuild` writes those anew.
+
+    The kinds name the formulation, the sampling design and the options that are set: "plain" means
+    none but LMNN's pull, and "weights" that each row has its own. The rest describe the data:
+
+    - "separable": the optimum is 0. "noisy": no metric explains every label.
+    - "low-rank": the constraint M ⪰ 0 binds.
+    - "tied": pairs with the same difference have different labels. "duplicates": each point occurs
+      twice.
+    - "badly-scaled": the units range from 1e-9 to 1e9. "offset": the points lie 1e7 from the
+      origin. "outlier": one node is far away.
+    - "collinear": a column is constant, or depends on others exactly or nearly. "one-hot": every
+      edge stays inside a category.
+    - "one-class": no pair is linked, or every pair is. "sparse": there are few edges.
+    - "wide": there are more features than nodes. "large": there are 100 to 400 nodes.
+    - "fractional": at the optimal M, a fractional rival beats every true network.
+
+    The medium tier shares no problem with the others. Its columns are of one scale and its optima
+    exceed 0.01, so that a relative gap means something in single precision. Its "synthetic"
+    problems have noisy labels from a hidden metric. Its "real" ones link each class of
+    scikit-learn's wine, breast cancer, digits or diabetes table, standardised and rounded to
+    multiples of 1/1024, which single precision holds exactly. Their proofs are joined with the data
+    and verified on first use, so a changed table is an error. Nothing is downloaded or solved.
+
     Args:
         tier: "quick"; "full", which includes the quick tier; or "medium", for stochastic solvers.
         select: A term or several. The default is every problem but the wider ones.

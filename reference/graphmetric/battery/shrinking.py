@@ -98,6 +98,10 @@ def shrink(
 
     Each smaller problem is solved for its bounds, so its failure is as well proved as the first.
 
+    A smaller problem is weighted as its formulation would weight it, and skipped if its builder
+    would refuse it. LMNN's nearest targets are found anew, with a lower k if need be, but targets
+    that you chose are kept. The search ends when no single node or column can go.
+
     Args:
         solver: A function from a `Task` to M, or an `Executable`.
         problem: One of the battery's, or your own.

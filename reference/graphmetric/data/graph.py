@@ -45,6 +45,26 @@ class Graph:
     Labels are matched wherever both sides have them, and an input that can be read in two ways is
     refused: see [Data in Python](../data.md).
 
+    Pairs of text are ids. Pairs of whole numbers are rows or ids, whichever fits; with `ids=`, and
+    in every argument that takes pairs of a graph's nodes, they are rows. A matrix with no labels
+    follows the rows. A networkx weight above 0 is one link, with a note, and any other is refused.
+
+    These inputs have two readings, so the error names both and the remedy:
+
+    - a frame with a shuffled integer index, beside pairs of numbers or an unlabelled matrix;
+    - a frame with a column that numbers the nodes in another order than its index;
+    - an array, beside a networkx graph whose nodes are 0 to n − 1 in another order.
+
+    A column that only identifies the rows is left out, with a note: its cells are all different,
+    are text or whole numbers, and its name is like `id`, `user_id`, `paperId`, `label`, `index` or
+    `Unnamed: 0`. Rename it to keep it. Integers too long for floats, such as times in nanoseconds,
+    are refused if rounding would move one by more than 1e-8 of the median step between them.
+    Subtract an offset, which changes no distance.
+
+    The features are copied, so later changes do not reach a problem. Only a file that is mapped
+    read-only (`np.load(path, mmap_mode="r")`) is shared. Sparse features stay sparse until
+    `features` is read, which the learner never does.
+
     Args:
         features: (n, q) numbers: an array, a memory map, a DataFrame or a sparse matrix.
         edges: (m, 2) row numbers or ids, an adjacency matrix of 0 and 1, or a networkx graph.

@@ -34,6 +34,33 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
     or a networkx graph. Edges and pairs name nodes by id: a DataFrame's index, or a networkx
     graph's nodes. Whole numbers mean rows, unless those ids are numbers themselves.
 
+    **Columns.** Text gets an indicator for each value that two or more nodes have, and a stray
+    spelling such as `Red` joins `red`. An empty cell among numbers gets the median, and an
+    indicator of the gap. Where it validates clearly better, a column of 3 to 12 distinct whole
+    numbers gets indicators too (in a table of up to 64 columns of numbers), and a column with a
+    skewness beyond ±1 gives way to its logarithm, taken as asinh(x/s) so that any sign is fine.
+    More than 64 mostly zero columns, such as words, are weighted by tf-idf. The others are
+    standardised, and whitened if that validates better.
+
+    **Known nodes.** A training node is recognised by a hash of its features, so it counts as new if
+    they change. A new node becomes known through any of the `known_edges`. With `memory=False` all
+    nodes are new unless `known_edges` is given, and then all are known, except that `top_k` scores
+    nodes as new if it is asked only about those with no edge. Pairs with none, one and two known
+    nodes each have their own weights and calibration. Paths through a node with more than 2,000
+    neighbours are not counted.
+
+    **Validation.** Each of five folds of the nodes is held out in turn, until 500 nodes and 2,000
+    edges have been. The loss of a logistic regression on their pairs chooses the whitening, the
+    penalty, the indicators, the logarithms and the margin, one at a time, and then the weights for
+    pairs with a new node. Next, each tenth of the edges is hidden in turn, until 2,000 have been,
+    which gives the weights for two known nodes. The figures in `trials_` took part in these
+    choices, so they flatter. A graph with fewer than 15 edges or non-edges is not tuned: it gets
+    margin 0.5, l2 0.001 and the rule D < 1.
+
+    **In a `Pipeline`**, score pairs by calling the last step on
+    `pipeline[:-1].transform(features)`. If the edges name ids, keep those with
+    `pipeline.set_output(transform="pandas")`.
+
     Args:
         n_components: How many coordinates wide features are reduced to.
         margin: The hinge's margin, or "auto" to choose it on held-out nodes.
@@ -166,13 +193,24 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         return np.array([f"metric{axis}" for axis in range(rank)], dtype=object)
 
     def top_features(self, count: int = 10) -> pd.Series:
-        """The largest of `feature_importances_` above 0, by the columns' names."""
+        """The largest of `feature_importances_` above 0, by the columns' names.
+
+        The mean of D over non-edges, less its mean over edges, has a term for each column, and
+        these are the positive terms as shares. Correlated columns split their share, and what a
+        column says only about the thresholds is not counted.
+        """
         model = self._fitted()
         shares = pd.Series(model.importances, model.embedding.encoding.columns.names, name="share")
         return shares[shares > 0].nlargest(as_count(count, "count"))
 
     def save(self, path: FilePath) -> None:
-        """Write the fitted model to a versioned file that holds no pickle."""
+        """Write the fitted model to a versioned file that holds no pickle.
+
+        With `memory=False`, no single node's cell reaches the file. A category, code or word is
+        kept only if three nodes have it, and a column only if three nodes differ from its commonest
+        value. A gap is filled with the mean of the middle fifth of its column, as a median is one
+        node's cell. Notes that quote cells are not saved.
+        """
         parameters = self.get_params()
         if not isinstance(self.random_state, numbers.Integral):
             parameters["random_state"] = None

@@ -53,6 +53,9 @@ class LinkPredictions:
 
         With a new node, it assumes a graph as dense as the training graph. Between two known
         nodes that have no edge yet, it assumes that a tenth of the links are missing.
+
+        A known edge has its odds multiplied by ten, which undoes that tenth. Its score is too high
+        all the same, as the model has seen it.
         """
         scores = self.decision_function(features, pairs, known_edges=known_edges)
         return expit(scores + self.model_.threshold)

@@ -30,6 +30,9 @@ def read_matrix(
 ) -> Floats:
     """A matrix from a table, .json, .npy or .npz. NaN and infinity are let through.
 
+    An .npz holds the array `metric`. Each number becomes the nearest float, so a saved metric comes
+    back to the last bit.
+
     Args:
         path: JSON holds a list of rows, or an object with such a list under "metric". A table may
             have a header, and then row labels too.

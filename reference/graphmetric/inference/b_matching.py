@@ -24,6 +24,15 @@ def b_matching(
 ) -> Network:
     """The undirected network of least total cost in which every node has the degree asked for.
 
+    If the two sides of a matrix differ by rounding, up to 1e-6 of an entry or of a typical one, the
+    upper one counts. For the greatest weight, negate the weights. With positive costs and only
+    `max_degree`, the cheapest network is empty, so give `n_edges` too. The set-up and the final
+    bound are finished whatever the time limit.
+
+    Two kinds of input take several times longer. One needs long augmenting paths: points on two
+    `sides`, or the longest network. The other has a few distinct costs that floats do not hold
+    exactly, such as tenths: multiply them up to whole numbers.
+
     Args:
         costs: Of any sign and scale, where +inf rules a pair out and the diagonal is not read. They
             may be a symmetric (n, n) matrix or frame; a SciPy sparse matrix, whose stored entries,

@@ -37,6 +37,9 @@ def union_of_cliques(
 ) -> Network:
     """The cheapest way to split the nodes into groups, with an edge for every pair in a group.
 
+    When time runs out, the groups come from a greedy start and swaps of nodes, and may cost far
+    more than `lower`.
+
     Args:
         costs: As for `b_matching`, and so are the keyword arguments.
         sizes: The size of every group, or a list with the size of each. The default is any sizes,

@@ -55,6 +55,12 @@ def cutting_planes(
 ) -> StructuredFit:
     """Learn the metric under which each network is the shortest of its kind, with exact inference.
 
+    Each round adds the worst rival as a plane, and minimises over the planes so far. The bounds
+    allow for rounding, and hold when inference runs out of time. Rounds grow with the columns, and
+    are quick for trees, forests and b-matchings. Keep the other structures to a few dozen nodes, or
+    set `time_limit`. The metric may have at most 2,000 free entries. A column in very large units
+    in which no edge has any length can leave the bounds apart; rescaling it cures that.
+
     Args:
         graph: A network or a list. It, `l2`, `observed` and `diagonal` are as for
             `max_margin_matching`.

@@ -50,6 +50,10 @@ def dual_extragradient(
 ) -> Solution:
     """Solve a matching problem by the slides' algorithm, until its proved bounds meet.
 
+    We depart from Taskar, Lacoste-Julien and Jordan in pricing the degrees with one multiplier a
+    node, which makes the projection a clip, and in adding whitening, a step for each variable, and
+    restarts.
+
     Args:
         problem: From `max_margin_matching`.
         rtol: The relative gap to reach.

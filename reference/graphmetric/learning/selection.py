@@ -86,6 +86,10 @@ def choose_b(
     The score is F1, since under a weak metric the Hamming loss favours predicting nothing. Of
     the values within one standard error of the best, that nearest the observed density wins.
 
+    Where degrees vary widely, that can be above the mean degree. The completions are rough: a few
+    degrees are off. With 1,000 edges, and ten for each free entry of Q, one fit on all the observed
+    pairs serves every fold and the prediction too.
+
     Args:
         graph: The network. Only the labels of the observed pairs are read.
         observed: As for `augment`, and so are `train` and the arguments after it.

@@ -144,6 +144,14 @@ def initialise(
     The metric is learned from `train`. Without `train` or `metric` it is Euclidean. The structure's
     size is `b`, `degrees`, `n_trees` or `sizes`; if it is left out, it is taken from `train`.
 
+    That is the training networks' common degree or clique size, the quantiles of their degrees, or
+    their number of trees in proportion. For a bipartite network, pass `partial(b_matching, b=b,
+    sides=sides)` as the structure. `l2="auto"` tries 100, 1, 0.01 and 0.0001, which takes 12 more
+    fits and pays when there are many columns.
+
+    If the fit's optimum is Q = 0, the metric is the positive part of Σ_edges⁻¹ − Σ_pairs⁻¹, where Σ
+    is the mean of δδᵀ. The filter's first pass uses the same formula.
+
     Args:
         nodes: (n, q) features, or a `Graph`, whose edges are not read.
         structure: "b-matching", "degree-distribution", "tree", "forest", "chain", "cycle",

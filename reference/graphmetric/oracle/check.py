@@ -92,6 +92,26 @@ def check(
 ) -> Verdict:
     """Judge a candidate by its objective. Every verdict but "undecided" is proved.
 
+    A verdict is undecided in these cases, and its message says which:
+
+    - The bounds on the optimum, or on the candidate's objective, are too wide. Allow more time, or
+      a larger `rtol`.
+    - A matching has an edge so long that rounding its thresholds costs more than the tolerance.
+      Give a `Solution` as `bounds`, since its thresholds are tried too.
+    - The candidate would pass if the optimum were 0, and the bounds leave that open. Give an
+      `atol`.
+    - Rounding M to floats changes its objective, which can begin at a condition number of about 10⁵
+      after scaling the columns. Give the factor.
+    - It scores below the optimum through columns that the rank rule drops. Solve on
+      `problem.kept_columns`.
+    - It passes, but not once its slight negative part is removed. Give the factor, or solve more
+      accurately.
+    - It has entries past 1e120, as after divergence.
+
+    If the matrix is optimal and the claimed objective is not its own, a claim that is too high
+    makes the verdict "suboptimal", and any other makes it "infeasible". A matrix on the kept
+    columns alone is accepted, and any other wrong shape raises `InputError`.
+
     Args:
         problem: The problem that the candidate is meant to solve.
         metric: M, of shape (q, q). A diagonal problem also takes the diagonal as a vector.

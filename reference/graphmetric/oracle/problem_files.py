@@ -31,6 +31,10 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
     A certificate's bounds are not verified here: give its path to `verify`, or to `check` as
     `bounds`. It leaves out nodes that occur in no row, so those get the features of a central one.
 
+    A plain file's weight such as 1/190 is read as that ratio, so the file usually gives the very
+    problem of its certificate. Where it cannot, as with inclusion probabilities, the two differ by
+    a rounding and `check` refuses to mix them: read the problem from the certificate.
+
     Raises:
         InputError: If the file is neither, is damaged, or states a program that graphmetric lacks.
     """

@@ -40,7 +40,11 @@ FilePath = str | os.PathLike[str]
 
 
 def write_sdpa(problem: Problem, path: FilePath) -> None:
-    """Write a problem for CSDP, SDPA, MOSEK and the like. The usual ending is .dat-s."""
+    """Write a problem for CSDP, SDPA, MOSEK and the like. The usual ending is .dat-s.
+
+    The limit is 50 million coefficients. CSDP factorises a dense matrix with a row for each pair,
+    so it suits a few thousand pairs.
+    """
     layout = _Layout(problem)
     n_rows, side = len(layout.listed), len(layout.columns)
     blocks = [-side if problem.diagonal else side, -n_rows * (1 if problem.is_squared else 2)]
@@ -78,7 +82,10 @@ def metric_from_sdpa(problem: Problem, x: Any) -> Floats:
 
 
 def read_sdpa_solution(problem: Problem, path: FilePath) -> Floats:
-    """M from CSDP's solution file, whose first line is x, or from SDPA's, which names it xVec."""
+    """M from CSDP's solution file, whose first line is x, or from SDPA's, which names it xVec.
+
+    SDPA prints four digits unless its parameter file sets `xPrint` to `%+.16e`.
+    """
     try:
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:

@@ -38,6 +38,9 @@ def compare_solvers(
 ) -> Figure:
     """Draw a performance profile, the share of problems within each gap, and the gaps by problem.
 
+    It takes the problems that all the reports share, and a run against a baseline by its median
+    seed. Times are wall times, with a program's start-up, so save the reports on one idle machine.
+
     Args:
         reports: The battery's JSON reports: files, or a dict from solvers' names to files.
         path: A .pdf, .svg or .png file to write.

@@ -40,6 +40,25 @@ def solve(
 
     A limit or a solver's failure ends the search early with the best answer so far.
 
+    With d variables, `route="auto"` takes the first of these that fits:
+
+    - cvxpy, the reference, for up to 2,000 rows and 120 entries of M.
+    - Matrix-free, for the squared hinge or an `rtol` of 1e-3 or more, with d ≤ 100 or too many rows
+      to take at once, since a few passes are then enough. Its memory is O(nq + edges + B + q²).
+    - cvxpy, for pairs with d ≤ 100, where it is as quick, or for a matching of over 6,000 nodes
+      with q ≤ 15, whose system is sparse. This route refuses more than 6,000 entries of M.
+    - The interior-point method, which uses the structure of the pairs.
+
+    A route that you force gets no help from another. A solve that will take minutes says so after
+    two seconds, and names an `rtol` that would be quick; any other says so after 20 seconds. If
+    there is no time for one pass over the pairs, the answer is M = 0.
+
+    Where the optimum is 0, the answer has the largest margin γ, with D ≤ 1 − γ on edges and D ≥ 1 +
+    γ on non-edges, and ties go to the shortest edges. That choice is not certified. Past 1,000
+    variables (q = 44) the very largest margin fits the noise, so about half of it is traded for a
+    smaller whitened M. With no edges, the answer is a diagonal M that puts every two distinct
+    points well beyond the threshold.
+
     Args:
         problem: From `complete_erm`, `lmnn` or any other builder.
         rtol: The relative gap within which the bounds must meet.

@@ -123,6 +123,15 @@ def verify(
 ) -> Verification:
     """Prove bounds on the optimum from a certificate, in exact arithmetic.
 
+    Time grows with the number of pairs and of feature values, and with the square of the number of
+    bits that a column spans. Pairs within about 1e-5 of their kink, and those of nodes some 10⁹
+    threshold lengths from the rest, take a slower exact path. An array whose digits would fill 2 GB
+    is refused.
+
+    The library applies the rank rule in floats, so either choice of a column is accepted from
+    0.5e-9 to 2e-9. The bounds are about the columns that the result names. If you give your
+    problem, the choice must be yours, and the nodes must be in the same order.
+
     Args:
         path: The certificate.
         problem: A `Problem` that the certificate must be about, down to the last bit.
