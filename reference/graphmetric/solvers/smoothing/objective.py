@@ -23,6 +23,9 @@ from graphmetric.solvers.sums import Sums
 LARGE_METRIC = 1e5
 """Where nothing else bounds M, a linear term stops the barrier from pushing it past this size."""
 
+HEAVY_LEVERAGE = 4
+"""A row with this leverage has about sixteen times the usual curvature."""
+
 CURVED_ROWS_PER_ENTRY, CURVED_ROWS_PER_NODE, MIN_CURVED_ROWS = 20, 100, 4000
 """A sample of this size gives the Hessian well enough for Newton's method not to slow down."""
 
@@ -87,31 +90,27 @@ def smooth(
     rows, split = (over.near, over) if isinstance(over, Split) else (over, None)
     problem = space.problem
 
-    def visit(block: Block) -> tuple[Sums, ListedRows, Floats]:
+    def visit(block: Block) -> tuple[Sums, tuple[ListedRows, ListedRows], Floats]:
         fractions = _slopes(problem, block.residuals, width)
         sums = Sums.of_block(space, block.rows, block.terms, block.deltas, fractions)
         if problem.is_squared:
-            return sums, block.rows[fractions > 0], np.zeros(2)
+            return sums, _by_heaviness(space, block.rows[fractions > 0]), np.zeros(2)
         inside = np.flatnonzero(np.abs(block.residuals) < width / 2)
         curved, residuals, slopes = block.rows[inside], block.residuals[inside], fractions[inside]
         # Both the hinge and its rounded form equal α r outside the quadratic part.
         excess = [np.maximum(residuals, 0) - slopes * residuals, width / 2 * slopes * (1 - slopes)]
-        return sums, curved, excess @ problem.weights(curved)
+        return sums, _by_heaviness(space, curved), excess @ problem.weights(curved)
 
     sums = Sums.zero(space) if split is None else split.linear
     excess = np.zeros(2)
     wanted = CURVED_ROWS_PER_ENTRY * space.n_entries + CURVED_ROWS_PER_NODE * problem.n_thresholds
     curved, heavy = (_EvenSample(problem.no_rows, max(MIN_CURVED_ROWS, wanted)) for _ in range(2))
-    # A few heavy edges can hold half of the curvature, and one sample of all would miss them.
-    by_class = len(set(problem.class_weights)) > 1
-    for block_sums, block_curved, block_excess in space.scan(
-        rows, point, visit, _reach(problem, width)
-    ):
+    blocks = space.scan(rows, point, visit, _reach(problem, width))
+    for block_sums, (usual_rows, heavy_rows), block_excess in blocks:
         sums += block_sums
         excess += block_excess
-        if by_class:
-            heavy.add(block_curved.edges)
-        curved.add(block_curved[~block_curved.terms.pairs.linked] if by_class else block_curved)
+        curved.add(usual_rows)
+        heavy.add(heavy_rows)
     base = sums.value(space, point) + space.penalty_at(point)
     log_barrier = np.trace(point.metric) / LARGE_METRIC - np.linalg.slogdet(point.metric)[1]
     return Smoothed(
@@ -122,13 +121,26 @@ def smooth(
         width=width,
         barrier=barrier,
         sums=sums,
-        curved=ListedRows.join([curved.rows(), heavy.rows()]) if by_class else curved.rows(),
+        curved=ListedRows.join([curved.rows(), heavy.rows()]),
         n_curved=curved.seen + heavy.seen,
         objective=float(base + excess[0]),
         slack=float(excess[0]),
         rounded=float(base + excess[1]),
         log_barrier=float(log_barrier),
     )
+
+
+def _by_heaviness(space: Whitened, rows: ListedRows) -> tuple[ListedRows, ListedRows]:
+    """The usual rows and the heavy ones: weighted edges, and the rows of outlying nodes.
+
+    A few of those can hold half of the curvature, and one sample of all would miss them.
+    """
+    is_outlier, is_heavy = space.leverage > HEAVY_LEVERAGE, np.zeros(len(rows), dtype=bool)
+    for ends in rows.nodes.T if is_outlier.any() else ():
+        is_heavy |= is_outlier.take(ends)
+    if len(set(space.problem.class_weights)) > 1:
+        is_heavy |= rows.terms.pairs.linked
+    return (rows[~is_heavy], rows[is_heavy]) if is_heavy.any() else (rows, rows[:0])
 
 
 def _slopes(problem: Problem, residuals: Floats, width: float) -> Floats:

@@ -95,6 +95,8 @@ class Path:
     def _has_used_up_the_sample(self) -> bool:
         """Whether a narrower smoothing would resolve only the sample's own noise."""
         state = self.state
+        if self.space.problem.is_squared:  # a sample's optimum is off by about this share
+            return state.gap * state.n_curved <= self.variables.size * state.objective
         noisy = state.n_curved**2 <= 3 * self.variables.size * len(state.rows)
         return noisy or self.is_tied or state.gap <= 1e-4 * state.objective
 
