@@ -3,6 +3,7 @@ from . import datasets as datasets
 from . import models as models
 from . import networks as networks
 from . import plots as plots
+from .battery.problem_files import read_problem as read_problem
 from .data.graph import Graph as Graph
 from .data.pairs import all_pairs as all_pairs
 from .data.sampling import PairSample as PairSample
@@ -64,7 +65,6 @@ from .oracle.check import check as check
 from .oracle.parts import PartVerdict as PartVerdict
 from .oracle.parts import check_gradient as check_gradient
 from .oracle.parts import check_objective as check_objective
-from .oracle.problem_files import read_problem as read_problem
 from .oracle.sdpa import metric_from_sdpa as metric_from_sdpa
 from .oracle.sdpa import read_sdpa_solution as read_sdpa_solution
 from .oracle.sdpa import write_sdpa as write_sdpa

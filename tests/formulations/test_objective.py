@@ -90,3 +90,21 @@ def test_an_overflow_gives_no_bound():
     problem = gm.complete_erm(gm.Graph([[0], [1e40], [3e40]], [(0, 1)]))
     found = enclose(problem, SplitMetric.of_factor(np.array([[1e130]])))
     assert (found.low, found.high) == (0, np.inf)
+
+
+@given(SEEDS, st.floats(-3, 1))
+@settings(max_examples=8)
+def test_it_encloses_the_least_objective_over_a_learned_threshold(seed, eigenvalue):
+    rng = np.random.default_rng(seed)
+    problem = naive.KINDS["threshold"](naive.random_graph(rng, n=7, density=0.5))
+    matrix = np.diag([1, rng.random(), eigenvalue])
+    outer, exact = naive.outer_products(problem), naive.fractions(matrix)
+    # The hinge loss is least at one of its kinks.
+    kinks = [
+        (outer(i, j) * exact).sum() + side * naive.fractions(np.array([problem.margin]))[0]
+        for i, j in gm.all_pairs(7)
+        for side in (-1, 1)
+    ]
+    least = min(naive.objective(problem, exact, np.full(7, kink / 2)) for kink in kinks)
+    found = enclose(problem, SplitMetric.of_matrix(matrix))
+    assert found.low <= least <= found.high <= found.low + 1e-11

@@ -168,6 +168,7 @@ def test_all_triplets_have_the_optimum_of_their_list(build, width):
     assert listed.objective(solution.metric) + pulled.sum() == pytest.approx(solution.upper, 1e-9)
     some = rng.integers(len(rows), size=50)
     assert np.array_equal(whole.rows[some].nodes, rows.nodes[some])
+    assert np.array_equal(whole.rows.places_of(rows[some]), some)
 
 
 def test_all_triplets_are_never_listed():

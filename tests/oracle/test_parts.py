@@ -186,7 +186,6 @@ def test_what_float32_loses_far_from_the_origin_is_neither_wrong_nor_right():
         (ERM, {"metric": METRIC, "threshold_gradient": 1}, "needs the thresholds"),
         (ERM, {"metric": METRIC, "rtol": 0}, "rtol must be a finite number, from 1e-12"),
         (replace(ERM, diagonal=True), {"metric": METRIC}, "the point's is not"),
-        (replace(ERM, learn_threshold=True), {"metric": -METRIC}, "M is not semidefinite"),
         (gm.max_margin_matching(GRAPH), {"metric": METRIC, "thresholds": 1}, "must be 15 numbers"),
         (LINE, {"metric": [[1]]}, r"the gradient must have shape \(1, 1\)"),
         (GRAPH, {"metric": METRIC}, "check_gradient needs a problem"),

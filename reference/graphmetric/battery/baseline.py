@@ -4,20 +4,20 @@ import hashlib
 import json
 import math
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from graphmetric.battery.documents import read_document
-from graphmetric.battery.plain_files import write_problem
 from graphmetric.battery.selection import Case
-from graphmetric.battery.task import Task
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.problem import Problem
 from graphmetric.text import listed, note
+from graphmetric.verifier.statement import fingerprint, state
 
 FORMAT = "graphmetric-battery-baseline"
 RECORD_ANEW = "record it anew (with --record, or pytest's --graphmetric-record)"
@@ -94,10 +94,15 @@ class Baseline:
 
 
 def digest(problem: Problem) -> str:
-    """A short hash of the problem file, which is the same on every platform and in each release."""
-    with tempfile.TemporaryDirectory(prefix="graphmetric-") as folder:
-        write_problem(Task.of(problem), path := Path(folder, "problem.txt"))
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+    """A short hash of the problem, the same on every platform.
+
+    Fields that are 0 or empty are left out, so that a later option cannot change it.
+    """
+    marks = fingerprint(stated := state(problem))
+    used = sorted(
+        (name, mark) for name, mark in marks.items() if mark and np.size(stated.get(name))
+    )
+    return hashlib.sha256(repr(used).encode()).hexdigest()[:12]
 
 
 def require_replaceable(path: str | os.PathLike[str]) -> None:

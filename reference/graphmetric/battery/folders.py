@@ -8,12 +8,12 @@ from typing import Any
 
 from graphmetric.arrays import as_number
 from graphmetric.battery.baseline import digest
+from graphmetric.battery.problem_files import read_problem
 from graphmetric.battery.recipes import mark_wider
 from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
 from graphmetric.errors import InputError
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.limits import RTOL
-from graphmetric.oracle.problem_files import read_problem
 from graphmetric.oracle.tolerance import CHECK_RTOL
 from graphmetric.text import listed, note, shown
 from graphmetric.verifier import Verification, verify

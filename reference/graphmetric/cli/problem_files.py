@@ -15,7 +15,7 @@ ADVICE = "NODES may also be a certificate or a plain problem file, which states 
 
 def load_any_problem(args: argparse.Namespace) -> tuple["Problem", bool]:
     """The problem, and whether NODES is a certificate of it."""
-    from graphmetric.oracle.problem_files import problem_file_kind, read_problem
+    from graphmetric.battery.problem_files import problem_file_kind, read_problem
 
     # A pipe can be read only once.
     kind = problem_file_kind(args.nodes) if os.path.isfile(args.nodes) else None

@@ -78,6 +78,9 @@ class AllPairs:
         nodes = pairs_from_ranks(ranks)
         return ListedPairs.once(nodes, self.graph.linked(nodes))
 
+    def places_of(self, rows: ListedRows) -> Ints:
+        return rows.ranks
+
     @cached_property
     def edges(self) -> ListedPairs:
         return ListedPairs.once(self.graph.edges, True)

@@ -7,6 +7,7 @@ D_il as a non-edge would. Whatever is computed from M is computed on those pairs
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -53,6 +54,10 @@ class ListedRows(ABC):
     def listed(self) -> Self:
         return self
 
+    def places_of(self, rows: "ListedRows") -> Ints:
+        """Where some of these rows are in the list, if it is in order."""
+        return self._ranks.searchsorted(rows.ranks)
+
     def blocks(self, width: int) -> Iterator[Self]:
         """The rows, a few at a time, for work that takes `width` numbers a row."""
         return (self[rows] for rows in row_blocks(len(self), 1, rows_per_block(width)))
@@ -71,6 +76,10 @@ class ListedRows(ABC):
     @abstractmethod
     def terms(self) -> "Terms":
         """The pairs that the rows are made of."""
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        return self.ranks
 
     def _columns(self) -> list[Any]:
         return [getattr(self, field.name) for field in fields(self)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from graphmetric.arrays import Floats
-from graphmetric.formulations.scan import Block
+from graphmetric.formulations.scan import Block, RowSet
 from graphmetric.numerics.rounding import EPSILON, roundings
 
 if TYPE_CHECKING:
@@ -38,10 +38,11 @@ def best_threshold(mapped: "MappedNodes") -> tuple[float, float]:
     from scipy.optimize import brentq
 
     problem = mapped.problem
-    margin, edges = problem.margin, problem.rows.edges
-    reaches = mapped.scan(edges, np.zeros(problem.n_nodes), lambda b, e: (b.residuals + e).max())
-    first, last = -margin, max(margin, *reaches) * (1 + roundings(4))
-    if not np.isfinite(last):
+    margin = problem.margin
+    # Only an indefinite M can put a D below 0.
+    first = -margin if mapped.split.rest is None else -_furthest(mapped, problem.rows, False)
+    last = _furthest(mapped, problem.rows.edges, True)
+    if not np.isfinite(last - first):
         return np.inf, 0.0
     tangents: list[Tangent] = []
     tangent_at = _tangents(mapped, last)
@@ -64,6 +65,17 @@ def best_threshold(mapped: "MappedNodes") -> tuple[float, float]:
         right.value + min(right.least_slope, 0) * (last - right.threshold),
     )
     return best.threshold, max(0.0, float(least - roundings(8) * max(left.value, right.value)))
+
+
+def _furthest(mapped: "MappedNodes", rows: RowSet, linked: bool) -> float:
+    """How far from 0 the threshold must go for no edge, or no non-edge, to cost anything."""
+
+    def largest(block: Block, errors: Floats) -> float:
+        return float((block.residuals + errors).max(initial=0, where=block.pairs.linked == linked))
+
+    problem = mapped.problem
+    reaches = mapped.scan(rows, np.zeros(problem.n_nodes), largest)
+    return max([problem.margin, *reaches]) * (1 + roundings(4))
 
 
 def _tangents(mapped: "MappedNodes", last: float) -> Callable[[float], Tangent]:

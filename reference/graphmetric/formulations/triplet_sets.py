@@ -3,6 +3,7 @@
 The triplet (i, j, l) asks that its anchor i be nearer to j than to l.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,16 +64,19 @@ class AllTriplets:
 
     def __getitem__(self, places: Ints) -> ListedTriplets:
         """The triplets at these places of the sorted list."""
-        nodes, n = np.empty((len(places), 3), dtype=np.int64), len(self.classes)
         target = self._starts.searchsorted(places, side="right") - 1
-        nodes[:, :2], order = self.targets[target], np.argsort(places, kind="stable")
-        anchors = nodes[order, 0]
-        for strip in row_blocks(n, n):
-            if len(rows := order[slice(*anchors.searchsorted([strip.start, strip.stop]))]):
-                cells = np.flatnonzero(self.outsiders(strip))
-                before = cells.searchsorted(n * (nodes[rows, 0] - strip.start))
-                nodes[rows, 2] = cells[before + places[rows] - self._starts[target[rows]]] % n
+        nodes, steps = self.targets[target][:, [0, 1, 1]], places - self._starts[target]
+        for rows, cells, before in self._by_strip(nodes[:, 0]):
+            nodes[rows, 2] = cells[before + steps[rows]] % len(self.classes)
         return ListedTriplets(nodes, np.ones(len(places)))
+
+    def places_of(self, rows: ListedRows) -> Ints:
+        """Where these triplets are in the sorted list."""
+        (i, j, outsider), n = rows.nodes.T, len(self.classes)
+        places = self._starts[(self.targets @ [n, 1]).searchsorted(i * n + j)]
+        for some, cells, before in self._by_strip(i):
+            places[some] += cells.searchsorted(i[some] * n + outsider[some]) - before
+        return places
 
     @cached_property
     def edges(self) -> ListedPairs:
@@ -92,6 +96,16 @@ class AllTriplets:
         table, (i, j) = self.classes[anchors, None] != self.classes, self.targets_of(anchors).T
         table[i - anchors.start, j] = False
         return table
+
+    def _by_strip(self, anchors: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """For each strip of nodes: which of these anchors are in it, its (i, l) as i · n + l, and
+        how many of those come before each anchor's."""
+        order, n = np.argsort(anchors, kind="stable"), len(self.classes)
+        ascending = anchors[order]
+        for strip in row_blocks(n, n):
+            if len(rows := order[slice(*ascending.searchsorted([strip.start, strip.stop]))]):
+                cells = strip.start * n + np.flatnonzero(self.outsiders(strip))
+                yield rows, cells, cells.searchsorted(n * anchors[rows])
 
     @cached_property
     def _firsts(self) -> Ints:

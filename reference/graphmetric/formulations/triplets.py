@@ -47,6 +47,8 @@ class TripletProblem(Problem):
         super().__post_init__()
         if self.margin == 0:
             raise InputError("triplets need a margin above 0: without one, M = 0 costs nothing")
+        if self.pull and self.formulation != "lmnn":
+            raise InputError("a pull needs all the triplets of its targets, as lmnn poses them")
         if self.n_nodes > MAX_TRIPLET_NODES:
             raise TooLargeError(
                 f"{self.n_nodes:,} nodes are past the limit of {MAX_TRIPLET_NODES:,} for triplets"

@@ -3,17 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.scan import RowSet
 from graphmetric.formulations.triplet_sets import AllTriplets, ListedTriplets
 from graphmetric.solvers.solution import Solution
 from graphmetric.verifier.reader import ARRAYS, FIELDS, NEW_IN_VERSION_2, SIGNATURE, check_size
@@ -57,8 +54,6 @@ def check_certifiable(problem: Problem) -> None:
     rows, n_nodes = problem.rows, len(problem.used_nodes)
     if isinstance(rows, AllTriplets):
         n_pairs, n_triplets = n_nodes * (n_nodes - 1), len(rows)
-    elif problem.pull:
-        raise InputError("a pull can be certified only with all the triplets of its targets")
     elif isinstance(rows, ListedTriplets):
         n_pairs, n_triplets = 2 * len(rows), len(rows)
     else:
@@ -100,30 +95,11 @@ def _multipliers(solution: Solution, version: int) -> tuple[Ints, Floats]:
     different counts can have exactly the same α.
     """
     whole = solution.problem.rows
-    find, found, numbers = _place_finder(whole), [np.empty(0, dtype=np.int64)], [np.empty(0)]
+    found, numbers = [np.empty(0, dtype=np.int64)], [np.empty(0)]
     for rows, fractions in solution.dual.multipliers():
-        places = find(rows)
+        places = whole.places_of(rows)
         units = whole.counts[places] if version == 1 and isinstance(whole, ListedRows) else 1.0
         found.append(places[fractions != 0])
         numbers.append((rows.counts / units * fractions)[fractions != 0])
     order = np.argsort(support := np.concatenate(found), kind="stable")
     return support[order], np.concatenate(numbers)[order]
-
-
-def _place_finder(whole: RowSet) -> Callable[[ListedRows], Ints]:
-    """A function from some of the rows to their places among all."""
-    if isinstance(whole, ListedRows):
-        ranks = whole.ranks
-        return lambda rows: ranks.searchsorted(rows.ranks)
-    if not isinstance(whole, AllTriplets):
-        return lambda rows: rows.ranks
-    n, (anchors, targets) = len(whole.classes), whole.targets.T
-    outsiders_up_to = whole.outsiders(slice(0, n)).cumsum(axis=1, dtype=np.int32)
-    starts, keys = np.append(0, outsiders_up_to[anchors, -1].cumsum()), anchors * n + targets
-
-    def find(rows: ListedRows) -> Ints:
-        anchor, target, outsider = rows.nodes.T
-        first = starts[keys.searchsorted(anchor * n + target)]
-        return first + outsiders_up_to[anchor, outsider] - 1
-
-    return find

@@ -253,10 +253,6 @@ def _evaluate(point: Candidate, thresholds: Floats | None) -> tuple[Objective, P
     if not math.isfinite(own.high):
         raise InputError("the objective at this point is too large to evaluate in floats")
     is_best = thresholds is None and problem.n_thresholds > 0
-    # The search for the best threshold ends at −margin, which assumes that no distance is negative.
-    is_at_end = is_best and problem.learn_threshold and 2 * own.thresholds[0] <= -problem.margin
-    if is_at_end and point.indefiniteness(0):
-        raise InputError("this M is not semidefinite: give the threshold as `thresholds`")
     entries: Bools = np.ones(array.shape, dtype=bool)
     if problem.diagonal:
         is_diagonal = array.shape == point.matrix.shape and np.array_equal(

@@ -23,6 +23,9 @@ MAX_SCALE = 1e30
 SAME = 1e-4
 """Numbers that differ by less than this share are taken to be the same quantity."""
 
+ON_KINK = 1e-9
+"""The search for a learned threshold ends within this share of the margin from a kink."""
+
 NEARBY_SCALES = (0.9, 1.1, 0.99, 1.01)
 """No optimum gains by such a scaling, so most near programs are ruled out before any is solved."""
 
@@ -91,7 +94,8 @@ def _slope(problem: Problem, metric: SplitMetric, found: Objective) -> float:
     def sums(block: Block, errors: Floats) -> Floats:
         """Σ α, Σ α s, and for the squared hinge Σ α²/(4w)."""
         weights, hinges = problem.weights(block.rows), block.residuals.clip(0)
-        alphas = weights * (2 * hinges if problem.is_squared else block.residuals > errors)
+        is_active = block.residuals > errors + ON_KINK * problem.margin
+        alphas = weights * (2 * hinges if problem.is_squared else is_active)
         signs = block.terms.on_rows(block.pairs.signs)
         return np.array([alphas.sum(), alphas @ signs, problem.is_squared * weights @ hinges**2])
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.data.pairs import check_listable
 from graphmetric.display import html_table
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
@@ -84,10 +85,10 @@ class Solution(Fit):
     @property
     def multipliers(self) -> Floats:
         """The α_k behind `lower`, one for each row of `problem.rows.listed().nodes`."""
-        ranks = self.problem.rows.listed().ranks
-        alphas = np.zeros(len(ranks))
+        check_listable(self.problem.n_rows, "multipliers")
+        alphas = np.zeros(self.problem.n_rows)
         for rows, fractions in self.dual.multipliers():
-            alphas[ranks.searchsorted(rows.ranks)] = self.problem.weights(rows) * fractions
+            alphas[self.problem.rows.places_of(rows)] = self.problem.weights(rows) * fractions
         return alphas
 
     @property
