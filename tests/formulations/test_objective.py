@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphmetric as gm
-from graphmetric.formulations.objective import SplitMetric, enclose
+from graphmetric.formulations.objective import enclose
+from graphmetric.formulations.split_metric import SplitMetric
 from tests.oracle import naive
 
 SEEDS = st.integers(0, 10**6)

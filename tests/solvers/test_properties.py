@@ -11,8 +11,9 @@ import graphmetric as gm
 from benchmarks.hard_problems import FEATURES, hard_graph, hard_problem
 from graphmetric.data.pairs import all_pairs
 from graphmetric.formulations.balance import balance
-from graphmetric.formulations.objective import SplitMetric, enclose
+from graphmetric.formulations.objective import enclose
 from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.numerics.rounding import project
 
 SEEDS = st.integers(0, 2**32)

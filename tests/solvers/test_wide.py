@@ -10,7 +10,7 @@ import graphmetric as gm
 from graphmetric import budget
 from graphmetric.budget import Budget
 from graphmetric.data.pairs import all_pairs
-from graphmetric.formulations import objective
+from graphmetric.formulations import mapped_nodes
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.solvers import margin, solve, sums
 from graphmetric.solvers.newton import system
@@ -112,8 +112,8 @@ def test_a_wide_problem_is_certified_without_the_matrix_of_all_variables(
 
 @pytest.mark.parametrize("build", [gm.complete_erm, gm.max_margin_matching])
 def test_bounds_through_the_table_of_distances_hold(build, monkeypatch, tmp_path):
-    monkeypatch.setattr(objective, "WIDE", 1)
-    monkeypatch.setattr(objective, "NEAR", np.inf)
+    monkeypatch.setattr(mapped_nodes, "WIDE", 1)
+    monkeypatch.setattr(mapped_nodes, "NEAR", np.inf)
     monkeypatch.setattr(sums, "TABLE_FLOPS", 0)
     graph = gm.synthetic_graph(60, 8, noise=0.05, seed=0)
     assert verified(gm.solve(build(graph), route="interior-point"), tmp_path)

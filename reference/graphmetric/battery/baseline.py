@@ -100,7 +100,7 @@ def digest(problem: Problem) -> str:
     """
     marks = fingerprint(stated := state(problem))
     used = sorted(
-        (name, mark) for name, mark in marks.items() if mark and np.size(stated.get(name))
+        (name, mark) for name, mark in marks.items() if mark and np.size(stated.get(name, 0))
     )
     return hashlib.sha256(repr(used).encode()).hexdigest()[:12]
 

@@ -20,10 +20,11 @@ from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
 from graphmetric.data.table import in_feature_order
 from graphmetric.display import html_table
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.formulations.objective import SplitMetric, enclose
+from graphmetric.formulations.objective import enclose
 from graphmetric.formulations.rank import independent_columns
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import RowSet
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.limits import ATOL, FEATURE_RANGE, L2_RANGE, MAX_FEATURES, MAX_MARGIN
 
 if TYPE_CHECKING:

@@ -6,16 +6,14 @@ non-edge costs anything, and above the longest edge's D + margin no edge does.
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.formulations.mapped_nodes import MappedNodes
 from graphmetric.formulations.scan import Block, RowSet
 from graphmetric.numerics.rounding import EPSILON, roundings
-
-if TYPE_CHECKING:
-    from graphmetric.formulations.objective import MappedNodes
 
 STORED_ROWS = 20_000_000
 """The residuals of so many pairs are kept between trials, in 500 MB at most."""
@@ -33,7 +31,7 @@ class Tangent(NamedTuple):
     most_slope: float
 
 
-def best_threshold(mapped: "MappedNodes") -> tuple[float, float]:
+def best_threshold(mapped: MappedNodes) -> tuple[float, float]:
     """The best t, and a number that the loss does not fall below at any t."""
     from scipy.optimize import brentq
 
@@ -67,7 +65,7 @@ def best_threshold(mapped: "MappedNodes") -> tuple[float, float]:
     return best.threshold, max(0.0, float(least - roundings(8) * max(left.value, right.value)))
 
 
-def _furthest(mapped: "MappedNodes", rows: RowSet, linked: bool) -> float:
+def _furthest(mapped: MappedNodes, rows: RowSet, linked: bool) -> float:
     """How far from 0 the threshold must go for no edge, or no non-edge, to cost anything."""
 
     def largest(block: Block, errors: Floats) -> float:
@@ -78,7 +76,7 @@ def _furthest(mapped: "MappedNodes", rows: RowSet, linked: bool) -> float:
     return max([problem.margin, *reaches]) * (1 + roundings(4))
 
 
-def _tangents(mapped: "MappedNodes", last: float) -> Callable[[float], Tangent]:
+def _tangents(mapped: MappedNodes, last: float) -> Callable[[float], Tangent]:
     """A function from t to a tangent of the loss, with every residual as low as it may be."""
     problem = mapped.problem
 

@@ -8,7 +8,8 @@ import numpy as np
 from graphmetric.arrays import Floats
 from graphmetric.errors import TooLargeError
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.whitening import Whitened, scaled_penalty, whiten
+from graphmetric.formulations.whitened import Whitened, scaled_penalty
+from graphmetric.formulations.whitening import whiten
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.numerics.rounding import central_row, project
 

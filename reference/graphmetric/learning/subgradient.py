@@ -18,7 +18,7 @@ from graphmetric.data.pairs import all_pairs, contains, pair_ranks
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
 from graphmetric.formulations.rival import worst_rival
-from graphmetric.formulations.whitening import Point
+from graphmetric.formulations.whitened import Point
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.network import Network
 from graphmetric.learning.first_order import run_method

@@ -18,9 +18,20 @@ HEADROOM = 1e-6
 """A product's rounding is negligible below this share of the gap that is sought."""
 
 
+UNDERFLOW = 1e-300
+"""More than a sum of squares can lose by underflow."""
+
+
 def roundings(count: float) -> float:
     """The relative error that this many successive roundings can build up."""
     return 1.01 * count * EPSILON
+
+
+def sum_interval(terms: Floats) -> tuple[float, float]:
+    """Bounds on the sum of terms that are each right to two roundings, or have underflowed."""
+    total, error = float(terms.sum()), roundings(terms.size + 4) * float(np.abs(terms).sum())
+    error += UNDERFLOW if terms.size else 0.0
+    return total - error, total + error
 
 
 def row_norms(matrix: Floats) -> Floats:
@@ -118,7 +129,7 @@ def gram_norm_interval(factor: Floats) -> tuple[float, float]:
     gram = factor.T @ factor
     value = float(np.sum(gram * gram))
     error = roundings(4 * len(factor) * math.sqrt(len(gram)) + gram.size + 8)
-    underflow = 1e-300 if factor.any() else 0.0
+    underflow = UNDERFLOW if factor.any() else 0.0
     return max(0.0, value * (1 - error) - underflow), value * (1 + error) + underflow
 
 

@@ -14,8 +14,9 @@ import numpy as np
 from graphmetric.arrays import Floats, is_sparse
 from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError
-from graphmetric.formulations.objective import SplitMetric, cost_of_rounding
+from graphmetric.formulations.objective import cost_of_rounding
 from graphmetric.formulations.problem import Problem
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.limits import RANK_TOLERANCE
 from graphmetric.numerics.distances import quadratic_forms
 from graphmetric.numerics.linalg import principal_axes, psd_factor, unit_triangle

@@ -9,9 +9,10 @@ from typing import Any
 
 from graphmetric.arrays import Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
-from graphmetric.formulations.objective import Objective, SplitMetric, enclose
+from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.problem import Problem, require_problem
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.limits import RTOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, as_candidate

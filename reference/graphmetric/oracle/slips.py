@@ -8,9 +8,11 @@ import numpy as np
 
 from graphmetric.arrays import Floats
 from graphmetric.errors import GraphMetricError
-from graphmetric.formulations.objective import MappedNodes, Objective, SplitMetric, enclose
+from graphmetric.formulations.mapped_nodes import MappedNodes
+from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.scan import Block
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.oracle.candidate import Candidate
 from graphmetric.oracle.near_programs import near_programs
 

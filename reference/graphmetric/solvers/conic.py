@@ -15,7 +15,8 @@ from graphmetric.budget import Budget
 from graphmetric.errors import ModelError
 from graphmetric.formulations.erm import ErmProblem
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import HEAVIEST, Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
+from graphmetric.formulations.whitening import HEAVIEST
 from graphmetric.numerics.distances import squared_distances
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.subproblem import Answer, Subproblem

@@ -24,7 +24,7 @@ from graphmetric.formulations.balance import balance
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.numerics.distances import differences
 from graphmetric.numerics.linalg import EIGEN_FLOPS
 from graphmetric.numerics.rounding import (

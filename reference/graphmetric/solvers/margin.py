@@ -15,7 +15,7 @@ import numpy as np
 
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.scan import worst_pairs
-from graphmetric.formulations.whitening import Point
+from graphmetric.formulations.whitened import Point
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.subproblem import Solver, Subproblem, by_interior_point
 from graphmetric.solvers.sums import Sums

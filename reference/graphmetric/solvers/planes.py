@@ -15,7 +15,8 @@ from graphmetric.data.pairs import pair_ranks
 from graphmetric.errors import TooLargeError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
-from graphmetric.formulations.whitening import HEAVIEST, Point, whiten, within_span
+from graphmetric.formulations.whitened import Point
+from graphmetric.formulations.whitening import HEAVIEST, whiten, within_span
 from graphmetric.numerics.rounding import roundings
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.lower_bound import bound_from_sums

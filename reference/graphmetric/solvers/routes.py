@@ -5,7 +5,7 @@ from functools import partial
 
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.pair_problem import PairProblem
-from graphmetric.formulations.whitening import Whitened
+from graphmetric.formulations.whitened import Whitened
 from graphmetric.numerics.distances import MAX_TABLE_ENTRIES
 from graphmetric.solvers.newton.system import MAX_VARIABLES
 from graphmetric.solvers.subproblem import Solver, by_interior_point

@@ -13,16 +13,12 @@ import numpy as np
 from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.errors import Interrupted
-from graphmetric.formulations.objective import SplitMetric, enclose, survives_rounding
+from graphmetric.formulations.objective import enclose, survives_rounding
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import (
-    Point,
-    Whitened,
-    stretched_to,
-    whiten,
-    within_span,
-)
+from graphmetric.formulations.split_metric import SplitMetric
+from graphmetric.formulations.whitened import Point, Whitened
+from graphmetric.formulations.whitening import stretched_to, whiten, within_span
 from graphmetric.limits import gap_is_met
 from graphmetric.numerics.rounding import roundings
 from graphmetric.results import NO_METRIC

@@ -12,7 +12,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints
 from graphmetric.formulations.rows import ListedRows, Terms
 from graphmetric.formulations.scan import Block
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.numerics.distances import differences
 from graphmetric.solvers.sums import Sums
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import Point
+from graphmetric.formulations.whitened import Point
 from graphmetric.solvers.interior_point import HingeProgram, InteriorPoint
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.sums import Sums, eigenvalue_floor

@@ -8,7 +8,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, row_blocks
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.rows import ListedRows, Terms
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.numerics.distances import differences, is_quicker_by_table, table_scatter
 from graphmetric.numerics.rounding import roundings, row_norms
 from graphmetric.threads import blas_threads_for, blocks_in_flight, map_blocks

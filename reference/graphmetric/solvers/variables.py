@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.solvers.newton.packing import Packing
 from graphmetric.solvers.newton.pair_rows import rows_of_pairs
 from graphmetric.solvers.newton.rows import Rows

@@ -9,7 +9,7 @@ from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import GraphMetricError
 from graphmetric.formulations.rival import worst_rival
 from graphmetric.formulations.rows import ListedRows
-from graphmetric.formulations.whitening import Point
+from graphmetric.formulations.whitened import Point
 from graphmetric.limits import MAX_MODEL_ENTRIES
 from graphmetric.numerics.rounding import central_row, project
 from graphmetric.solvers.search import Search

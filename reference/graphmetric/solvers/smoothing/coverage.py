@@ -5,7 +5,7 @@ import numpy as np
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import RowSet
-from graphmetric.formulations.whitening import Point
+from graphmetric.formulations.whitened import Point
 from graphmetric.solvers.smoothing.objective import Smoothed, smooth
 from graphmetric.solvers.split import Split, leverages, split_at
 from graphmetric.solvers.variables import Variables

@@ -16,7 +16,7 @@ from graphmetric.arrays import Floats
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import Block, RowSet
-from graphmetric.formulations.whitening import Point, Whitened
+from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.solvers.split import Split
 from graphmetric.solvers.sums import Sums
 

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from graphmetric.arrays import Floats
 from graphmetric.budget import Budget
-from graphmetric.formulations.whitening import Whitened
+from graphmetric.formulations.whitened import Whitened
 from graphmetric.solvers.smoothing.coverage import Coverage
 from graphmetric.solvers.smoothing.newton import Newton, gradient, lightest_weight
 from graphmetric.solvers.smoothing.objective import Smoothed
