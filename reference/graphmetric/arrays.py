@@ -55,28 +55,28 @@ def as_generator(seed: Any) -> np.random.Generator:
         raise InputError(f"seed must be a whole number, at least 0; got {seed!r}") from None
 
 
-def as_pairs(values: Any, n_nodes: int, name: str = "pairs", ends: int = 2) -> Ints:
-    """An (m, 2) array of node indices below `n_nodes`, in the order given. Triplets have 3 ends."""
+def as_node_tuples(values: Any, n_nodes: int, name: str = "pairs", width: int = 2) -> Ints:
+    """An (m, width) array of node indices below `n_nodes`, in the order given."""
     try:
-        pairs = np.asarray(values if hasattr(values, "shape") else list(values))
+        nodes = np.asarray(values if hasattr(values, "shape") else list(values))
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be rows of {ends} node indices") from None
-    if pairs.size == 0:
-        return np.empty((0, ends), dtype=np.int64)
-    if pairs.ndim != 2 or pairs.shape[1] != ends:
-        raise InputError(f"{name} must have shape (m, {ends}); got {pairs.shape}")
-    if pairs.dtype.kind not in "iuf":
-        raise InputError(f"{name} must hold node indices; row 0 is {pairs[0].tolist()}")
-    known = (pairs >= 0) & (pairs < n_nodes)
-    if pairs.dtype.kind == "f":
-        known &= pairs == np.floor(pairs)
+        raise InputError(f"{name} must be rows of {width} node indices") from None
+    if nodes.size == 0:
+        return np.empty((0, width), dtype=np.int64)
+    if nodes.ndim != 2 or nodes.shape[1] != width:
+        raise InputError(f"{name} must have shape (m, {width}); got {nodes.shape}")
+    if nodes.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold node indices; row 0 is {nodes[0].tolist()}")
+    known = (nodes >= 0) & (nodes < n_nodes)
+    if nodes.dtype.kind == "f":
+        known &= nodes == np.floor(nodes)
     if not known.all():
         row, end = np.argwhere(~known)[0]
         raise InputError(
-            f"row {row} of {name} names node {pairs[row, end]}, "
+            f"row {row} of {name} names node {nodes[row, end]}, "
             f"but the nodes are 0 to {n_nodes - 1}"
         )
-    return pairs.astype(np.int64, copy=False)
+    return nodes.astype(np.int64, copy=False)
 
 
 def as_metric(values: Any, n_features: int) -> Floats:

@@ -12,13 +12,13 @@ from graphmetric.battery.problem_files import read_problem
 from graphmetric.battery.recipes import mark_wider
 from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
 from graphmetric.errors import InputError
+from graphmetric.files.opening import FilePath
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.limits import RTOL
 from graphmetric.oracle.tolerance import CHECK_RTOL
 from graphmetric.text import listed, note, shown
 from graphmetric.verifier import Verification, verify
 
-FilePath = str | os.PathLike[str]
 Problems = Mapping[str, Problem | FilePath] | Iterable[Problem | Case | FilePath]
 NOT_IN_FILE_NAMES = frozenset('/\\:*?"<>|')
 

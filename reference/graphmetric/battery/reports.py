@@ -1,7 +1,6 @@
 """A run as JSON and as JUnit XML, and problems as a folder of files."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,8 +14,8 @@ from graphmetric.battery.runner import Report
 from graphmetric.battery.selection import Case
 from graphmetric.battery.task import Task
 from graphmetric.files.atomic import atomic_path
+from graphmetric.files.opening import FilePath
 
-FilePath = str | os.PathLike[str]
 REPORT_FORMAT = "graphmetric-battery-report"
 # What XML 1.0 forbids, and the control characters that would steer a terminal.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -12,10 +12,10 @@ from graphmetric.arrays import Floats, as_number
 from graphmetric.battery.documents import read_document
 from graphmetric.battery.reports import REPORT_FORMAT
 from graphmetric.errors import InputError
+from graphmetric.files.opening import FilePath
 from graphmetric.oracle.tolerance import ZERO_OPTIMUM_SHARE
 from graphmetric.text import counted, listed, note, shown
 
-FilePath = str | os.PathLike[str]
 Reports = Mapping[str, FilePath] | Sequence[FilePath]
 
 SHORTEST_SECONDS = 1e-6

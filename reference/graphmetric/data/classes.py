@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, as_count, as_pairs, row_blocks
+from graphmetric.arrays import Floats, Ints, as_count, as_node_tuples, row_blocks
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.pairs import all_pairs, check_listable, count_pairs
 from graphmetric.errors import InputError
@@ -80,7 +80,7 @@ def as_targets(targets: Any, classes: Ints) -> Ints:
     n, shape = len(classes), np.asarray(targets, dtype=object).shape
     if len(shape) != 2 or shape[0] != n or not shape[1]:
         raise InputError(f"targets must have shape ({n}, k), a row for each node; got {shape}")
-    table = np.sort(as_pairs(targets, n, "targets", ends=shape[1]), axis=1)
+    table = np.sort(as_node_tuples(targets, n, "targets", shape[1]), axis=1)
     faults = {
         "is the node itself": table == np.arange(n)[:, None],
         "is of another class": classes[table] != classes[:, None],

@@ -56,7 +56,7 @@ def load_wine() -> Graph:
     from sklearn.datasets import load_wine as bundled
 
     wine = bundled()
-    return Graph(wine.data, same_label_edges(wine.target), feature_names=wine.feature_names)
+    return Graph.from_labels(wine.data, wine.target, feature_names=wine.feature_names)
 
 
 def load_olivetti() -> tuple[Floats, Ints]:
@@ -139,11 +139,6 @@ GRAPHS: dict[str, Callable[[], Graph]] = {
     "lazega": load_lazega,
 }
 """The loaders of the seven public graphs, by name."""
-
-
-def same_label_edges(labels: Ints) -> Ints:
-    """The pairs of nodes that share a label."""
-    return np.argwhere(np.triu(np.equal.outer(labels, labels), k=1))
 
 
 def fetch(name: str) -> Path:

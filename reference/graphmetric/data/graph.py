@@ -7,11 +7,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, as_pairs, frozen
+from graphmetric.arrays import Bools, Floats, Ints, as_node_tuples, frozen
 from graphmetric.data.classes import as_classes, pairs_within_classes
 from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
-from graphmetric.data.links import adjacency_rows, edge_rows, networkx_edges, pair_rows
+from graphmetric.data.links import adjacency_rows, edge_rows, find_node_tuples, networkx_edges
 from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
 from graphmetric.data.table import (
     NodeTable,
@@ -270,9 +270,9 @@ def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs", ends: in
     """Pairs as (m, 2) row numbers. Numbers are rows already, and anything else is an id."""
     ids = graph.table.ids if isinstance(graph, Graph) else NodeIds(range(count_nodes(graph)))
     return (
-        as_pairs(pairs, len(ids), name, ends)
+        as_node_tuples(pairs, len(ids), name, ends)
         if ids.are_absent
-        else pair_rows(pairs, ids, name, ends)
+        else find_node_tuples(pairs, ids, name, ends)
     )
 
 

@@ -3,7 +3,6 @@
 pandas is imported only once there are labels to look up, so that plain arrays never pay for it.
 """
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,17 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from graphmetric.arrays import Ints
+from graphmetric.data.id_columns import is_shuffled_count
 from graphmetric.errors import InputError
 from graphmetric.text import as_label, composed
-
-ROW_NUMBERS_NAME = re.compile(r"|unnamed: \d+|index|level_0|\.\.\.1", re.I)
-"""What pandas and R call the row numbers that they export."""
-
-ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|label)|.*[a-z]I[dD]")
-"""Such as id, user_id or paperId, and Gephi's Label."""
-
-MIN_COUNTED_ROWS = 6
-"""In a shorter table, a true feature often holds consecutive numbers by chance."""
 
 BY_POSITION = "to go by position, pass the features as an array or reset their index"
 
@@ -189,49 +180,6 @@ def require_distinct(labels: Sequence[Hashable], what: str) -> None:
     if not isinstance(labels, range) and len(set(labels)) < len(labels):
         index = as_index(labels)
         raise InputError(f"{what} {_at(index, int(np.argmax(index.duplicated())))} is repeated")
-
-
-def whole_number(cell: Any) -> int | None:
-    """The whole number that a cell holds, as a number or as digits."""
-    text = as_label(cell)
-    return int(text) if re.fullmatch(r"-?[0-9]{1,30}", text) else None
-
-
-def is_count(cells: Any) -> bool:
-    """Whether these are consecutive whole numbers in any order, as when rows are numbered."""
-    seen: set[int] = set()
-    for number in map(whole_number, cells):
-        if number is None or number in seen:
-            return False
-        seen.add(number)
-    return bool(seen) and max(seen) - min(seen) + 1 == len(seen)
-
-
-def is_shuffled_count(cells: Any) -> bool:
-    """Whether these number the rows from 0 or 1, but not in the rows' order."""
-    if not is_count(cells):
-        return False
-    order = [whole_number(cell) or 0 for cell in cells]
-    return min(order) in (0, 1) and order != sorted(order)
-
-
-def is_fraction(cell: Any) -> bool:
-    """Whether a cell is written as a measurement is: with a decimal mark or an exponent."""
-    return (
-        re.fullmatch(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|\d+e[-+]\d+)", as_label(cell), re.I) is not None
-    )
-
-
-def is_id_column(name: str, cells: Any) -> bool:
-    """Whether a column only identifies the rows: it is named so, and no two cells are alike."""
-    if not (ID_NAME.fullmatch(name) or ROW_NUMBERS_NAME.fullmatch(name)):
-        return False
-    # Tables that were exported and then joined repeat their row numbers.
-    joined = (not name or name.lower().startswith("unnamed")) and None not in map(
-        whole_number, cells
-    )
-    distinct = len(set(map(str, cells))) == len(cells)
-    return joined or (distinct and not any(map(is_fraction, cells)))
 
 
 def _at(index: Any, place: int) -> str:

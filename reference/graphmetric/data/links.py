@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, as_pairs, is_sparse, row_blocks
+from graphmetric.arrays import Floats, Ints, as_node_tuples, is_sparse, row_blocks
 from graphmetric.data.ids import NodeIds, as_index, require_distinct
 from graphmetric.data.table import is_frame, is_graph, is_networkx
 from graphmetric.errors import InputError
@@ -28,15 +28,15 @@ def edge_rows(edges: Any, nodes: NodeIds) -> Ints:
         return rows[pairs]
     if is_sparse(edges) or _is_matrix(edges, nodes):
         return adjacency_rows(edges, nodes)
-    return pair_rows(edges, nodes, "edges")
+    return find_node_tuples(edges, nodes, "edges")
 
 
-def pair_rows(pairs: Any, nodes: NodeIds, name: str = "pairs", width: int = 2) -> Ints:
-    """Pairs of ids or of row numbers, as (m, 2) row numbers in the order given; or triplets."""
-    ends = _as_columns(pairs, name, width)
+def find_node_tuples(tuples: Any, nodes: NodeIds, name: str = "pairs", width: int = 2) -> Ints:
+    """Pairs or longer tuples of ids or of row numbers, as row numbers in the order given."""
+    ends = _as_columns(tuples, name, width)
     by_row = nodes.numbers == "rows" or nodes.are_rows
     if ends.size == 0 or (ends.dtype.kind in "iuf" and by_row and not nodes.columns):
-        return as_pairs(ends, len(nodes), name, width)
+        return as_node_tuples(ends, len(nodes), name, width)
     return nodes.rows(ends.ravel(), name, per_row=width).reshape(-1, width)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Ints, as_pairs
+from graphmetric.arrays import Bools, Ints, as_node_tuples
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.limits import MAX_LISTED_PAIRS
 
@@ -52,7 +52,7 @@ def distinct(ranks: Ints) -> Ints:
 
 def as_distinct_ends(values: Any, n_nodes: int, name: str = "pairs") -> Ints:
     """Users' pairs, each of which must join two different nodes."""
-    pairs = as_pairs(values, n_nodes, name)
+    pairs = as_node_tuples(values, n_nodes, name)
     if len(loops := np.flatnonzero(pairs[:, 0] == pairs[:, 1])):
         raise InputError(f"row {loops[0]} of {name} pairs node {pairs[loops[0], 0]} with itself")
     return pairs

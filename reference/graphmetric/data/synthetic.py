@@ -15,8 +15,8 @@ from graphmetric.arrays import (
     Ints,
     as_count,
     as_generator,
+    as_node_tuples,
     as_number,
-    as_pairs,
     frozen,
     row_blocks,
 )
@@ -81,7 +81,7 @@ class ImplicitGraph:
 
     def linked(self, pairs: Any) -> Bools:
         """Which of these pairs are edges, noise included."""
-        pairs = as_pairs(pairs, len(self.features))
+        pairs = as_node_tuples(pairs, len(self.features))
         close = _true_distances(self.true_features, pairs) <= self.model.tau
         flipped = _uniform(self.noise_key, pair_ranks(pairs)) < self.model.noise
         return (close != flipped) & (pairs[:, 0] != pairs[:, 1])

@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Ints, is_sparse
-from graphmetric.data.ids import (
-    MIN_COUNTED_ROWS,
-    NodeIds,
-    as_index,
-    is_count,
-    is_id_column,
-)
+from graphmetric.data.id_columns import could_number_rows, is_id_column
+from graphmetric.data.ids import NodeIds, as_index
 from graphmetric.errors import InputError
 from graphmetric.text import listed, note
 
@@ -234,8 +229,7 @@ def _possible_ids(frame: Any, names: Sequence[str]) -> dict[str, Any]:
             continue
         cells = frame.iloc[:, place]
         is_text = all(isinstance(cell, str) for cell in cells) and cells.is_unique
-        counts = len(cells) >= MIN_COUNTED_ROWS and is_count(cells)
-        if is_text or counts or is_id_column(name, cells):
+        if is_text or could_number_rows(cells) or is_id_column(name, cells):
             found[name] = as_index(cells)
     return found
 

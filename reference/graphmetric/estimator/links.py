@@ -11,8 +11,9 @@ from scipy import sparse
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.data.graph import Graph
-from graphmetric.data.ids import NodeIds, whole_number
-from graphmetric.data.links import edge_rows, pair_rows
+from graphmetric.data.id_columns import whole_number
+from graphmetric.data.ids import NodeIds
+from graphmetric.data.links import edge_rows, find_node_tuples
 from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.data.table import is_frame, is_networkx, node_table
 from graphmetric.errors import InputError
@@ -85,7 +86,7 @@ def as_links(edges: Any, nodes: Nodes) -> Graph:
 
 def as_row_pairs(pairs: Any, nodes: Nodes, name: str = "pairs") -> Ints:
     """Pairs of ids or of row numbers, as (m, 2) row numbers in the order given."""
-    return pair_rows(pairs, nodes.lookup, name)
+    return find_node_tuples(pairs, nodes.lookup, name)
 
 
 def as_rows(wanted: Any, nodes: Nodes, name: str) -> Ints:

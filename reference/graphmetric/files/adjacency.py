@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Ints
-from graphmetric.data.ids import is_shuffled_count
+from graphmetric.data.id_columns import is_shuffled_count
 from graphmetric.data.links import matrix_entries
 from graphmetric.errors import InputError
 from graphmetric.files.ids import TypedIds
@@ -71,7 +71,7 @@ def table_edges(table: Table, ids: TypedIds, options: ReadOptions) -> Ints | Non
     if short or all(map(is_word, cells[top, left : left + 2])):
         return None
     body = table.with_header() if top else table
-    body.pass_titles(lambda row: False)
+    body.skip_titles(lambda row: False)
     entries = to_numbers(body, range(left, left + n), options.decimal)
     matrix = entries[np.ix_(np.argsort(rows if left else columns), np.argsort(columns))]
     return matrix_edges(matrix, table.path, ids, options, labelled=bool(top or left))

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphmetric.errors import InputError
+from graphmetric.files.opening import FilePath
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_path(path: FilePath) -> Iterator[Path]:
     """Yield a temporary path of the same name, which replaces `path` once the block succeeds.
 
     A file that is replaced keeps its mode and group, and a symbolic link its target. Until then

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphmetric.data.ids import ROW_NUMBERS_NAME
+from graphmetric.data.id_columns import ROW_NUMBERS_NAME
 from graphmetric.errors import InputError
-from graphmetric.files.ids import TypedIds, shape
+from graphmetric.files.ids import TypedIds, id_pattern
 from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_number, is_word
 from graphmetric.files.options import ReadOptions
 from graphmetric.files.tables import Cells, Table
@@ -59,7 +59,7 @@ def with_ends(
             header = _has_header(table, list(map(table.column, chosen)) or usual, ids, numbered)
         table = table.with_header() if header else table
     # A line above a header is a title. Above data, one that starts with an id may be a broken row.
-    table.pass_titles(
+    table.skip_titles(
         lambda row: not table.names and ids.find([row[0], row[0].split()[0]]).max() >= 0
     )
     found = table.names and not chosen and (named or _columns_of_ids(table, ids, count))
@@ -106,7 +106,8 @@ def _has_header(table: Table, ends: Sequence[int], ids: TypedIds, expected: bool
         return True
     if known.any() or any(is_number(cell) or cell in body[:, ends] for cell in pair):
         return False  # and so the unknown id is reported
-    alike = set(map(shape, pair)) & {shape(str(label)) for label in ids.labels[:SAMPLE_ROWS]}
+    patterns = {id_pattern(str(label)) for label in ids.labels[:SAMPLE_ROWS]}
+    alike = patterns.intersection(map(id_pattern, pair))
     if "9" in "".join(alike) or all(map(ids.near, pair)):
         raise table.unclear_header("edges")
     if alike:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from graphmetric.arrays import Floats, Ints, is_sparse
-from graphmetric.data.ids import ROW_NUMBERS_NAME
-from graphmetric.data.links import pair_rows
+from graphmetric.data.id_columns import ROW_NUMBERS_NAME
+from graphmetric.data.links import find_node_tuples
 from graphmetric.data.pairs import distinct, pair_ranks
 from graphmetric.errors import InputError
 from graphmetric.files import adjacency, binary
@@ -217,7 +217,7 @@ def _array_rows(array: Any, path: FilePath, ids: TypedIds, options: ReadOptions)
     """Text names nodes by id. Numbers are ids or rows, whichever fits."""
     if options.first_row is not None and array.dtype.kind in "iuf":
         ids = TypedIds(pd.RangeIndex(len(ids)) + options.first_row, "ids")
-    return pair_rows(array, ids, str(path), array.shape[1])
+    return find_node_tuples(array, ids, str(path), array.shape[1])
 
 
 def _require_clear_numbering(

@@ -57,7 +57,7 @@ class TypedIds(NodeIds):
         return ""
 
 
-def shape(cell: str) -> str:
+def id_pattern(cell: str) -> str:
     """What ids of one kind share: n12 and n7 are n9, and Zoë and Al are capitalised words."""
     if re.search(r"\d", cell):
         return re.sub(r"\d+", "9", cell)

@@ -100,7 +100,7 @@ def _from_table(table: Table, options: ReadOptions, names: Sequence[str] | None)
     numbered = sorted(top) in (sorted(map(str, range(table.width))), sorted(names or ()))
     header = labelled or all(map(is_word, top)) or (numbered and len(table) == table.width + 1)
     table = table.with_header() if header and not table.names else table
-    table.pass_titles(lambda row: all(map(is_number, row)))
+    table.skip_titles(lambda row: all(map(is_number, row)))
     table.refuse(table.cells == "", range(table.width), "the cell is empty")
     matrix = to_numbers(table, range(labelled, table.width), options.decimal)
     return (

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Collection
 
-from graphmetric.data.ids import (
+from graphmetric.data.id_columns import (
     ID_NAME,
-    MIN_COUNTED_ROWS,
     ROW_NUMBERS_NAME,
+    could_number_rows,
     is_count,
     is_fraction,
     is_id_column,
 )
 from graphmetric.errors import InputError
-from graphmetric.files.ids import TypedIds, shape
+from graphmetric.files.ids import TypedIds, id_pattern
 from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_word
 from graphmetric.files.tables import Cells, Table
 
@@ -28,8 +28,8 @@ def has_node_header(table: Table, id_column: int | None, edges: Cells) -> bool:
         return True
     features = [column for column in range(table.width) if column != id_column]
     numeric = [column for column in features if holds_numbers(body[:, column])]
-    like_an_id = id_column is None or shape(name) in map(shape, body[:, id_column])
-    surely_an_id = like_an_id and "9" in shape(name)
+    like_an_id = id_column is None or id_pattern(name) in map(id_pattern, body[:, id_column])
+    surely_an_id = like_an_id and "9" in id_pattern(name)
     if n_words := sum(map(is_word, first[numeric])):
         # A word among numbers, after what could be an id, may be a slip in a row of data.
         if like_an_id and (n_words < len(numeric) or (surely_an_id and n_words == 1)):
@@ -65,7 +65,7 @@ def find_id_column(table: Table, edges: Cells, features: Collection[str]) -> int
     # A name or text shows that a column holds ids. One that counts the rows only may.
     named = [c for c in (usual, *others) if ID_NAME.fullmatch(names[c])]
     evident = [c for c in (usual, *others) if c in named or not holds_numbers(cells[c])]
-    counting = [c for c in others if len(table) >= MIN_COUNTED_ROWS and is_count(cells[c])]
+    counting = [c for c in others if could_number_rows(cells[c])]
     exported = ROW_NUMBERS_NAME.fullmatch(names[usual])
     fitting = [c for c in (usual, *others) if _holds_ends(cells[c], edges)]
 
@@ -114,7 +114,7 @@ def find_id_column_beside(table: Table, classes: int) -> int | None:
             return column
     if 0 not in distinct or _are_measured(cells[0]):
         return None
-    if len(table) >= MIN_COUNTED_ROWS and is_count(cells[0]):
+    if could_number_rows(cells[0]):
         return 0
     raise InputError(
         f"{table.path}: {table.label(0)} could be a feature or the ids; pass --id-column none "

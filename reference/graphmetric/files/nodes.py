@@ -10,7 +10,8 @@ import pandas as pd
 
 from graphmetric.arrays import Floats
 from graphmetric.data.floats import dense
-from graphmetric.data.ids import ID_NAME, MIN_COUNTED_ROWS, NodeIds, is_count, is_id_column
+from graphmetric.data.id_columns import ID_NAME, MIN_COUNTED_ROWS, is_count, is_id_column
+from graphmetric.data.ids import NodeIds
 from graphmetric.data.table import NodeTable, column_places, default_names
 from graphmetric.errors import InputError
 from graphmetric.files import binary
@@ -114,7 +115,7 @@ def _layout(
     if table.cells.size == 0:
         raise InputError(f"{path} holds no nodes")
     # With no header, a line of another width may be a header or a row that does not fit.
-    table.pass_titles(lambda row: table.names is None and len(row) > 1)
+    table.skip_titles(lambda row: table.names is None and len(row) > 1)
     if options.id_column is None and classes is not None and not len(linked):
         return table, find_id_column_beside(table, table.column(classes))
     if options.id_column is None:

@@ -95,7 +95,7 @@ class Table:
             f"pass --{kind}-header or --no-{kind}-header"
         )
 
-    def pass_titles(self, may_be_data: Callable[[list[str]], bool]) -> None:
+    def skip_titles(self, may_be_data: Callable[[list[str]], bool]) -> None:
         """Say which lines are left out as titles, or refuse one that may be a broken row."""
         for line, cells in self.titles:
             if may_be_data(filled := [cell.strip() for cell in cells if cell.strip()]):

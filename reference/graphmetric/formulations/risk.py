@@ -7,7 +7,7 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, as_metric, row_blocks
 from graphmetric.data.floats import dense, owned_floats
 from graphmetric.data.graph import LabelledNodes
-from graphmetric.data.links import pair_rows
+from graphmetric.data.links import find_node_tuples
 from graphmetric.data.table import in_feature_order, node_table
 from graphmetric.formulations.erm import complete_erm, incomplete_erm
 from graphmetric.formulations.scan import Block, scan
@@ -17,7 +17,7 @@ from graphmetric.numerics.distances import differences, quadratic_forms
 def pair_distances(features: Any, metric: Any, pairs: Any) -> Floats:
     """D_M(x_i, x_j) = (x_i − x_j)ᵀ M (x_i − x_j) for each pair: a squared distance."""
     table = node_table(features).without_id_columns()
-    points, nodes = dense(owned_floats(table)), pair_rows(pairs, table.ids)
+    points, nodes = dense(owned_floats(table)), find_node_tuples(pairs, table.ids)
     matrix = as_metric(in_feature_order(metric, table.column_names), points.shape[1])
     distances = np.empty(len(nodes))
     for rows in row_blocks(len(nodes), points.shape[1]):

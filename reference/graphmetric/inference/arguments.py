@@ -8,7 +8,7 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, is_sparse, row_blocks
 from graphmetric.data.ids import NodeIds, require_distinct
-from graphmetric.data.links import labelled_square, pair_rows, weighted_pairs
+from graphmetric.data.links import find_node_tuples, labelled_square, weighted_pairs
 from graphmetric.data.pairs import all_pairs, as_distinct_ends, pair_ranks, pairs_from_ranks
 from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
@@ -32,7 +32,7 @@ def as_costs(
 
     def pair_set(pairs: Any, name: str) -> Ints:
         is_by_id = pairs is not None and not nodes.are_rows
-        return as_pair_set(pair_rows(pairs, nodes, name) if is_by_id else pairs, n, name)
+        return as_pair_set(find_node_tuples(pairs, nodes, name) if is_by_id else pairs, n, name)
 
     forced, closed = pair_set(forced_in, "forced_in"), pair_set(forced_out, "forced_out")
     if allowed is not None:

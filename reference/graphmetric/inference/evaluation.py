@@ -8,7 +8,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.ids import NodeIds
-from graphmetric.data.links import labelled_square, pair_rows
+from graphmetric.data.links import find_node_tuples, labelled_square
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InputError
@@ -127,7 +127,9 @@ def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[
         if ids and (own := _ids(values)):
             edges = _rows_of(own, ids, name)[edges]
         elif ids and not hasattr(values, "ids"):
-            edges = pair_rows(edges, NodeIds(ids, "ids" if is_networkx(values) else numbers), name)
+            edges = find_node_tuples(
+                edges, NodeIds(ids, "ids" if is_networkx(values) else numbers), name
+            )
         return pair_ranks(as_pair_set(edges, n_nodes, name))
 
     first, second = ranks(true, "true_edges"), ranks(predicted, "predicted_edges")

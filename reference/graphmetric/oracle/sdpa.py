@@ -16,7 +16,6 @@ and cᵀx = ⟨C, M⟩ + Σ w_k ξ_k + Σ t_e, with u_k for ξ_k if the hinge is
 optimum is the problem's.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +28,7 @@ from scipy.sparse.csgraph import connected_components
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.files.atomic import atomic_path
+from graphmetric.files.opening import FilePath
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.numerics.distances import differences
 
@@ -36,7 +36,6 @@ MAX_COEFFICIENTS = 50_000_000
 """About 2 GB of text, which is far more than the solvers that read it can take."""
 
 SDPA_ANSWER = re.compile(r"^xVec\s*=\s*\{([^}]*)\}", re.MULTILINE)
-FilePath = str | os.PathLike[str]
 
 
 def write_sdpa(problem: Problem, path: FilePath) -> None:

@@ -1,6 +1,5 @@
 """Solvers compared on the battery: a performance profile, and their gaps."""
 
-import os
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -14,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from graphmetric.arrays import Floats
 from graphmetric.battery.standings import Reports, Standings, read_standings
+from graphmetric.files.opening import FilePath
 from graphmetric.plots.style import COLOURS, GREY, figure, plain
 
 # These tell solvers apart in print. With 6 colours, 7 marks and 5 dashes, no look soon repeats.
@@ -34,7 +34,7 @@ LEGEND_CHARACTERS = 100
 
 
 def compare_solvers(
-    reports: Reports, path: str | os.PathLike[str] | None = None, *, rtol: float | None = None
+    reports: Reports, path: FilePath | None = None, *, rtol: float | None = None
 ) -> Figure:
     """Draw a performance profile, the share of problems within each gap, and the gaps by problem.
 
@@ -49,7 +49,7 @@ def compare_solvers(
     return draw_standings(read_standings(reports, rtol), path)
 
 
-def draw_standings(standings: Standings, path: str | os.PathLike[str] | None) -> Figure:
+def draw_standings(standings: Standings, path: FilePath | None) -> Figure:
     looks: list[dict[str, Any]] = [
         {
             "color": colour,

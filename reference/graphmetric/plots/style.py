@@ -1,7 +1,6 @@
 """The one figure style. Nothing here touches pyplot or outlives its `with` block."""
 
 import logging
-import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from matplotlib.rcsetup import cycler
 from graphmetric.arrays import Floats, Ints
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
+from graphmetric.files.opening import FilePath
 
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
 BLUE = "#0072B2"
@@ -63,7 +63,7 @@ def style() -> Iterator[None]:
 
 @contextmanager
 def figure(
-    path: str | os.PathLike[str] | None = None, size: tuple[float, float] = (6.4, 4.0)
+    path: FilePath | None = None, size: tuple[float, float] = (6.4, 4.0)
 ) -> Iterator[Figure]:
     """Yield a new figure of `size` inches to draw on, then save it if a path is given."""
     with style():
@@ -73,7 +73,7 @@ def figure(
         save(drawing, path)
 
 
-def save(drawing: Figure, path: str | os.PathLike[str]) -> None:
+def save(drawing: Figure, path: FilePath) -> None:
     """Write a figure atomically, in the format that the path's ending names."""
     kind = picture_format(path)
     with style(), atomic_path(path) as draft, warnings.catch_warnings(record=True) as caught:
@@ -83,7 +83,7 @@ def save(drawing: Figure, path: str | os.PathLike[str]) -> None:
         logging.getLogger(__name__).warning("%s: %s", path, caught[0].message)
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
+def picture_format(path: FilePath) -> str:
     """The format that a path names. Call it before long work, to fail early."""
     kind = Path(path).suffix[1:].lower()
     # PGF would pass users' text to LaTeX.
