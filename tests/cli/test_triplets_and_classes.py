@@ -126,8 +126,9 @@ def test_a_table_with_classes_needs_no_ids(text, column, ids):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x,kind\n0.5,a\n1.5,\n", "line 3, column 'kind': '' marks a missing class"),
-        ("x,kind\n0.5,NA\n1.5,b\n", "line 2, column 'kind': 'NA' marks a missing class"),
+        ("x,kind\n0.5,a\n1.5,\n", "line 3, column 'kind': the node has no class"),
+        ("x,kind\n0.5,NA\n1.5,b\n", "line 2, column 'kind': 'NA' may mark a missing class"),
+        ("x,kind\n0.5,ab\n1.5,Ab\n", "line 3, column 'kind': 'Ab' may be the class 'ab'"),
         ("pay,x,kind\n310,1,a\n275,1,b\n", "column 'pay' could be a feature or the ids"),
         ("id,x,kind\n7,1,a\n7,2,b\n", "node id '7' is repeated"),
     ],
@@ -136,6 +137,12 @@ def test_unclear_tables_with_classes_are_refused(text, message):
     Path("table.csv").write_text(text)
     with pytest.raises(gm.InputError, match=message):
         read_labelled_nodes("table.csv", "kind")
+
+
+def test_classes_that_look_like_slips_can_be_taken_as_typed():
+    Path("table.csv").write_text("x,kind\n0.5,Aa\n1.5,aa\n2.5,NA\n")
+    labels = read_labelled_nodes("table.csv", "kind", gm.ReadOptions(categories=["2"]))[1]
+    assert labels == ["Aa", "aa", "NA"]
 
 
 def test_classes_triplets_and_weights_in_arrays(run):

@@ -26,7 +26,7 @@ from graphmetric.text import as_label, composed, listed, loosely, note, shown
 
 NO_IDS = "none"
 PADDED = re.compile(r"0\d+$")
-NO_CLASS = re.compile(r"|\?|<?#?n/?a>?|nan|null", re.I)
+NO_CLASS = re.compile(r"\?|<?#?n/?a>?|nan|null", re.I)
 """Fewer than the marks for a missing number, since "-" and "none" are common classes."""
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.I)
 
@@ -70,12 +70,14 @@ def read_labelled_nodes(
         if len(labels) != len(nodes):
             raise InputError(f"{path}: {len(nodes)} nodes need as many classes; got {len(labels)}")
         table = Table(path, labels, np.arange(1, len(labels) + 1), "row", [column])
+        as_typed = column in options.categories
     else:
         table, id_column = _layout(path, options, pairs, (), column)
         if (place := table.column(column)) == id_column:
             raise InputError(f"{path}: {table.label(place)} is read as the ids; see --id-column")
         nodes = _table_nodes(table, id_column, without, None, numeric=True)
-    return _numbered(nodes, options), _classes(table, place)
+        as_typed = place in map(table.column, options.categories)
+    return _numbered(nodes, options), _classes(table, place, as_typed)
 
 
 def read_degrees(path: FilePath, ids: Sequence[Hashable], options: ReadOptions) -> Floats:
@@ -142,17 +144,19 @@ def _numbered(nodes: NodeTable, options: ReadOptions) -> NodeTable:
     return nodes
 
 
-def _classes(table: Table, column: int) -> list[str]:
-    """The cells as typed. Two that look like one class are two, but the user is told."""
-    labels = [composed(cell) for cell in table.cells[:, column]]
-    missing = [NO_CLASS.fullmatch(label) for label in labels]
-    fault = "{} marks a missing class; give the node one or delete it, or rename a true class"
-    table.refuse(list(map(bool, missing)), [column], fault)
+def _classes(table: Table, column: int, as_typed: bool) -> list[str]:
+    """The cells as text. A slip would make a class of its own, so what may be one is refused."""
+    cells = np.array([composed(cell) for cell in table.cells[:, column]], dtype=object)
+    table.refuse(cells == "", [column], "the node has no class")
+    remedy = "or name the column with --category too, to take each class as typed"
     spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        if (other := spellings.setdefault(loosely(label), label)) != label:
-            note("%s: %s and %s are read as two classes", table.path, shown(other), shown(label))
-    return labels
+    for cell in () if as_typed else dict.fromkeys(cells):
+        other = spellings.setdefault(loosely(cell), cell)
+        if other != cell or NO_CLASS.fullmatch(cell):
+            doubt = "mark a missing class" if other == cell else f"be the class {shown(other)}"
+            place = table.where(int(np.argmax(cells == cell)), column)
+            raise InputError(f"{place}: {shown(cell)} may {doubt}; correct it, {remedy}")
+    return cells.tolist()
 
 
 def _ids(table: Table, column: int) -> pd.Index:
