@@ -53,6 +53,15 @@ def test_solve_finds_the_optimum_on_the_line(run, words, optimum):
     assert json.loads(out)["upper"] == pytest.approx(optimum, rel=1e-7)
 
 
+@pytest.mark.parametrize("words", OPTIMA)
+def test_check_verify_and_export_pose_the_same_problem(run, words):
+    assert run(f"solve {words} --json --metric m.csv --certificate c.gmc")[0] == 0
+    assert run(f"check {words} m.csv")[0] == run(f"verify c.gmc {words}")[0] == 0
+    assert run(f"verify c.gmc {words} --l2 5")[0] == 1
+    assert run(f"export {words} --format plain -o p.txt")[0] == 0
+    assert gm.solve(gm.read_problem("p.txt")).upper == pytest.approx(OPTIMA[words], rel=1e-7)
+
+
 def test_lmnn_is_reported_and_drawn_in_its_own_terms(run):
     _, out, _ = run(f"solve {LMNN}")
     assert "Read 4 nodes, 1 feature and 2 classes." in out

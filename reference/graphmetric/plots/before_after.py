@@ -42,7 +42,7 @@ LINES: dict[tuple[bool, bool], tuple[str, str, Any]] = {
     (True, False): ("edge missed", VERMILION, "solid"),
 }
 NEAR_LINES = (
-    ("i to j, nearer than every l", BLUE, "solid"),
+    ("i to j, no wrong triplet found", BLUE, "solid"),
     ("i to j, in a wrong triplet", VERMILION, "solid"),
 )
 
