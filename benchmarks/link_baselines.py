@@ -10,16 +10,12 @@ classifiers see the absolute difference, product and sum of two rows, and their 
 the non-edges among up to 40,000 pairs that do, weighted to stand for all of them.
 """
 
-import subprocess
-import sys
-import tempfile
-import venv
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from metric_learn import ITML, MMC
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -40,16 +36,6 @@ CLASSIFIER_EDGES = 10_000
 METRIC_LEARN_EDGES = 1000
 """ITML visits its pairs one by one in Python, up to a thousand times."""
 
-# metric-learn 0.7.0 passes an argument that scikit-learn has since removed.
-METRIC_LEARN = ("metric-learn==0.7.0", "scikit-learn==1.5.2", "numpy<2.2", "scipy<1.15")
-FIT_METRIC = """
-import sys, metric_learn, numpy
-path, name = sys.argv[1:]
-data = numpy.load(path)
-learner = getattr(metric_learn, name)(random_state=0)
-numpy.savez(path, factor=learner.fit(data["pairs"], data["labels"]).components_)
-"""
-
 Scores = dict[str, Floats]
 """The scores of the test pairs under each set-up."""
 
@@ -62,14 +48,11 @@ class Baselines:
         training: The graph among the training nodes.
         pairs: The pairs to score.
         seed: For the samples of training pairs.
-        environment: The folder of metric-learn's virtual environment, made if it is not there.
     """
 
-    def __init__(
-        self, features: Floats, training: gm.Graph, pairs: Ints, seed: int, environment: Path
-    ) -> None:
+    def __init__(self, features: Floats, training: gm.Graph, pairs: Ints, seed: int) -> None:
         self.raw, self.training, self.pairs = features, training, pairs
-        self.seed, self.environment = seed, environment
+        self.seed = seed
         if features.shape[1] > WIDE:
             counts = sparse.csr_array(features)
             self.scaled = self._through(TfidfTransformer(sublinear_tf=True), counts)
@@ -93,8 +76,8 @@ class Baselines:
         return {
             "Cosine": self.cosine,
             "Euclidean": self.euclidean,
-            "ITML": lambda: self.metric_learn("ITML"),
-            "MMC": lambda: self.metric_learn("MMC"),
+            "ITML": lambda: self.metric_learn(ITML),
+            "MMC": lambda: self.metric_learn(MMC),
             "Logistic": self.logistic,
             "Boosting": self.boosting,
         }
@@ -121,15 +104,15 @@ class Baselines:
         model = HistGradientBoostingClassifier(random_state=self.seed)
         return self._classified({"defaults": model.fit})
 
-    def metric_learn(self, learner: str) -> Scores:
+    def metric_learn(self, learner: Any) -> Scores:
         pairs, linked = self._sample(METRIC_LEARN_EDGES, 1)
         scores = {}
         for name, points in self.spaces.items():
             if name == f"{DIMENSIONS[0]} dimensions":  # these two are slow: one size is enough
                 continue
             apart = squared_distances(points, pairs) > 1e-12  # ITML divides by each distance
-            data = {"pairs": points[pairs[apart]], "labels": np.where(linked[apart], 1, -1)}
-            factor = _fit_elsewhere(self.environment, learner, data)
+            signs = np.where(linked[apart], 1, -1)
+            factor = learner(random_state=0).fit(points[pairs[apart]], signs).components_
             scores[name] = -squared_distances(points @ factor.T, self.pairs)
         return scores
 
@@ -170,17 +153,3 @@ def _cosines(points: Any, pairs: Ints) -> Floats:
 def _distances(points: Any, pairs: Ints) -> Floats:
     rows = sparse.csr_array(points)
     return rows.power(2).sum(axis=1)[pairs].sum(axis=1) - 2 * inner_products(rows, pairs)
-
-
-def _fit_elsewhere(environment: Path, learner: str, data: dict[str, Any]) -> Floats:
-    python = environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        venv.create(environment, with_pip=True)
-    if not any(environment.glob("**/site-packages/metric_learn")):
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *METRIC_LEARN], check=True)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "exchange.npz")
-        np.savez(path, **data)
-        subprocess.run([python, "-c", FIT_METRIC, path, learner], check=True)
-        with np.load(path) as answer:
-            return answer["factor"]

@@ -2,8 +2,8 @@
 
     python -m benchmarks.link_prediction [GRAPH ...] [--splits 5] [--cache FOLDER]
 
-The first run creates an environment for metric-learn in the cache folder, with pip. The other
-methods' results are kept there too, so delete the folder to measure them again.
+It needs the extra `benchmarks`. The other methods' results are kept in the cache folder, so delete
+the folder to measure them again.
 """
 
 import argparse
@@ -98,7 +98,7 @@ def ours(split: NodeSplit) -> Results:
 def others(name: str, seed: int, split: NodeSplit, folder: Path) -> Results:
     path = folder / f"{name}-{seed}.json"
     if not path.exists():
-        baselines = Baselines(split.features, split.training, split.pairs, seed, folder / "venv")
+        baselines = Baselines(split.features, split.training, split.pairs, seed)
         results = {key: split.measure_all(method) for key, method in baselines.methods().items()}
         with atomic_path(path) as draft:
             draft.write_text(json.dumps(results), encoding="utf-8")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import graphmetric as gm
+from graphmetric.arrays import Floats, Ints
 from graphmetric.data.pairs import all_pairs
 
 ROWS = 250
@@ -27,10 +28,16 @@ def table_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.rglob("*.dat"))}
 
 
-def real_graph(name: str, seed: int = 0) -> gm.Graph:
-    """Up to 250 rows in raw units, with text as indicators, and the rows of one class linked."""
+def real_table(name: str, rows: int = ROWS, seed: int = 0) -> tuple[Floats, Ints]:
+    """Up to so many rows in raw units, with text as indicators, and their classes from 0."""
     table = pd.read_csv(table_files()[name], header=None, skipinitialspace=True).dropna()
-    table = table.sample(min(ROWS, len(table)), random_state=seed)
-    classes, pairs = table.iloc[:, -1].astype(str).to_numpy(), all_pairs(len(table))
+    table = table.sample(min(rows, len(table)), random_state=seed)
     features = pd.get_dummies(table.iloc[:, :-1]).to_numpy(np.float64)
+    return features, pd.factorize(table.iloc[:, -1].astype(str))[0]
+
+
+def real_graph(name: str, seed: int = 0) -> gm.Graph:
+    """Up to 250 rows of a table, with the rows of one class linked."""
+    features, classes = real_table(name, seed=seed)
+    pairs = all_pairs(len(classes))  # and not Graph.from_labels, which earlier commits lack
     return gm.Graph(features, pairs[classes[pairs[:, 0]] == classes[pairs[:, 1]]])

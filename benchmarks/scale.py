@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 import graphmetric as gm
-from benchmarks.plain import best_plain
+from benchmarks.plain import best_plain, plain_erm
 from benchmarks.timing import print_table, timed
 from graphmetric import battery
 from graphmetric.arrays import Floats
@@ -53,7 +53,9 @@ def against_plain(seed: int) -> Iterator[Row]:
     for n, q in [(5, 2), (10, 2), (12, 10), (20, 5), (30, 3), (50, 2), (200, 10), (400, 10)]:
         graph = _graph(n, q, seed).explicit()
         solution, ours = timed(partial(_solved, gm.complete_erm, graph), repeats=5)
-        solver, theirs = best_plain(graph, solution.lower, repeats=5 if n < 100 else 1)
+        solver, theirs = best_plain(
+            partial(plain_erm, graph), solution, repeats=5 if n < 100 else 1
+        )
         ratio = f"**{theirs / ours:.3g}×** the speed of plain {solver} ({theirs:.3g} s)"
         yield f"Complete ERM, n = {n}, q = {q}", f"{_outcome(solution, ours)}: {ratio}"
 
