@@ -37,6 +37,7 @@ nav:
   - Results:
       - performance.md
       - link-prediction.md
+      - other-libraries.md
       - reproduction.md
   - API:
       - api.md

@@ -1,0 +1,2 @@
+plots:
+  - gap
