@@ -190,6 +190,7 @@ def test_named_columns_of_triplets_come_in_any_order(rows, order, ids, separator
         ("3,0,2,1\n1,2,3,\n", "line 2, column 4: a weight must be a number"),
         ("0,1,2,3\n1,2,3,1\n", "could be a header or data"),
         ("3,1,2,1\n", "never names row 0"),
+        ("item,far,near,w\n3,0,2,1\n", "could go by position or by name, which differ for 'near'"),
     ],
 )
 def test_faulty_triplets_are_refused_by_line(text, message):

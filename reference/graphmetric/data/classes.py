@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, as_count, as_node_tuples, row_blocks
-from graphmetric.data.ids import NodeIds, require_distinct
+from graphmetric.arrays import Floats, Ints, as_count, row_blocks
+from graphmetric.data.alignment import aligned, unmasked
+from graphmetric.data.ids import NodeIds
+from graphmetric.data.links import find_node_tuples
 from graphmetric.data.pairs import all_pairs, check_listable, count_pairs
 from graphmetric.errors import InputError
 from graphmetric.numerics.distances import differences
+from graphmetric.text import counted
 
 NEAR_TIE = 1e-9
 """Distances this close may change places when their squares are added in another order."""
@@ -18,8 +21,7 @@ def as_classes(labels: Any, nodes: NodeIds) -> tuple[Ints, list[Any]]:
     """Each node's class, numbered from 0 in the order of first appearance, and their labels."""
     import pandas as pd
 
-    if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
-        labels = labels.iloc[:, 0]
+    labels = aligned(unmasked(labels), nodes, "labels")
     values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.shape != (len(nodes),):
@@ -27,20 +29,10 @@ def as_classes(labels: Any, nodes: NodeIds) -> tuple[Ints, list[Any]]:
             f"labels must hold one class for each of the {len(nodes)} nodes; "
             f"got shape {values.shape}"
         )
-    if isinstance(labels, pd.Series) and not nodes.are_absent:
-        values = values[_order_of(labels.index, nodes)]
     classes, names = pd.factorize(values)
     if (classes < 0).any():
         raise InputError(f"row {classes.argmin()} (from 0) has no label: give it one, or drop it")
     return classes.astype(np.int64), names.tolist()
-
-
-def _order_of(index: Any, nodes: NodeIds) -> Ints:
-    """For each node, its place in a Series with this index. A plain count of rows names nothing."""
-    if NodeIds(index).are_rows and (nodes.find(index) < 0).any():
-        return np.arange(len(nodes))
-    require_distinct(index, "in the labels, node id")
-    return np.argsort(nodes.match(index, "the Series of labels"))
 
 
 def pairs_within_classes(classes: Ints) -> Ints:
@@ -56,7 +48,7 @@ def nearest_in_class(features: Floats, classes: Ints, names: list[Any], k: int) 
     k, sizes = as_count(k, "k"), np.bincount(classes)
     if (fewest := int(sizes.min())) <= k:
         raise InputError(
-            f"class {names[sizes.argmin()]!r} has {fewest} member{'s' * (fewest != 1)}, but "
+            f"class {names[sizes.argmin()]!r} has {counted(fewest, 'member')}, but "
             f"k = {k} needs {k + 1} in each class: {'lower k, or ' * (fewest > 1)}drop that class"
         )
     targets = np.empty((len(classes), k), dtype=np.int64)
@@ -75,12 +67,13 @@ def nearest_in_class(features: Floats, classes: Ints, names: list[Any], k: int) 
     return targets
 
 
-def as_targets(targets: Any, classes: Ints) -> Ints:
-    """The sorted pairs (i, j), from a table with each node's targets in a row."""
+def as_targets(targets: Any, classes: Ints, nodes: NodeIds) -> Ints:
+    """The sorted pairs (i, j), from a row of targets for each node. Numbers are row numbers."""
     n, shape = len(classes), np.asarray(targets, dtype=object).shape
     if len(shape) != 2 or shape[0] != n or not shape[1]:
         raise InputError(f"targets must have shape ({n}, k), a row for each node; got {shape}")
-    table = np.sort(as_node_tuples(targets, n, "targets", shape[1]), axis=1)
+    targets, by_row = aligned(targets, nodes, "targets"), NodeIds(nodes.labels, "rows")
+    table = np.sort(find_node_tuples(targets, by_row, "targets", shape[1]), axis=1)
     faults = {
         "is the node itself": table == np.arange(n)[:, None],
         "is of another class": classes[table] != classes[:, None],

@@ -58,11 +58,10 @@ def check_numbers(table: NodeTable, floats: Any, limit: float, *, gaps: bool) ->
     rows, columns, values = _past(floats, EXACT_INTEGERS, gaps and not is_sparse(floats))
     if len(bad := np.flatnonzero(~(np.abs(values) <= limit))):
         row, column, value = rows[bad[0]], columns[bad[0]], values[bad[0]]
-        node = table.ids.index[row : row + 1].tolist()[0]
         rule = f"lie within ±{limit:g}" if np.isfinite(value) else "be finite"
         raise InputError(
-            f"column {table.column_names[column]!r} holds {value} for node {node!r}; "
-            f"numbers must {rule}"
+            f"column {table.column_names[column]!r} holds {value} for node "
+            f"{table.ids.quoted(row)}; numbers must {rule}"
         )
     for column in np.unique(columns):
         cells = table.cells.iloc[:, column] if is_frame(table.cells) else table.cells[:, [column]]

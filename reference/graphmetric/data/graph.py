@@ -266,14 +266,28 @@ def count_nodes(graph: LabelledNodes) -> int:
     return len(graph.features)
 
 
-def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs", ends: int = 2) -> Ints:
+def ids_of(graph: LabelledNodes) -> NodeIds:
+    """The ids of a graph's nodes, among which a number means a row."""
+    return graph.table.ids if isinstance(graph, Graph) else NodeIds(range(count_nodes(graph)))
+
+
+def nodes_of(features: Any) -> tuple[LabelledNodes, NodeIds]:
+    """A graph as it is, or features as one with no edges; and how to find nodes in what was given.
+
+    A `Graph` takes every number for a row, whereas in a DataFrame it may also be an id.
+    """
+    if isinstance(features, LabelledNodes):
+        return features, ids_of(features)
+    table = _labelled(features, None, None)
+    return Graph.__new__(Graph)._hold(table, edge_rows([], table.ids)), table.ids
+
+
+def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
     """Pairs as (m, 2) row numbers. Numbers are rows already, and anything else is an id."""
-    ids = graph.table.ids if isinstance(graph, Graph) else NodeIds(range(count_nodes(graph)))
-    return (
-        as_node_tuples(pairs, len(ids), name, ends)
-        if ids.are_absent
-        else find_node_tuples(pairs, ids, name, ends)
-    )
+    ids = ids_of(graph)
+    if ids.are_absent:
+        return as_node_tuples(pairs, len(ids), name)
+    return find_node_tuples(pairs, ids, name)
 
 
 def in_order_of(graph: Graph, features: Floats) -> Graph:

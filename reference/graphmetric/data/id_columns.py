@@ -1,6 +1,7 @@
-"""Telling a column of ids or row numbers from a feature, by its name and its cells."""
+"""Recognising the columns that hold ids or row numbers, by their names and their cells."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from graphmetric.text import as_label
@@ -61,3 +62,15 @@ def is_id_column(name: str, cells: Any) -> bool:
     )
     distinct = len(set(map(str, cells))) == len(cells)
     return joined or (distinct and not any(map(is_fraction, cells)))
+
+
+def columns_by_role(names: Sequence[str], roles: Sequence[str]) -> list[int] | None:
+    """The column for each of these patterns, if just one is named like each."""
+    found = [columns_named_like(names, role) for role in roles]
+    return [columns[0] for columns in found] if all(len(c) == 1 for c in found) else None
+
+
+def columns_named_like(names: Sequence[str], role: str) -> list[int]:
+    """The columns whose name is this pattern, perhaps followed by "node" or "id"."""
+    pattern = re.compile(f"({role})([ _.]?(node|id))*", re.I)
+    return [column for column, name in enumerate(names) if pattern.fullmatch(name)]

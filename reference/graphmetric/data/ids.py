@@ -55,11 +55,16 @@ class NodeIds:
     def are_numbers(self) -> bool:
         return self.index.dtype.kind in "iuf"
 
+    def quoted(self, row: int) -> str:
+        """A row's id as messages show it."""
+        return _at(self.index, row)
+
     def find(self, labels: Any) -> Ints:
         """The row of each id, or −1. The number 7 is the text "7", but "007" is neither."""
         wanted = as_index(labels)
         rows = self.index.get_indexer(wanted).astype(np.int64)
-        if len(unknown := np.flatnonzero(rows < 0)):
+        are_integers = wanted.dtype.kind in "iu" and self.index.dtype.kind in "iu"
+        if not are_integers and len(unknown := np.flatnonzero(rows < 0)):
             codes, spellings = wanted[unknown].factorize(use_na_sentinel=False)
             rows[unknown] = np.array([self._row_of_text(as_label(s)) for s in spellings])[codes]
         return rows
@@ -84,7 +89,7 @@ class NodeIds:
         fitting = [rows for rows in readings if (rows >= 0).all()]
         if len(fitting) == 2 and not np.array_equal(fitting[0], fitting[1]):
             raise InputError(self._two_readings(name))
-        self._check_columns(wanted, fitting[0] if fitting else None, name)
+        self.check_columns(wanted, fitting[0] if fitting else None, name)
         if fitting:
             return fitting[0]
         place = int(np.argmin(max(readings, key=lambda rows: (rows >= 0).sum()) >= 0))
@@ -103,7 +108,7 @@ class NodeIds:
         if (rows < 0).any() and not self.are_numbers and wanted.dtype.kind in "iu":
             rows, by_label = NodeIds(range(len(self))).find(wanted), False
         fits, complete = bool((rows >= 0).all()), len(wanted) == len(self)
-        self._check_columns(wanted, rows if fits else None, name)
+        self.check_columns(wanted, rows if fits else None, name)
         in_order_fits = complete and (not by_label if fits else or_in_order and self.are_rows)
         if in_order_fits and is_shuffled_count(wanted):
             raise InputError(
@@ -132,7 +137,7 @@ class NodeIds:
                     f"features by them; to go by position, drop that {where}"
                 )
 
-    def _check_columns(self, wanted: Any, rows: Ints | None, name: str) -> None:
+    def check_columns(self, wanted: Any, rows: Ints | None, name: str) -> None:
         """Refuse nodes that a column explains, where the ids do not, or do so in another way."""
         for column, cells in self.columns.items():
             other = NodeIds(cells).find(wanted)

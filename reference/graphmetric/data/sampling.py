@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_count, as_generator, as_number, frozen
+from graphmetric.data.alignment import aligned_with_list
 from graphmetric.data.graph import Graph, LabelledNodes, count_nodes, pairs_by_row
 from graphmetric.data.pairs import (
     all_pairs,
@@ -15,8 +16,8 @@ from graphmetric.data.pairs import (
     pair_ranks,
     pairs_from_ranks,
 )
+from graphmetric.data.weights import as_weights, sum_repeats
 from graphmetric.errors import InputError
-from graphmetric.limits import WEIGHT_RANGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,56 +37,32 @@ class PairSample:
         return len(self.pairs)
 
 
-def tally(sample: Any, graph: LabelledNodes, weights: Any = None) -> tuple[Ints, Floats, int]:
+def weigh_sample(
+    sample: Any, graph: LabelledNodes, weights: Any = None
+) -> tuple[Ints, Floats, int]:
     """The distinct pairs of a sample or (B, 2) array, and their weights as counts over a total."""
     sample = sample if isinstance(sample, PairSample) else PairSample(sample)
     n_nodes = count_nodes(graph)
     ranks = pair_ranks(as_distinct_ends(pairs_by_row(graph, sample.pairs), n_nodes))
     if len(ranks) == 0:
         raise InputError("the sample holds no pairs: draw more, or raise the sampling rate")
-    if weights is not None:
-        if sample.probabilities is not None:
+    total = len(ranks)
+    if sample.probabilities is not None:
+        if weights is not None:
             raise InputError("this sample's probabilities set its weights: give weights or those")
-        kept, counts = sum_repeats(ranks, weights, "pairs")
-        return pairs_from_ranks(ranks[kept]), counts, 1
-    if sample.probabilities is None:
-        unique, repeats = np.unique(ranks, return_counts=True)
-        return pairs_from_ranks(unique), repeats.astype(np.float64), len(ranks)
-    probabilities = np.asarray(sample.probabilities, dtype=np.float64)
-    if probabilities.shape != ranks.shape or not ((probabilities > 0) & (probabilities <= 1)).all():
-        raise InputError(f"each of the {len(ranks)} pairs needs a probability above 0, at most 1")
-    unique, position = np.unique(ranks, return_inverse=True)
-    summed = np.bincount(position, 1 / probabilities).astype(np.float64)
-    return pairs_from_ranks(unique), summed, count_pairs(n_nodes)
+        weights, total = 1 / _probabilities(sample, len(ranks)), count_pairs(n_nodes)
+    elif weights is not None:
+        weights, total = as_weights(weights, sample.pairs, len(ranks), "pairs"), 1
+    ranks, counts = sum_repeats(ranks, weights)
+    return pairs_from_ranks(ranks), counts, total
 
 
-def sum_repeats(ranks: Ints, weights: Any, what: str) -> tuple[Ints, Floats]:
-    """A place of each distinct rank that has any weight, in rank order, and its summed weight.
-
-    Without weights, each counts 1. The sums do not depend on the order of the rows.
-    """
-    values = np.ones(len(ranks)) if weights is None else _as_weights(weights, len(ranks), what)
-    order = np.lexsort([values, ranks])
-    order = order[values[order] > 0]
-    firsts = np.flatnonzero(np.diff(ranks[order], prepend=-1))
-    return order[firsts], np.add.reduceat(values[order], firsts)
-
-
-def _as_weights(weights: Any, count: int, what: str) -> Floats:
-    try:
-        values = np.asarray(weights, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("weights must be numbers") from None
-    if values.shape != (count,):
-        raise InputError(f"{count:,} {what} need as many weights; got shape {values.shape}")
-    least, most = WEIGHT_RANGE
-    if len(wrong := np.flatnonzero((values != 0) & ~((values >= least) & (values <= most)))):
-        value = values[wrong[0]]
-        fault = "is negative" if value < 0 else f"must be 0, or from {least:g} to {most:g}"
-        raise InputError(f"the weight of row {wrong[0]} of {what} {fault}; got {value:g}")
-    if not values.any():
-        raise InputError("every weight is 0, so that M = 0 costs nothing")
-    return values
+def _probabilities(sample: PairSample, count: int) -> Floats:
+    given = aligned_with_list(sample.probabilities, sample.pairs, "probabilities", "pairs")
+    probabilities = np.asarray(given, dtype=np.float64)
+    if probabilities.shape != (count,) or not ((probabilities > 0) & (probabilities <= 1)).all():
+        raise InputError(f"each of the {count} pairs needs a probability above 0, at most 1")
+    return probabilities
 
 
 def sample_pairs(

@@ -122,9 +122,13 @@ def node_table(features: Any) -> NodeTable:
     else:
         cells = _as_array(features)
     _require_table(cells.shape)
-    columns = getattr(features, "column_names", getattr(features, "columns", None))  # Arrow, Polars
-    names = None if columns is None else tuple(map(str, columns))
-    return NodeTable(cells, NodeIds(range(cells.shape[0])), names)
+    return NodeTable(cells, NodeIds(range(cells.shape[0])), column_names_of(features))
+
+
+def column_names_of(table: Any) -> tuple[str, ...] | None:
+    """The names in a table of Arrow, Polars or pandas. An array has none."""
+    columns = getattr(table, "column_names", getattr(table, "columns", None))
+    return None if columns is None else tuple(map(str, columns))
 
 
 def default_names(n_columns: int) -> tuple[str, ...]:

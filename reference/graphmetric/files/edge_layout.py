@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphmetric.data.id_columns import ROW_NUMBERS_NAME
+from graphmetric.data.id_columns import ROW_NUMBERS_NAME, columns_by_role
 from graphmetric.errors import InputError
 from graphmetric.files.ids import TypedIds, id_pattern
 from graphmetric.files.numbers import SAMPLE_ROWS, holds_numbers, is_number, is_word
@@ -16,13 +16,6 @@ from graphmetric.text import listed, note
 
 END_NAMES = ("source|src|from", "target|dst|to")
 """These pick an edge's ends where the cells cannot: its own number or weight may be an id too."""
-
-TRIPLET_NAMES = (
-    "anchor|query|a|i",
-    "positive|pos|near|similar|neighbou?r|target|p|j",
-    "negative|neg|far|dissimilar|impost[eo]r|n|k|l",
-)
-"""The same for a triplet, whose columns mean something else in another order."""
 
 MIN_ORDERED_ROWS = 20
 """A shorter list may be typed by hand, in any order."""
@@ -44,7 +37,7 @@ def with_ends(
         need = "a pair needs two" if count == 2 else "a triplet needs three"
         raise InputError(f"{table.where(0)}: {need} ids; got {listed(table.cells[0])}")
     first, chosen = table.names or table.cells[0].tolist(), options.edge_columns or ()
-    named = _named_ends(first, roles)
+    named = columns_by_role(first, roles)
     # pandas and R write their row numbers first, under no name.
     exported = table.width > count and ROW_NUMBERS_NAME.fullmatch(first[0]) and not chosen
     usual = list(range(1, count + 1) if exported else range(count))
@@ -64,12 +57,6 @@ def with_ends(
     )
     found = table.names and not chosen and (named or _columns_of_ids(table, ids, count))
     return table, found or list(map(table.column, chosen)) or usual
-
-
-def _named_ends(names: Sequence[str], roles: Sequence[str]) -> list[int] | None:
-    patterns = (re.compile(f"({role})([ _.]?(node|id))*", re.I) for role in roles)
-    found = [[c for c, name in enumerate(names) if p.fullmatch(name)] for p in patterns]
-    return [columns[0] for columns in found] if all(len(c) == 1 for c in found) else None
 
 
 def _columns_of_ids(table: Table, ids: TypedIds, count: int) -> list[int] | None:

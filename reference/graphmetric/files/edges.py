@@ -11,9 +11,10 @@ from graphmetric.arrays import Floats, Ints, is_sparse
 from graphmetric.data.id_columns import ROW_NUMBERS_NAME
 from graphmetric.data.links import find_node_tuples
 from graphmetric.data.pairs import distinct, pair_ranks
+from graphmetric.data.triplets import TRIPLET_NAMES, require_roles_in_place
 from graphmetric.errors import InputError
 from graphmetric.files import adjacency, binary
-from graphmetric.files.edge_layout import END_NAMES, TRIPLET_NAMES, with_ends
+from graphmetric.files.edge_layout import END_NAMES, with_ends
 from graphmetric.files.ids import TypedIds
 from graphmetric.files.numbers import SAMPLE_ROWS, is_number, to_numbers
 from graphmetric.files.opening import FilePath, ending
@@ -92,6 +93,8 @@ def read_triplets(
     others = [c for c in others if not _numbers_the_rows(table, c)]
     if others and not ignores_others:
         raise InputError(f"{path}: {table.label(others[0])} {remedy}")
+    if table.names:
+        require_roles_in_place([table.names[end] for end in ends], str(path))
     triplets = nodes.resolve(table, ends)
     repeats = triplets == np.roll(triplets, 1, axis=1)
     table.refuse(repeats, ends, "{} is repeated, but a triplet needs three different nodes")

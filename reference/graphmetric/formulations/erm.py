@@ -9,7 +9,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, frozen
 from graphmetric.data.graph import LabelledNodes, count_nodes
-from graphmetric.data.sampling import sample_pairs, tally
+from graphmetric.data.sampling import sample_pairs, weigh_sample
 from graphmetric.errors import InputError
 from graphmetric.formulations.class_weights import class_weights
 from graphmetric.formulations.pair_problem import PairProblem
@@ -139,13 +139,14 @@ def incomplete_erm(
         seed: The seed of that draw.
         pairs: Instead of `n_pairs`, a (B, 2) array or the `PairSample` of any design.
         weights: The weight w_k of each row of `pairs`, as it stands in the sum. The default is 1/B.
+            A pandas Series is matched to a DataFrame of pairs by its index.
     """
     if (n_pairs is None) == (pairs is None):
         raise InputError("incomplete ERM needs either n_pairs or pairs, and not both")
     if weights is not None and pairs is None:
         raise InputError("weights need the pairs that they belong to, not n_pairs")
     sample = pairs if n_pairs is None else sample_pairs(graph, n_pairs, seed=seed)
-    nodes, counts, total = tally(sample, graph, weights)
+    nodes, counts, total = weigh_sample(sample, graph, weights)
     listed = ListedPairs(frozen(nodes), frozen(graph.linked(nodes)), frozen(counts))
     edge_weight, non_edge_weight = class_weights(listed, Fraction(1, total), class_weight)
     return ErmProblem(

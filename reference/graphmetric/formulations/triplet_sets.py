@@ -128,6 +128,12 @@ def triplet_ranks(nodes: Ints) -> Ints:
     return (nodes[:, 0] * MAX_TRIPLET_NODES + nodes[:, 1]) * MAX_TRIPLET_NODES + nodes[:, 2]
 
 
+def triplets_from_ranks(ranks: Ints) -> Ints:
+    """The triplets with these ranks."""
+    pairs, far = np.divmod(ranks, MAX_TRIPLET_NODES)
+    return np.column_stack([*np.divmod(pairs, MAX_TRIPLET_NODES), far])
+
+
 def terms_of_triplets(near: Ints, far: Ints, near_places: Ints, far_places: Ints) -> Terms:
     """The terms of rows that each take one of these pairs (i, j), and one of these (i, l)."""
     count = len(near) + len(far)

@@ -10,8 +10,9 @@ import numpy as np
 
 from graphmetric.arrays import Floats, as_number, frozen
 from graphmetric.data.classes import as_classes, as_targets, nearest_in_class
-from graphmetric.data.graph import Graph, LabelledNodes, count_nodes, pairs_by_row
-from graphmetric.data.sampling import sum_repeats
+from graphmetric.data.graph import LabelledNodes, count_nodes, nodes_of
+from graphmetric.data.triplets import as_triplets
+from graphmetric.data.weights import as_weights, sum_repeats
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.formulations.problem import Penalty, Problem
 from graphmetric.formulations.rows import ListedRows
@@ -20,6 +21,7 @@ from graphmetric.formulations.triplet_sets import (
     ListedTriplets,
     TripletSet,
     triplet_ranks,
+    triplets_from_ranks,
 )
 from graphmetric.limits import MAX_TRIPLET_NODES
 
@@ -132,26 +134,24 @@ def triplet_erm(
     Args:
         features: (n, q) numbers, as `Graph` takes them, or a graph whose edges are not read.
         triplets: (B, 3) rows (i, j, l): i should be nearer to j than to l. A repeat counts again.
+            Nodes are ids or row numbers, as for the edges of a `Graph`. A DataFrame's columns may
+            come in any order if they are named, such as anchor, positive and negative.
         margin: How much further than j the node l must be to cost nothing. Above 0.
         weights: The weight w_k of each row, as it stands in the sum. The default is 1/B.
+            A pandas Series is matched to a DataFrame of triplets by its index.
         l2: The weight of the penalty ½ ‖M‖²_F.
         trace: The weight of the penalty tr(M).
         loss: "hinge" or "squared_hinge".
         diagonal: Whether to learn only a weight for each column.
     """
-    graph = _nodes_of(features)
-    nodes = pairs_by_row(graph, triplets, "triplets", ends=3)
-    if not len(nodes):
-        raise InputError("no triplets were given")
-    if len(repeats := np.flatnonzero((nodes == np.roll(nodes, 1, axis=1)).any(axis=1))):
-        raise InputError(
-            f"row {repeats[0]} of triplets repeats node {np.sort(nodes[repeats[0]])[1]}: "
-            "a triplet needs three different nodes"
-        )
-    kept, counts = sum_repeats(triplet_ranks(nodes), weights, "triplets")
+    graph, ids = nodes_of(features)
+    nodes = as_triplets(triplets, ids)
+    if weights is not None:
+        weights = as_weights(weights, triplets, len(nodes), "triplets")
+    ranks, counts = sum_repeats(triplet_ranks(nodes), weights)
     return TripletProblem(
         features=graph.features,
-        triplets=ListedTriplets(frozen(nodes[kept]), frozen(counts)),
+        triplets=ListedTriplets(frozen(triplets_from_ranks(ranks)), frozen(counts)),
         weight=Fraction(1, len(nodes) if weights is None else 1),
         margin=margin,
         l2=l2,
@@ -187,8 +187,8 @@ def lmnn(
         pull: At least 0, and below 1.
         targets: In place of `k`, an (n, k) array with the row numbers of each node's targets.
     """
-    graph = _nodes_of(features).explicit()
-    classes, names = as_classes(labels, graph.table.ids)
+    graph, ids = nodes_of(features)
+    classes, names = as_classes(labels, ids)
     if len(names) < 2:
         raise InputError(f"LMNN needs two classes or more, but every label is {names[0]!r}")
     if as_number(pull, "pull", high=1) == 1:
@@ -197,7 +197,7 @@ def lmnn(
         targets = nearest_in_class(graph.features, classes, names, k)
     return TripletProblem(
         features=graph.features,
-        triplets=AllTriplets(frozen(as_targets(targets, classes)), frozen(classes)),
+        triplets=AllTriplets(frozen(as_targets(targets, classes, ids)), frozen(classes)),
         weight=1 - Fraction(float(pull)),
         pull=float(pull),
         margin=1.0,
@@ -205,7 +205,7 @@ def lmnn(
         trace=trace,
         loss=loss,
         diagonal=diagonal,
-        feature_names=graph.feature_names,
+        feature_names=getattr(graph, "feature_names", ()),
     )
 
 
@@ -238,7 +238,3 @@ def spml(
         diagonal=diagonal,
         feature_names=getattr(graph, "feature_names", ()),
     )
-
-
-def _nodes_of(features: Any) -> LabelledNodes:
-    return features if isinstance(features, LabelledNodes) else Graph(features, [])
