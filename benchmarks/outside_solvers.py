@@ -17,8 +17,8 @@ from graphmetric import battery
 from graphmetric.arrays import Floats
 from graphmetric.oracle.sdpa import read_sdpa_solution, write_sdpa
 
-MAX_PAIRS = 1300
-"""CSDP factorises a dense matrix with a row for each pair."""
+MAX_ROWS = 1300
+"""CSDP factorises a dense matrix with a row for each pair or triplet."""
 
 
 def csdp(task: battery.Task) -> Floats:
@@ -35,7 +35,7 @@ def main() -> int:
     tier = parser.parse_args().tier
     if not shutil.which("csdp"):
         parser.error("csdp is not installed")
-    cases = [case for case in battery.cases(tier) if case.problem.n_rows <= MAX_PAIRS]
+    cases = [case for case in battery.cases(tier, "*,wider") if case.problem.n_rows <= MAX_ROWS]
     report = battery.run(csdp, cases)
     rows = ((each.name, each.status, each.gap, each.seconds) for each in report.outcomes)
     print_table(["Problem", "Verdict", "Gap", "Seconds"], rows)

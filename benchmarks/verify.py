@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+from sklearn.decomposition import PCA
+
 import graphmetric as gm
 from benchmarks.timing import print_table
 from graphmetric.threads import one_blas_thread
@@ -18,6 +21,17 @@ T = TypeVar("T")
 
 def graph(n: int, q: int) -> gm.ImplicitGraph:
     return gm.synthetic_graph(n, q, noise=0.05, seed=0)
+
+
+def lmnn(n: int, q: int, n_classes: int) -> gm.Problem:
+    rng = np.random.default_rng(0)
+    labels = rng.integers(n_classes, size=n)
+    return gm.lmnn(rng.normal(size=(n_classes, q))[labels] + rng.normal(size=(n, q)), labels)
+
+
+def spml_on_cora(q: int) -> gm.Problem:
+    cora = gm.datasets.load_cora()
+    return gm.spml(gm.Graph(PCA(q, random_state=0).fit_transform(cora.features), cora.edges))
 
 
 CASES: dict[str, Callable[[], gm.Problem]] = {
@@ -32,6 +46,8 @@ CASES: dict[str, Callable[[], gm.Problem]] = {
     "incomplete, n = 10⁵, q = 20, B = 10⁶": lambda: gm.incomplete_erm(graph(10**5, 20), 10**6),
     "incomplete, n = 10⁶, q = 20, B = 10⁵": lambda: gm.incomplete_erm(graph(10**6, 20), 10**5),
     "matching, n = 300, q = 10": lambda: gm.max_margin_matching(graph(300, 10)),
+    "LMNN, n = 2,000, q = 16, 11 million triplets": lambda: lmnn(2000, 16, 10),
+    "SPML on Cora, q = 20, 28 million triplets": lambda: spml_on_cora(20),
 }
 
 
