@@ -233,6 +233,13 @@ def test_the_program_that_was_solved_by_mistake_is_named(build, changes, words):
     assert named == ["It is optimal for", "The claimed objective is that of"]
 
 
+@pytest.mark.parametrize("margin", [1e-9, 1.0, 1e9])
+def test_the_margin_of_triplets_changes_no_verdict_on_feasibility(margin):
+    problem = gm.triplet_erm([[0, 0], [1, 1], [2, -1], [0, 1]], [(0, 1, 2), (3, 1, 2)], margin)
+    verdict = gm.check(problem, margin * np.diag([1, -1e-3]), bounds=(0, 0))
+    assert "not positive semidefinite" in verdict.reason
+
+
 def test_the_default_atol_excuses_no_trace_penalty():
     problem = gm.complete_erm(gm.Graph([[0], [1], [3]], [(0, 1)]), trace=1e-20)
     optimum = (0.25e-20, 0.25e-20)

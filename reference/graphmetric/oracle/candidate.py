@@ -86,13 +86,18 @@ class Candidate:
 
     @cached_property
     def frame(self) -> Frame:
-        """The frame of the nodes as seen from a central one, each shrunk to a distance of 1."""
-        points = self.problem.features[self.problem.used_nodes]
+        """The frame of the nodes as seen from a central one, each shrunk to a distance of 1.
+
+        Without a fixed threshold, it is the margin that sets the unit of distance.
+        """
+        problem = self.problem
+        unit = 1.0 if problem.fixed_threshold and not problem.n_thresholds else problem.margin
+        points = problem.features[problem.used_nodes]
         offsets = np.abs(points - central_row(points))
         spreads = offsets.max(axis=0)
         centre = points[(offsets / np.where(spreads > 0, spreads, 1)).sum(axis=1).argmin()]
         deltas = points - centre
-        deltas /= np.sqrt(np.maximum(np.abs(quadratic_forms(deltas, self.matrix)), 1))[:, None]
+        deltas /= np.sqrt(np.maximum(np.abs(quadratic_forms(deltas, self.matrix)), unit))[:, None]
         return Frame(deltas, self.problem.diagonal)
 
     def fault(self, tolerance: float) -> str:
