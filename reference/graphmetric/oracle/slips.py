@@ -31,7 +31,7 @@ ON_KINK = 1e-9
 NEARBY_SCALES = (0.9, 1.1, 0.99, 1.01)
 """No optimum gains by such a scaling, so most near programs are ruled out before any is solved."""
 
-MAX_SOLVING_SIZE = 1_000_000
+MAX_SOLVING_SIZE = 10_000_000
 """Rows times entries of M, up to which a near program is solved in about a second at most."""
 
 
