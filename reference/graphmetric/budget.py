@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from numpy.linalg import LinAlgError
+
 from graphmetric.arrays import as_count, as_number
 
 QUIET_SECONDS = 2.0
@@ -85,6 +87,22 @@ class Budget:
             self.stopped = self.stopped or "time limit"
         finally:
             _deadline.reset(token)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run a method. Ctrl-C or a failed factorisation ends it, and is recorded in `stopped`."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.stopped = "interrupted"
+        except LinAlgError:
+            self.stopped = "solver failure"
+        finally:
+            self.close()
+
+    def why_stopped(self, is_met: bool) -> str:
+        """What a result with bounds gives as `stopped`."""
+        return "gap met" if is_met else self.stopped or "no progress"
 
     def advise(self, text: str, after_seconds: float) -> None:
         """Print a line on standard error, terminal or not, if the job is still running by then."""

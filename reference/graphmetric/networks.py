@@ -12,10 +12,10 @@ from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
 from graphmetric.learning.cutting import StructuredFit
 from graphmetric.learning.extragradient import dual_extragradient
+from graphmetric.learning.prediction import Prediction
 from graphmetric.learning.relaxation_cost import RelaxationCost, relaxation_cost
 from graphmetric.learning.selection import Selection
 from graphmetric.learning.subgradient import SlidesStep, slides_step, worst_offender_descent
-from graphmetric.learning.tasks import Prediction
 from graphmetric.learning.transduction import TransductiveFit
 
 __all__ = [

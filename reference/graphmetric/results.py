@@ -82,14 +82,19 @@ class Fit(Bounds):
         Raises:
             PrecisionError: If that matrix would not attain `upper`. The factor always does.
         """
-        if not self.has_metric:
-            raise PrecisionError(NO_METRIC)
-        return self.factor.T @ self.factor
+        return rounded_metric(self.factor, self.has_metric)
 
     @property
     def iterations(self) -> int:
         """The last iteration in `history`."""
         return int(self.history[-1, 0]) if len(self.history) else 0
+
+
+def rounded_metric(factor: Floats, has_metric: bool) -> Floats:
+    """LᵀL in floats, unless that would spoil the fit that L comes from."""
+    if not has_metric:
+        raise PrecisionError(NO_METRIC)
+    return factor.T @ factor
 
 
 def round_down(value: float, digits: int = 12) -> str:

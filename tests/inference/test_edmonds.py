@@ -12,7 +12,7 @@ from graphmetric.inference import warm_start
 from graphmetric.inference.augmenting import Matcher
 from graphmetric.inference.grid import Grid
 from graphmetric.inference.matching_bound import BlossomMultipliers
-from graphmetric.inference.network import Stopped
+from graphmetric.inference.search import Stopped
 from tests.inference.instances import awkward_costs, clustered, squared_distances, symmetric
 
 

@@ -11,7 +11,7 @@ from graphmetric.inference.evaluation import recall
 from graphmetric.inference.structures import structure_of
 from graphmetric.inference.tours import chain, cycle
 from graphmetric.inference.trees import spanning_forest, spanning_tree
-from graphmetric.learning import selection, training
+from graphmetric.learning import penalty_selection, selection, training
 from graphmetric.learning.cutting import StructuredFit
 from graphmetric.learning.selection import choose_b
 from graphmetric.learning.tasks import augment, filter_network, initialise
@@ -199,7 +199,7 @@ def test_a_metric_that_a_large_penalty_makes_short_is_kept(planted):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_validation_passes_over_a_penalty_that_leaves_no_metric(planted, monkeypatch, seed):
-    monkeypatch.setattr(selection, "L2_GRID", (1e15, 0.01))
+    monkeypatch.setattr(penalty_selection, "L2_GRID", (1e15, 0.01))
     prediction = initialise(planted(20, 3, 1), train=planted(30, 3), l2="auto", seed=seed)
     assert prediction.l2 == 0.01
     assert prediction.certified

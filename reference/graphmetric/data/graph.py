@@ -12,7 +12,14 @@ from graphmetric.data.classes import as_classes, pairs_within_classes
 from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import adjacency_rows, edge_rows, find_node_tuples, networkx_edges
-from graphmetric.data.pairs import contains, count_pairs, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    contains,
+    count_degrees,
+    count_pairs,
+    distinct,
+    pair_ranks,
+    pairs_from_ranks,
+)
 from graphmetric.data.table import (
     NodeTable,
     default_names,
@@ -216,7 +223,7 @@ class Graph:
 
     @cached_property
     def degrees(self) -> Ints:
-        return frozen(np.bincount(self.edges.ravel(), minlength=self.n_nodes))
+        return frozen(count_degrees(self.edges, self.n_nodes))
 
     def linked(self, pairs: Any) -> Bools:
         """Which of these pairs of row numbers or ids are edges."""

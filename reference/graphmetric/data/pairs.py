@@ -12,6 +12,8 @@ from graphmetric.arrays import Bools, Ints, as_node_tuples
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.limits import MAX_LISTED_PAIRS
 
+NO_PAIRS: Ints = np.empty((0, 2), np.int64)
+
 
 def count_pairs(n_nodes: int) -> int:
     """n(n − 1)/2."""
@@ -48,6 +50,33 @@ def distinct(ranks: Ints) -> Ints:
     """The ranks in order, each once. Sorting is many times faster than `np.unique`'s hashing."""
     ranks = np.sort(ranks)
     return ranks[np.diff(ranks, prepend=-1) != 0]
+
+
+def distinct_pairs(*lists: Ints) -> Ints:
+    """The pairs of these lists, each once and in rank order."""
+    return pairs_from_ranks(distinct(pair_ranks(np.vstack(lists))))
+
+
+def is_among(pairs: Ints, ordered_pairs: Ints) -> Bools:
+    """Which of `pairs` occur in a list that is in rank order."""
+    return contains(pair_ranks(ordered_pairs), pair_ranks(pairs))
+
+
+def count_degrees(pairs: Ints, n_nodes: int) -> Ints:
+    """The number of these pairs at each node."""
+    return np.bincount(pairs.ravel(), minlength=n_nodes)
+
+
+def pair_matrix(pairs: Ints, n_nodes: int, values: Any = True, fill: Any = False) -> Any:
+    """The symmetric (n, n) matrix with `values` at these pairs, and `fill` elsewhere."""
+    matrix, (i, j) = np.full((n_nodes, n_nodes), fill), pairs.T
+    matrix[i, j] = matrix[j, i] = values
+    return matrix
+
+
+def pairs_where(mask: Bools) -> Ints:
+    """The pairs at which a symmetric matrix is True, in rank order."""
+    return np.argwhere(np.tril(mask, -1))[:, ::-1]
 
 
 def as_distinct_ends(values: Any, n_nodes: int, name: str = "pairs") -> Ints:

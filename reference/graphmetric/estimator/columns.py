@@ -80,7 +80,10 @@ class Columns:
         parts = [
             np.isnan(dense_columns(table, self.flagged)),
             dense_columns(table, self.code_columns) == self.code_values,
-            *(_indicators(nodes.text[name], kept) for name, kept in self.categories.items()),
+            *(
+                one_hot(_places(nodes.text[name], kept), len(kept))
+                for name, kept in self.categories.items()
+            ),
         ]
         if not sparse.issparse(table) and (gaps := np.isnan(table)).any():
             table = np.where(gaps, self.fill, table)
@@ -164,7 +167,13 @@ def dense_columns(table: Any, columns: Ints) -> Floats:
     return np.ascontiguousarray(chosen.toarray() if sparse.issparse(chosen) else chosen)
 
 
-def blurred_median(cells: Any) -> float:
+def one_hot(places: Ints, width: int) -> Any:
+    """A sparse row for each place, with a 1 there. A place of −1 gives a row of zeros."""
+    rows = np.flatnonzero(places >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), (len(places), width))
+
+
+def _trimmed_mean(cells: Any) -> float:
     """The mean of the middle fifth of the cells, as a median is one node's cell. 0 if too few."""
     ordered = np.sort(cells[~np.isnan(cells)])
     cut = min(2 * len(ordered) // 5, (len(ordered) - MIN_PRIVATE_GROUP) // 2)
@@ -181,7 +190,7 @@ def _medians(table: Any, private: bool) -> Floats:
     medians = np.zeros(table.shape[1])
     full = np.flatnonzero(2 * (table != 0).sum(axis=0) >= table.shape[0])
     cells = pd.DataFrame(dense_columns(table, full))
-    medians[full] = (cells.apply(blurred_median) if private else cells.median()).fillna(0)
+    medians[full] = (cells.apply(_trimmed_mean) if private else cells.median()).fillna(0)
     return medians
 
 
@@ -199,10 +208,3 @@ def _spellings(categories: list[str]) -> dict[str, list[str]]:
     for category in categories:
         alike.setdefault(loosely(category), []).append(category)
     return alike
-
-
-def _indicators(cells: Any, categories: list[str]) -> Any:
-    places = _places(cells, categories)
-    rows = np.flatnonzero(places >= 0)
-    shape = len(cells), len(categories)
-    return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), shape=shape)

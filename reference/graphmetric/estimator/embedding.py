@@ -22,7 +22,8 @@ from graphmetric.estimator.program import (
     stratified_pairs,
 )
 from graphmetric.estimator.projection import Projection
-from graphmetric.estimator.terms import DISTANCE_TERMS, NodeProfiles, squared_lengths
+from graphmetric.estimator.terms import DISTANCE_TERMS, NodeProfiles
+from graphmetric.numerics.distances import squared_lengths
 from graphmetric.solvers.solution import Solution
 
 HUB_RIDGE = 2.0

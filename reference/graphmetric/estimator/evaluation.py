@@ -118,7 +118,7 @@ def held_out_report(
     lengths = rows.sparse.power(2).sum(axis=1)[pairs].sum(axis=1)
     distances = squared_distances(rows.dense, pairs) + lengths
     distances -= 2 * inner_products(rows.sparse, pairs)
-    scores = {"learned": model.log_odds(nodes, pairs) - model.threshold, "Euclidean": -distances}
+    scores = {"learned": model.scores(nodes, pairs), "Euclidean": -distances}
     return HeldOutReport(int(held.sum()), split.test, scores)
 
 
@@ -142,7 +142,7 @@ def missing_links_report(
         raise TooSmallToTestError("too few edges or non-edges to test on hidden edges")
     model, pairs = clone(learner).fit(nodes, split.training).model_, split.test.pairs
     scores = {
-        "learned": model.log_odds(nodes, pairs, split.training.edges) - model.threshold,
+        "learned": model.scores(nodes, pairs, split.training.edges),
         "resource allocation": resource_allocation(adjacency(split.training), pairs),
     }
     return HeldOutReport(0, split.test, scores)

@@ -125,7 +125,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
             edges: Another name for `y`.
         """
         options = self._options()
-        features, edges = _either(X, features, "X or features"), _either(y, edges, "y or edges")
+        features, edges = _by_either_name(X, y, features, edges)
         if len(nodes := as_nodes(features)) == 1:
             raise InputError("a graph needs at least two nodes, and the features hold one sample")
         nodes, graph = as_graph(features, edges, nodes)
@@ -137,7 +137,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         self.trials_ = pd.DataFrame(
             [{**asdict(trial.settings), "loss": trial.loss, "auc": trial.auc} for trial in trials]
         )
-        self._adopt(model)
+        self._set_fitted_attributes(model)
         if options.private:  # these notes quote cells, so they stay out of the model
             self.notes_ = model.notes + model.embedding.encoding.columns.notes_on(nodes)
         return self
@@ -149,7 +149,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
 
         The arguments are those of `fit`.
         """
-        features, edges = _either(X, features, "X or features"), _either(y, edges, "y or edges")
+        features, edges = _by_either_name(X, y, features, edges)
         nodes, graph = in_id_order(*as_graph(features, edges, self._read(features)))
         test = LabelledPairs.draw(graph, 0, SCORED_PAIRS, np.random.default_rng(0))
         if not test.has_both_classes:
@@ -222,7 +222,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         model, parameters = read_model(path)
         if unknown := set(parameters) - set(cls().get_params()):
             raise InputError(f"{path} sets the unknown parameter {min(unknown)!r}")
-        return cls(**parameters)._adopt(model)
+        return cls(**parameters)._set_fitted_attributes(model)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -249,7 +249,7 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
             rtol=as_number(self.rtol, "rtol", high=1),
         )
 
-    def _adopt(self, model: LinkModel) -> Self:
+    def _set_fitted_attributes(self, model: LinkModel) -> Self:
         embedding, columns = model.embedding, model.embedding.encoding.columns
         self.model_, self.notes_, self.threshold_ = model, model.notes, model.threshold
         self.settings_, self.bounds_ = model.settings, (model.lower, model.upper)
@@ -263,10 +263,13 @@ class GraphMetricLearner(LinkPredictions, TransformerMixin, BaseEstimator):
         return self
 
 
-def _either(value: Any, alias: Any, names: str) -> Any:
-    if value is not None and alias is not None:
-        raise InputError(f"pass {names}, not both")
-    return alias if value is None else value
+def _by_either_name(X: Any, y: Any, features: Any, edges: Any) -> tuple[Any, Any]:
+    """The features and the edges, whether they came under scikit-learn's names or under ours."""
+    if X is not None and features is not None:
+        raise InputError("pass X or features, not both")
+    if y is not None and edges is not None:
+        raise InputError("pass y or edges, not both")
+    return features if X is None else X, edges if y is None else y
 
 
 def _number_or_auto(value: Any, name: str) -> float | None:

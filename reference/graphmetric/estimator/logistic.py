@@ -9,6 +9,12 @@ from graphmetric.arrays import Bools, Floats
 ROUNDING = 1e-9
 """The terms are of size 1 or more. One that varies less is constant, and must not be scaled up."""
 
+OVERALL_SHARE = 1e-3
+"""Of a term's spread among all pairs. It gives a scale to one that is constant on the edges."""
+
+LBFGS_OPTIONS = {"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6}
+"""The terms are correlated, so the method keeps more steps than there are weights."""
+
 
 def fit_logistic(
     terms: Floats, linked: Bools, counts: Floats, non_negative: Bools
@@ -25,7 +31,7 @@ def fit_logistic(
         non_negative: Which weights are bounded below by 0.
     """
     centre = terms[linked].mean(axis=0)
-    spread = terms[linked].std(axis=0) + 1e-3 * terms.std(axis=0)
+    spread = terms[linked].std(axis=0) + OVERALL_SHARE * terms.std(axis=0)
     varies = spread > ROUNDING * np.maximum(np.abs(centre), 1)
     scale = np.divide(1, spread, np.zeros(len(spread)), where=varies)
     signed = np.where(linked, 1.0, -1.0) * np.vstack(
@@ -41,7 +47,8 @@ def fit_logistic(
 
     start = np.append(np.zeros(len(scale)), np.log(total / counts[~linked].sum()))
     bounds = [(0 if bounded else None, None) for bounded in (*non_negative, False)]
-    options = {"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6}
-    x = minimize(objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options).x
-    weights = x[:-1] * scale
-    return weights, float(x[-1] - centre @ weights)
+    best = minimize(
+        objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=LBFGS_OPTIONS
+    )
+    weights = best.x[:-1] * scale
+    return weights, float(best.x[-1] - centre @ weights)

@@ -17,6 +17,7 @@ from scipy import sparse
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import NO_PAIRS
 from graphmetric.estimator.encoding import EncodedNodes
 from graphmetric.estimator.links import adjacency, bare_graph
 from graphmetric.text import as_label
@@ -87,11 +88,8 @@ class Memory:
     @classmethod
     def empty(cls, rank: int, n_words: int) -> "Memory":
         """No nodes, for positions and a sparse block of these widths."""
-        no_pairs, no_words = (
-            np.empty((0, 2), np.int64),
-            SparseRows.of(sparse.csr_array((0, n_words))),
-        )
-        return cls(no_pairs, np.empty((0, rank + 2)), np.empty((0, rank)), no_words, no_pairs)
+        no_words = SparseRows.of(sparse.csr_array((0, n_words)))
+        return cls(NO_PAIRS, np.empty((0, rank + 2)), np.empty((0, rank)), no_words, NO_PAIRS)
 
     @cached_property
     def links(self) -> Any:

@@ -9,8 +9,9 @@ from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
 from graphmetric.errors import InputError
 from graphmetric.estimator.embedding import Embedding, MetricTrainer
+from graphmetric.estimator.importances import column_importances
 from graphmetric.estimator.memory import fingerprints
-from graphmetric.estimator.nodes import Nodes
+from graphmetric.estimator.nodes import Nodes, used_rows
 from graphmetric.estimator.program import LearnerOptions, Settings
 from graphmetric.estimator.score import ScoreWeights
 from graphmetric.estimator.terms import KINDS, TERMS, NodeProfiles
@@ -53,9 +54,12 @@ class LinkModel:
 
     def log_odds(self, nodes: Nodes, pairs: Ints, edges: Ints | None = None) -> Floats:
         """The log-odds of a link for pairs of rows, given any further known edges."""
-        used = np.bincount(pairs.ravel(), minlength=len(nodes)) > 0
-        profiles = self.profiles(nodes, edges, np.flatnonzero(used))
-        return self.score.log_odds(profiles, (np.cumsum(used) - 1)[pairs])
+        rows, places = used_rows(pairs, len(nodes))
+        return self.score.log_odds(self.profiles(nodes, edges, rows), places)
+
+    def scores(self, nodes: Nodes, pairs: Ints, edges: Ints | None = None) -> Floats:
+        """The same less the threshold, so that a score above 0 predicts a link."""
+        return self.log_odds(nodes, pairs, edges) - self.threshold
 
 
 def fit_model(
@@ -71,9 +75,9 @@ def fit_model(
         trials = tune(nodes, folds, options) if folds else []
         settings = trials[-1].settings if trials else options.start
         report("the metric of all the nodes")
-        training = MetricTrainer(nodes, graph, settings, options, draw_seed(rng))
-        embedding, solution = training.learn(settings, remember=bool(folds) and not options.private)
-        notes = _notes(nodes, training)
+        trainer = MetricTrainer(nodes, graph, settings, options, draw_seed(rng))
+        embedding, solution = trainer.learn(settings, remember=bool(folds) and not options.private)
+        notes = _notes(nodes, trainer)
         if folds:
             report("validating on hidden edges")
             hidden = list(edge_folds(nodes, graph, settings, options, rng))
@@ -89,7 +93,7 @@ def fit_model(
         settings=settings,
         lower=float(solution.lower),
         upper=float(solution.upper),
-        importances=_importances(embedding, training),
+        importances=column_importances(embedding, trainer),
         notes=notes,
     )
     return model, solution, trials
@@ -103,40 +107,10 @@ def _untuned(graph: Graph) -> tuple[ScoreWeights, float]:
     return ScoreWeights(weights, np.full(len(KINDS), 1 + odds)), odds
 
 
-def _notes(nodes: Nodes, training: MetricTrainer) -> list[str]:
-    notes = training.encoding.notes(training.options.private)
-    if not training.options.private:
-        notes += training.encoding.columns.notes_on(nodes)
-    bases = training.projection.dense_basis, training.projection.sparse_basis
+def _notes(nodes: Nodes, trainer: MetricTrainer) -> list[str]:
+    notes = trainer.encoding.notes(trainer.options.private)
+    if not trainer.options.private:
+        notes += trainer.encoding.columns.notes_on(nodes)
+    bases = trainer.projection.dense_basis, trainer.projection.sparse_basis
     wide, narrow = map(sum, zip(*(basis.shape for basis in bases), strict=True))
     return notes + [f"reduced {wide:,} columns to {narrow} coordinates"] * (narrow < wide)
-
-
-def _importances(embedding: Embedding, training: MetricTrainer) -> Floats:
-    """Split the mean of D over non-edges, less its mean over edges, among the input columns.
-
-    With z = A x, D = Σ_c δx_c ⟨A_c, δz⟩, and the c-th term is column c's part.
-    """
-    rows, pairs, encoding = training.rows, training.pairs, embedding.encoding
-    linked = training.graph.linked(pairs)
-    signs = np.where(linked, -1 / max(linked.sum(), 1), 1 / max((~linked).sum(), 1))
-    positions = embedding.positions(rows)
-    steps = signs[:, None] * (positions[pairs[:, 0]] - positions[pairs[:, 1]])
-    pulls = np.zeros_like(positions)
-    np.add.at(pulls, pairs[:, 0], steps)
-    np.subtract.at(pulls, pairs[:, 1], steps)
-    projection, pulls = embedding.projection, pulls @ embedding.factor
-    dense, topics = np.hsplit(pulls, [projection.dense_basis.shape[1]])
-    topics = topics / projection.topics(rows)[1]
-    parts = np.concatenate(
-        [
-            np.sum(projection.dense_basis * (rows.dense.T @ dense), axis=1),
-            np.sum(projection.sparse_basis * (rows.sparse.T @ topics), axis=1)
-            - rows.sparse.mean(axis=0) * (projection.sparse_basis @ topics.sum(axis=0)),
-        ]
-    )
-    place = {name: number for number, name in enumerate(encoding.columns.names)}
-    sources = np.array([place[source] for source, _ in encoding.columns.expanded()])
-    used = np.concatenate([encoding.dense_columns, encoding.sparse_columns])
-    shares = np.maximum(np.bincount(sources[used], parts, len(place)), 0)
-    return shares / (shares.sum() or 1)

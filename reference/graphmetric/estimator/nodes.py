@@ -13,6 +13,7 @@ from graphmetric.arrays import Ints
 from graphmetric.data.floats import check_numbers
 from graphmetric.data.graph import Graph
 from graphmetric.data.ids import NodeIds, require_distinct
+from graphmetric.data.pairs import count_degrees
 from graphmetric.data.synthetic import ImplicitGraph
 from graphmetric.data.table import NodeTable, node_table
 from graphmetric.errors import InputError
@@ -62,8 +63,14 @@ class Nodes:
 
     def among(self, pairs: Ints) -> tuple["Nodes", Ints]:
         """The nodes that occur in these pairs, and the pairs as rows of those."""
-        used = np.bincount(pairs.ravel(), minlength=len(self)) > 0
-        return self.take(np.flatnonzero(used)), (np.cumsum(used) - 1)[pairs]
+        rows, places = used_rows(pairs, len(self))
+        return self.take(rows), places
+
+
+def used_rows(pairs: Ints, n_nodes: int) -> tuple[Ints, Ints]:
+    """The rows that occur in these pairs, and the pairs as places among those rows."""
+    used = count_degrees(pairs, n_nodes) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[pairs]
 
 
 def as_nodes(
@@ -95,7 +102,9 @@ def as_nodes(
         raise InputError(f"a sparse matrix cannot hold the categories of {listed(list(text))}")
     floats, rest = _floats(cells), tuple(name for name in columns if name not in categories)
     check_numbers(NodeTable(cells, table.ids, rest), floats, FEATURE_RANGE, gaps=True)
-    return Nodes(with_numbers_as_ids(table.ids), columns, named, _thinned(floats), categories)
+    return Nodes(
+        with_numbers_as_ids(table.ids), columns, named, _sparse_if_mostly_zero(floats), categories
+    )
 
 
 def with_numbers_as_ids(ids: NodeIds) -> NodeIds:
@@ -112,8 +121,8 @@ def _for_model(table: NodeTable, names: Sequence[str], by_name: bool) -> NodeTab
             f"the model needs {len(names)} columns; got {width} (X has {width} features, but "
             f"GraphMetricLearner is expecting {len(names)} features as input)"
         )
-    rivals = {name: ids for name, ids in table.ids.columns.items() if name not in names}
-    return NodeTable(table.cells, replace(table.ids, columns=rivals), tuple(names))
+    id_columns = {name: ids for name, ids in table.ids.columns.items() if name not in names}
+    return NodeTable(table.cells, replace(table.ids, columns=id_columns), tuple(names))
 
 
 def _all_numbers(table: Any) -> bool:
@@ -155,7 +164,7 @@ def _floats(table: Any) -> Any:
     return table.astype(np.float64, copy=False)
 
 
-def _thinned(table: Any) -> Any:
+def _sparse_if_mostly_zero(table: Any) -> Any:
     """An array that is mostly zeros as a sparse matrix, so that both forms give one model."""
     if sparse.issparse(table):
         return table

@@ -27,6 +27,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.budget import progress_line
+from graphmetric.estimator.columns import one_hot
 from graphmetric.estimator.logistic import ROUNDING
 from graphmetric.estimator.memory import Memory
 
@@ -136,8 +137,7 @@ class Paths:
     @cached_property
     def _itself(self) -> Any:
         """For each known node, a 1 at its place in the graph."""
-        rows, shape = np.flatnonzero(self.known), (len(self.known), self.n_remembered)
-        return sparse.csr_array((np.ones(len(rows)), (rows, self._places[rows])), shape)
+        return one_hot(self._places, self.n_remembered)
 
     @cached_property
     def _neighbours(self) -> Any:

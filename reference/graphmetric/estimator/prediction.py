@@ -41,8 +41,7 @@ class LinkPredictions:
         It is the log-odds of a link, less `threshold_`.
         """
         nodes = self._read(features)
-        odds = self.model_.log_odds(nodes, as_row_pairs(pairs, nodes), _rows(known_edges, nodes))
-        return odds - self.model_.threshold
+        return self.model_.scores(nodes, as_row_pairs(pairs, nodes), _rows(known_edges, nodes))
 
     def predict(self, features: Any, pairs: Any, *, known_edges: Any = None) -> Bools:
         """Whether each pair is predicted to be linked."""
@@ -64,8 +63,7 @@ class LinkPredictions:
         """A table of these pairs: source, target, score, probability, and link (1 or 0)."""
         nodes = self._read(features)
         ends = as_row_pairs(pairs, nodes)
-        odds = self.model_.log_odds(nodes, ends, _rows(known_edges, nodes))
-        return self._table(nodes, ends, odds - self.model_.threshold)
+        return self._table(nodes, ends, self.model_.scores(nodes, ends, _rows(known_edges, nodes)))
 
     def top_k(
         self, features: Any, k: int = 10, *, nodes: Any = None, known_edges: Any = None
@@ -83,14 +81,14 @@ class LinkPredictions:
         table, k = self._read(features), as_count(k, "k")
         sources = np.arange(len(table)) if nodes is None else as_rows(nodes, table, "nodes")
         check_listable(len(sources) * (k := min(k, len(table))))
-        barred, edges = sparse.eye_array(len(table), format="csr"), _rows(known_edges, table)
+        excluded, edges = sparse.eye_array(len(table), format="csr"), _rows(known_edges, table)
         if edges is not None and len(edges):
-            barred = barred + adjacency(bare_graph(edges, len(table)))
+            excluded = excluded + adjacency(bare_graph(edges, len(table)))
             # A private model would take nodes that are all new for known nodes without edges.
             if not len(self.model_.embedding.memory.keys) and not np.isin(sources, edges).any():
                 edges = None
         profiles = self.model_.profiles(table, edges)
-        pairs, odds = top_partners(self.model_.score, profiles, sources, k, barred)
+        pairs, odds = top_partners(self.model_.score, profiles, sources, k, excluded)
         return self._table(table, pairs, odds - self.model_.threshold)
 
     def predict_network(

@@ -80,6 +80,7 @@ class LearnerOptions:
 def stratified_pairs(graph: Graph, n_pairs: int, rng: np.random.Generator) -> Ints:
     """About `n_pairs` pairs or fewer: as many of the edges as fit, and uniform non-edges."""
     edges = min(graph.n_edges, n_pairs / (1 + NON_EDGES_PER_EDGE))
+    # A graph with few edges can afford more non-edges for each, and still be quick to solve.
     others = max(NON_EDGES_PER_EDGE * edges, n_pairs / 3)
     return sample_poisson(
         graph,

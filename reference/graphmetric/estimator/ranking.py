@@ -16,7 +16,8 @@ from scipy import sparse
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.budget import progress_line
 from graphmetric.estimator.score import Proximity, ScoreWeights, some_columns
-from graphmetric.estimator.terms import NodeProfiles, squared_lengths
+from graphmetric.estimator.terms import NodeProfiles
+from graphmetric.numerics.distances import squared_lengths
 from graphmetric.numerics.linalg import principal_axes
 from graphmetric.threads import map_blocks
 
@@ -34,7 +35,7 @@ AXES_SAMPLE = 2000
 
 
 def top_partners(
-    score: ScoreWeights, profiles: NodeProfiles, sources: Ints, k: int, barred: Any
+    score: ScoreWeights, profiles: NodeProfiles, sources: Ints, k: int, excluded: Any
 ) -> tuple[Ints, Floats]:
     """The (source, partner) pairs and their log-odds: by source, and then best first.
 
@@ -43,7 +44,7 @@ def top_partners(
         profiles: All the nodes.
         sources: The nodes to find partners for.
         k: How many for each. A node gets fewer if there are no more.
-        barred: A CSR matrix of the pairs to leave out.
+        excluded: A CSR matrix of the pairs to leave out.
     """
     known = profiles.paths.known
     partners, odds = np.zeros((len(sources), k), np.int64), np.zeros((len(sources), k))
@@ -52,7 +53,7 @@ def top_partners(
     def rank(searches: list[_PartnerSearch], places: Ints) -> None:
         nonlocal done
         best = _BestSoFar(sources[places], k)
-        extras = score.path_scores(profiles, best.sources, -np.inf * barred[best.sources])
+        extras = score.path_scores(profiles, best.sources, -np.inf * excluded[best.sources])
         for search in searches:
             search.improve(best, extras)
         partners[places], odds[places] = best.in_order()

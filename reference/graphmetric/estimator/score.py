@@ -16,8 +16,8 @@ from graphmetric.estimator.terms import (
     ONE_NEW,
     TERMS,
     NodeProfiles,
-    squared_lengths,
 )
+from graphmetric.numerics.distances import squared_lengths
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,10 @@ from graphmetric.files.opening import FilePath, reading
 
 FORMAT = "graphmetric-model"
 VERSION = 2
+
+VERSION_1_TERMS = 10
+"""A model of version 1 weighs only the first so many of `TERMS`."""
+
 MAX_BYTES = 16_000_000_000
 """A file that unpacks to more is refused before any of it is read."""
 
@@ -67,19 +71,20 @@ def read_model(path: FilePath) -> tuple[LinkModel, dict[str, Any]]:
 
 
 def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 took no logarithms, kept no edges, and gave all pairs the first ten terms."""
+    """Version 1 took no logarithms, kept no edges, and gave all pairs the same weights."""
     weights = _built(Floats, values, "blend.weights")
-    if weights.shape != (10,):
+    if weights.shape != (VERSION_1_TERMS,):
         raise ValueError("its parts do not fit together")
     n_dense = len(_built(Ints, values, "embedding.encoding.dense_columns"))
     n_words = len(_built(Ints, values, "embedding.encoding.sparse_columns"))
     nothing = Memory.empty(len(_built(Floats, values, "embedding.factor")), n_words)
+    weights = np.pad(weights, (0, len(TERMS) - VERSION_1_TERMS))
     return {
         **dict(_flattened(nothing, "embedding.memory")),
         **values,
         "settings.logged": [],
         "embedding.encoding.dense_log_unit": np.zeros(n_dense),
-        "score.weights": np.tile(np.pad(weights, (0, len(TERMS) - 10)), (len(KINDS), 1)),
+        "score.weights": np.tile(weights, (len(KINDS), 1)),
         "score.offsets": np.full(len(KINDS), values.get("blend.offset", np.nan)),
     }
 

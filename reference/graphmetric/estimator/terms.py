@@ -100,10 +100,6 @@ class NodeProfiles:
         return np.column_stack([self.term(name, pairs) for name in names])
 
 
-def squared_lengths(points: Floats) -> Floats:
-    return np.einsum("ij,ij->i", points, points)
-
-
 def inner_products(words: Any, pairs: Ints) -> Floats:
     """For each pair, the inner product of two rows of a sparse matrix."""
     products = np.zeros(len(pairs))

@@ -34,6 +34,9 @@ MAX_HELD_NODES = 3000
 NODE_FOLD_PAIRS = 200_000
 """Of each class. The threshold depends on the rare non-edges that score high."""
 
+MIN_SAMPLED_EDGES = 100
+"""A small graph samples non-edges as if it hid this many edges: they cost it little."""
+
 NON_EDGES_PER_HIDDEN_EDGE = 10
 """In each stratum of the sample. More would hardly narrow the weights' errors."""
 
@@ -111,7 +114,8 @@ def edge_folds(
 ) -> Iterator[ScoredFold]:
     """Hide each tenth of the edges in turn."""
     folds, tested = stratified_folds(np.zeros(graph.n_edges), N_EDGE_FOLDS, rng), 0
-    size = NON_EDGES_PER_HIDDEN_EDGE * np.clip(graph.n_edges // N_EDGE_FOLDS, 100, ENOUGH_EDGES)
+    n_hidden = np.clip(graph.n_edges // N_EDGE_FOLDS, MIN_SAMPLED_EDGES, ENOUGH_EDGES)
+    size = NON_EDGES_PER_HIDDEN_EDGE * n_hidden
     for number in range(N_EDGE_FOLDS):
         if (split := HiddenEdges.of(graph, folds == number, size, rng)) is None:
             continue

@@ -22,7 +22,7 @@ from graphmetric.estimator.terms import (
 )
 from graphmetric.estimator.validation import ScoredFold
 
-NON_EDGES_PER_EDGE = {BOTH_NEW: 1, ONE_NEW: 20, BOTH_KNOWN: 10**12}
+MAX_NON_EDGE_WEIGHT = {BOTH_NEW: 1, ONE_NEW: 20, BOTH_KNOWN: 10**12}
 """At most how much the non-edges weigh in the regression, against the edges.
 
 Balanced classes give the best AUC, and the true odds the best top of the ranking. The less is known
@@ -54,7 +54,7 @@ class Regression:
     @classmethod
     def fit(cls, folds: Sequence[ScoredFold], kind: int, switches: Collection[str]) -> "Regression":
         """Regress the labels of all the folds' pairs on the terms of one kind of pair."""
-        names, ratio = allowed_terms(kind, switches), NON_EDGES_PER_EDGE[kind]
+        names, ratio = allowed_terms(kind, switches), MAX_NON_EDGE_WEIGHT[kind]
         tests = [fold.test.first(REGRESSION_PAIRS, ratio * REGRESSION_PAIRS) for fold in folds]
         terms = np.vstack(
             [

@@ -15,6 +15,7 @@ from graphmetric.formulations.triplet_sets import AllTriplets
 from graphmetric.numerics.distances import quadratic_forms
 from graphmetric.numerics.rounding import (
     central_row,
+    error_of_square,
     project,
     roundings,
     row_norms,
@@ -151,7 +152,7 @@ class MappedNodes:
     def _error(self, length: Floats | float, drift: Floats, constants: Floats) -> Floats:
         """A residual's error, from ‖Lδ‖, the error of that, and margin + |θ_i| + |θ_j|."""
         arithmetic = roundings(len(self.metric) + 8) * (np.square(length) + constants)
-        return 1.01 * drift * (2 * length + drift) + arithmetic
+        return error_of_square(length, drift) + arithmetic
 
 
 def _spread(rows: Floats, nodes: Ints, n_nodes: int) -> Floats:

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, as_number, frozen
+from graphmetric.arrays import Floats, Ints, as_number, frozen
 from graphmetric.data.graph import LabelledNodes, count_nodes, pairs_by_row, same_columns
-from graphmetric.data.pairs import as_distinct_ends, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    as_distinct_ends,
+    distinct_pairs,
+)
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable
@@ -63,11 +66,9 @@ def max_margin_matching(
     if as_number(l2, "l2") == 0:
         raise InputError("max-margin matching needs l2 above 0")
     if isinstance(graph, Sequence):
-        features, pairs = _side_by_side(
-            graph, [None] * len(graph) if observed is None else observed
-        )
+        features, pairs = _side_by_side(graph, observed)
     else:
-        pairs, features = _observed_pairs(graph, observed), graph.features
+        pairs, features = _labelled_pairs(graph, observed), graph.features
     weight = Fraction(1, len(features))
     return MatchingProblem(
         features=features,
@@ -83,25 +84,37 @@ def max_margin_matching(
     )
 
 
-def _observed_pairs(graph: LabelledNodes, observed: Any) -> PairSet:
+def observed_pairs(graph: LabelledNodes, observed: Any) -> Ints:
+    """A user's observed pairs as row numbers, each once and in rank order."""
+    rows = pairs_by_row(graph, observed, "observed")
+    pairs = distinct_pairs(as_distinct_ends(rows, count_nodes(graph), "observed"))
+    if len(pairs) == 0:
+        raise InputError("no pair is observed")
+    return frozen(pairs)
+
+
+def with_observed(graphs: Sequence[Any], observed: Any) -> list[tuple[Any, Any]]:
+    """Each network, with its columns in the same order as the others', and its observed pairs."""
+    lists = [None] * len(graphs) if observed is None else observed
+    if not graphs or len(lists) != len(graphs):
+        raise InputError(f"got {len(graphs)} networks and observed pairs for {len(lists)}")
+    return list(zip(same_columns(graphs), lists, strict=True))
+
+
+def _labelled_pairs(graph: LabelledNodes, observed: Any) -> PairSet:
     if observed is None:
         check_passable(count_nodes(graph))
         return AllPairs(graph.explicit())
-    rows = pairs_by_row(graph, observed, "observed")
-    ranks = distinct(pair_ranks(as_distinct_ends(rows, count_nodes(graph), "observed")))
-    if len(ranks) == 0:
-        raise InputError("no pair is observed")
-    nodes = frozen(pairs_from_ranks(ranks))
+    nodes = observed_pairs(graph, observed)
     return ListedPairs.once(nodes, graph.linked(nodes))
 
 
 def _side_by_side(graphs: Sequence[LabelledNodes], observed: Any) -> tuple[Floats, PairSet]:
     """Several networks as one, in which no pair crosses from one to another."""
-    if not graphs or len(observed) != len(graphs):
-        raise InputError(f"got {len(graphs)} networks and observed pairs for {len(observed)}")
-    graphs, parts, first = same_columns(graphs), [], 0
-    for graph, known in zip(graphs, observed, strict=True):
-        pairs = _observed_pairs(graph, known).listed()
+    features, parts, first = [], [], 0
+    for graph, known in with_observed(graphs, observed):
+        pairs = _labelled_pairs(graph, known).listed()
+        features.append(graph.features)
         parts.append(ListedPairs.once(pairs.nodes + first, pairs.linked))
         first += count_nodes(graph)
-    return frozen(np.vstack([graph.features for graph in graphs])), ListedPairs.join(parts)
+    return frozen(np.vstack(features)), ListedPairs.join(parts)

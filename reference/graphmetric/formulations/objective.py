@@ -95,7 +95,7 @@ def enclose(
         np.full(problem.n_nodes, problem.fixed_threshold / 2) if thresholds is None else thresholds
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        mapped, penalty = MappedNodes(problem, metric, rtol), _penalty(problem, metric)
+        mapped, penalty = MappedNodes(problem, metric, rtol), enclose_penalty(problem, metric)
         if not (mapped.is_finite and np.isfinite(theta).all()):
             return Objective(OVERFLOW, penalty, theta)
         if thresholds is None and problem.learn_threshold:
@@ -111,21 +111,28 @@ def enclose(
         return Objective(_loss(mapped, theta), penalty, theta)
 
 
+def rounding_shifts(problem: "Problem", pairs: ListedPairs, sizes: Floats) -> Floats:
+    """How far each pair's D can move when entries of M, of these sizes, are rounded to floats."""
+    return EPSILON * quadratic_forms(np.abs(differences(problem.features, pairs.nodes)), sizes)
+
+
+def rounding_allowance(problem: "Problem", objective: float, rtol: float) -> float:
+    """How much rounding M to floats may add to this objective."""
+    return max(rtol, RTOL) * objective + problem.negligible_loss
+
+
 def cost_of_rounding(
     problem: "Problem", metric: SplitMetric, sizes: Floats, thresholds: Floats
 ) -> float:
     """How much of the objective may be due to rounding entries of M, of these sizes, to floats."""
 
-    def shifts_of(pairs: ListedPairs) -> Floats:
-        return EPSILON * quadratic_forms(np.abs(differences(problem.features, pairs.nodes)), sizes)
-
     def cost(block: Block, errors: Floats) -> float:
-        shifts = block.terms.on_rows(shifts_of(block.pairs))
+        shifts = block.terms.on_rows(rounding_shifts(problem, block.pairs, sizes))
         highest = block.residuals + errors + shifts
         rises = np.clip(highest, 0, shifts) * (2 * highest if problem.is_squared else 1)
         return float(problem.weights(block.rows) @ rises)
 
-    pulled = shifts_of(problem.rows.edges).sum() if problem.pull else 0.0
+    pulled = rounding_shifts(problem, problem.rows.edges, sizes).sum() if problem.pull else 0.0
     losses = sum(MappedNodes(problem, metric).scan(problem.rows, thresholds, cost))
     return losses + problem.pull * float(pulled)
 
@@ -134,7 +141,7 @@ def survives_rounding(
     problem: "Problem", factor: Floats, thresholds: Floats, objective: float, rtol: float
 ) -> bool:
     """Whether LᵀL, rounded to floats, still has this objective within the tolerance."""
-    allowed = max(rtol, RTOL) * objective + problem.negligible_loss
+    allowed = rounding_allowance(problem, objective, rtol)
     metric, spreads = factor.T @ factor, problem.spreads
     weight = sum(problem.class_totals) + (problem.pull and problem.pull * len(problem.rows.edges))
     if (
@@ -177,7 +184,7 @@ def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
     return _total(parts)
 
 
-def _penalty(problem: "Problem", metric: SplitMetric) -> Estimate:
+def enclose_penalty(problem: "Problem", metric: SplitMetric) -> Estimate:
     """(l2/2) ‖M‖²_F + trace · tr(M)."""
     parts = (problem.l2 / 2, metric.squared_norm), (problem.trace, metric.trace)
     return _total([_weighted(weight, *bounds) for weight, bounds in parts if weight])

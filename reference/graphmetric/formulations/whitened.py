@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphmetric.arrays import Floats
+from graphmetric.data.pairs import count_degrees
 from graphmetric.formulations.groups import Groups
 from graphmetric.formulations.problem import Penalty, Problem
 from graphmetric.formulations.rows import ListedRows
@@ -118,7 +119,7 @@ class Whitened:
         edges, n = self.problem.rows.edges.nodes, self.problem.n_nodes
         edges = edges[:: 1 + len(edges) // (EDGES_PER_NODE * n)]
         totals = np.bincount(edges.ravel(), squared_distances(self.points, edges).repeat(2), n)
-        means = totals / np.maximum(np.bincount(edges.ravel(), minlength=n), 1)
+        means = totals / np.maximum(count_degrees(edges, n), 1)
         usual = np.median(means[means > 0]) if means.any() else 1.0
         return np.clip(means / usual, 1, MOST_LEVERAGE)
 

@@ -1,6 +1,6 @@
 """The one way in for the costs that users give to a structure, and for their rules on pairs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -9,14 +9,24 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats, Ints, is_sparse, row_blocks
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import find_node_tuples, labelled_square, weighted_pairs
-from graphmetric.data.pairs import all_pairs, as_distinct_ends, pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    all_pairs,
+    as_distinct_ends,
+    distinct_pairs,
+    pair_matrix,
+    pair_ranks,
+    pairs_from_ranks,
+)
 from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
-from graphmetric.inference.costs import Costs, GivenCosts, MatrixCosts, SparseCosts, each_once
+from graphmetric.inference.costs import Costs, GivenCosts, MatrixCosts, SparseCosts
 from graphmetric.inference.degrees import in_row_order
 
 MAX_MATRIX_NODES = 20_000
 """A dense matrix of this size takes 3.2 GB."""
+
+MAX_EXACT_INTEGER = 2**53
+"""Floats round larger ones."""
 
 SYMMETRY_TOLERANCE = 1e-6
 """Wide enough for distances that were computed in single precision."""
@@ -36,9 +46,9 @@ def as_costs(
 
     forced, closed = pair_set(forced_in, "forced_in"), pair_set(forced_out, "forced_out")
     if allowed is not None:
-        pairs = each_once([pair_set(allowed, "allowed"), forced])
+        pairs = distinct_pairs(pair_set(allowed, "allowed"), forced)
         costs = SparseCosts(n, pairs, given.of(pairs))
-    second = as_sides(sides, given)
+    second = _as_sides(sides, given)
     costs = costs.without(closed, second)
     for pair in forced[np.isinf(costs.of(forced))][:1]:
         reason = "also forced out"
@@ -57,19 +67,18 @@ def as_matrix_costs(
     """The same as a matrix, for the structures that are NP-hard and so small."""
     costs = as_costs(values, forced_in, forced_out, allowed)
     check_size(n := costs.n_nodes, max_nodes)
-    dense, pairs = MatrixCosts(np.full((n, n), np.inf)), all_pairs(n)
-    i, j = pairs.T
-    dense.matrix[i, j] = dense.matrix[j, i] = costs.of(pairs)
+    pairs = all_pairs(n)
+    dense = MatrixCosts(pair_matrix(pairs, n, costs.of(pairs), np.inf))
     dense.ids, dense.forced = costs.ids, costs.forced
     return dense
 
 
 def as_pair_set(values: Any, n_nodes: int, name: str) -> Ints:
     """Each of the pairs once, in rank order. None stands for no pairs."""
-    return each_once([as_distinct_ends([] if values is None else values, n_nodes, name)])
+    return distinct_pairs(as_distinct_ends([] if values is None else values, n_nodes, name))
 
 
-def as_sides(values: Any, costs: Costs) -> Bools | None:
+def _as_sides(values: Any, costs: Costs) -> Bools | None:
     """Which nodes are on the second side, if there are sides."""
     if values is None:
         return None
@@ -110,10 +119,9 @@ def _graph_costs(graph: Any) -> SparseCosts:
         raise InputError("the graph has no nodes")
     is_bare = not any(data for *_, data in graph.edges.data())
     ids, ends, weights = weighted_pairs(graph, default=1 if is_bare else None)
-    if len(each_once([proper := ends[ends[:, 0] != ends[:, 1]]])) < len(proper):
+    if len(distinct_pairs(proper := ends[ends[:, 0] != ends[:, 1]])) < len(proper):
         raise InputError("the graph has parallel edges, but a pair of nodes can have only one cost")
-    if any(isinstance(w, Integral) and abs(int(w)) > 2**53 for *_, w in graph.edges.data("weight")):
-        raise InputError("costs hold integers past 2**53, which floats would round")
+    _check_integers((w for *_, w in graph.edges.data("weight") if isinstance(w, Integral)), "costs")
     if set(ids) == set(range(len(ids))):  # then each node's row is its id
         ids, ends = range(len(ids)), np.array(ids, dtype=np.int64)[ends]
     return _listed_costs(ids, ends, weights)
@@ -171,9 +179,12 @@ def _check_square(matrix: Any, name: str) -> None:
 
 
 def _check_representable(values: Any, name: str) -> None:
-    if values.dtype.kind in "iu" and (
-        max(int(values.max(initial=0)), -int(values.min(initial=0))) > 2**53
-    ):
+    if values.dtype.kind in "iu":
+        _check_integers([values.min(initial=0), values.max(initial=0)], name)
+
+
+def _check_integers(values: Iterable[Any], name: str) -> None:
+    if any(abs(int(value)) > MAX_EXACT_INTEGER for value in values):
         raise InputError(f"{name} hold integers past 2**53, which floats would round")
 
 

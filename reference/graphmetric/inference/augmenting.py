@@ -20,6 +20,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from graphmetric.arrays import Ints
+from graphmetric.data.pairs import count_degrees
 from graphmetric.inference.grid import Exact
 
 EVENTS_PER_YIELD = 256
@@ -78,13 +79,13 @@ class Matcher:
 
     def __init__(self, ends: Ints, reduced: Exact, degrees: Ints) -> None:
         n, taken = len(degrees), reduced < 0
-        self.missing = (degrees - np.bincount(ends[taken].ravel(), minlength=n)).tolist()
+        self.missing = (degrees - count_degrees(ends[taken], n)).tolist()
         self.taken, self.slacks = [*taken.tolist(), False, True], np.abs(reduced).tolist()
         self.labels, self.depths = list(range(n)), [0] * n
         self.stubs = ends.size
         self.node_at = [self.labels[node] for node in ends.ravel().tolist()] + [0] * 4
         order = np.argsort(ends.ravel(), kind="stable").tolist()
-        stops = np.bincount(ends.ravel(), minlength=n).cumsum().tolist()
+        stops = count_degrees(ends, n).cumsum().tolist()
         self.halves = [order[start:stop] for start, stop in itertools.pairwise([0, *stops])]
         self.leaves = [Part(node) for node in range(n)]
         self.tops, self.members = self.leaves.copy(), [[node] for node in range(n)]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from graphmetric.budget import Budget
-from graphmetric.inference.arguments import as_costs, as_sides
+from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.degrees import as_degrees, attainable
 from graphmetric.inference.matching_search import MatchingSearch
 from graphmetric.inference.network import Network
@@ -56,6 +56,5 @@ def b_matching(
     """
     budget = Budget(time_limit)
     checked = as_costs(costs, forced_in, forced_out, allowed, sides)
-    asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
-    degrees = attainable(checked, asked, as_sides(sides, checked))
+    degrees = attainable(checked, as_degrees(checked, b, min_degree, max_degree, n_edges))
     return MatchingSearch(checked, degrees, budget).network()

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.budget import Budget
+from graphmetric.data.pairs import pair_matrix, pairs_where
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
@@ -88,20 +89,18 @@ def _as_sizes(values: Any, n_nodes: int) -> Ints:
 
 def _pairs_within(labels: Ints) -> Ints:
     """The pairs with equal labels, in rank order."""
-    return np.argwhere(np.tril(labels[:, None] == labels, -1))[:, ::-1]
+    return pairs_where(labels[:, None] == labels)
 
 
-def _square(program: Program, values: Any, fill: float) -> Any:
+def _as_matrix(program: Program, values: Any, fill: float) -> Any:
     """A value for each column, as a symmetric matrix over the pairs."""
-    matrix = np.full((program.n_nodes,) * 2, fill)
-    i, j = program.ends[program.is_pair].T
-    matrix[i, j] = matrix[j, i] = values[program.is_pair]
-    return matrix
+    is_pair = program.is_pair
+    return pair_matrix(program.ends[is_pair], program.n_nodes, values[is_pair], fill)
 
 
 def _triangle_cuts(program: Program, x: Floats) -> Constraints | None:
     """x[i, j] + x[i, k] − x[j, k] ≤ 1, at the worst i for each of the worst pairs (j, k)."""
-    shares, columns = _square(program, x, 0.0), _square(program, np.arange(len(x)), -1)
+    shares, columns = _as_matrix(program, x, 0.0), _as_matrix(program, np.arange(len(x)), -1)
     excess = shares[:, :, None] + shares[:, None, :] - shares - 1
     worst = np.triu(excess.max(axis=0), 1)
     j, k = np.nonzero(worst > VIOLATION)
@@ -118,7 +117,7 @@ def _triangle_cuts(program: Program, x: Floats) -> Constraints | None:
 def _greedy_groups(program: Program, x: Floats, labels: Ints, sizes: Ints | None) -> Ints | None:
     """Grow one group after another from the forced cliques, guided by x and then by cost."""
     matrix = program.costs.matrix
-    shares = _square(program, np.pad(x.round(6), (0, len(program.ends) - len(x))), 0.0)
+    shares = _as_matrix(program, program.as_guide(x), 0.0)
     blocks = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     blocks.sort(key=lambda block: (-len(block), -shares[block].sum()))
     rooms = iter([len(labels)] * len(labels) if sizes is None else sorted(sizes, reverse=True))

@@ -10,9 +10,15 @@ from scipy.sparse import csr_array
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.budget import progress_line
-from graphmetric.data.pairs import contains, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    NO_PAIRS,
+    contains,
+    count_degrees,
+    distinct_pairs,
+    pair_ranks,
+)
 from graphmetric.errors import InputError, TooLargeError
-from graphmetric.numerics.rounding import roundings
+from graphmetric.numerics.rounding import UNDERFLOW, roundings
 
 MAX_SCANNED_NODES = 100_000
 """Of costs that are computed on request: each pass then visits five billion pairs."""
@@ -23,11 +29,6 @@ TILE_ROWS = 256
 NEAREST_ROWS = 64
 """Whole rows that are computed at once: 50 MB of them at the most nodes."""
 
-UNDERFLOW = 1e-300
-"""More than a cost can lose to products that fall below the smallest float."""
-
-NO_PAIRS: Ints = np.empty((0, 2), np.int64)
-
 
 class Costs(ABC):
     """A cost for each pair of nodes, which is +inf where the pair is not allowed.
@@ -35,10 +36,12 @@ class Costs(ABC):
     Attributes:
         ids: The nodes' names, which are their rows unless the user's costs were labelled.
         forced: The pairs that must be edges, in rank order.
+        sides: Which nodes are on the second side, if only pairs across two sides are allowed.
     """
 
     def __init__(self, n_nodes: int) -> None:
         self.n_nodes, self.forced = n_nodes, NO_PAIRS
+        self.sides: Bools | None = None
         self.ids: Sequence[Hashable] = range(n_nodes)
 
     @abstractmethod
@@ -101,13 +104,15 @@ class SparseCosts(GivenCosts):
         return pairs[least_at_each_node(pairs, self.values[among], counts)]
 
     def partners(self) -> Ints:
-        return np.bincount(self.pairs.ravel(), minlength=self.n_nodes)
+        return count_degrees(self.pairs, self.n_nodes)
 
     def without(self, pairs: Ints, sides: Bools | None) -> "SparseCosts":
         kept = ~contains(pair_ranks(pairs), self._ranks)
         if sides is not None:
             kept &= sides[self.pairs[:, 0]] != sides[self.pairs[:, 1]]
-        return SparseCosts(self.n_nodes, self.pairs[kept], self.values[kept])
+        fewer = SparseCosts(self.n_nodes, self.pairs[kept], self.values[kept])
+        fewer.sides = sides
+        return fewer
 
 
 class ScannedCosts(GivenCosts):
@@ -128,7 +133,6 @@ class ScannedCosts(GivenCosts):
             raise InputError("the costs overflow a float: use smaller units")
         self.errors = errors
         self._closed: csr_array | None = None
-        self._sides: Bools | None = None
 
     @abstractmethod
     def _pair_costs(self, i: Ints, j: Ints) -> Floats:
@@ -140,15 +144,15 @@ class ScannedCosts(GivenCosts):
 
     @property
     def allows_all(self) -> bool:
-        return self._closed is None and self._sides is None
+        return self._closed is None and self.sides is None
 
     def of(self, pairs: Ints) -> Floats:
         i, j = np.minimum(*pairs.T), np.maximum(*pairs.T)
         closed = i == j
         if self._closed is not None and len(pairs):
             closed |= self._closed[i, j]
-        if self._sides is not None:
-            closed |= self._sides[i] == self._sides[j]
+        if self.sides is not None:
+            closed |= self.sides[i] == self.sides[j]
         return np.where(closed, np.inf, self._pair_costs(i, j))
 
     def below(self, prices: Floats, nodes: Ints) -> Iterator[Ints]:
@@ -168,7 +172,7 @@ class ScannedCosts(GivenCosts):
             nearest = self._nearest(rows, nodes, min(count + 1, len(nodes)))  # and the node itself
             parts.append(np.column_stack([rows.repeat(nearest.shape[1]), nearest.ravel()]))
         pairs = np.vstack(parts)
-        return each_once([pairs[self.of(pairs) < np.inf]])
+        return distinct_pairs(pairs[self.of(pairs) < np.inf])
 
     def _nearest(self, rows: Ints, nodes: Ints, count: int) -> Ints:
         """For each row, the `count` cheapest of the nodes."""
@@ -191,7 +195,7 @@ class ScannedCosts(GivenCosts):
 
     def without(self, pairs: Ints, sides: Bools | None) -> "ScannedCosts":
         fewer, ends = copy.copy(self), np.vstack([pairs, pairs[:, ::-1]])
-        fewer._sides = sides
+        fewer.sides = sides
         if len(pairs):
             fewer._closed = csr_array((np.ones(len(ends), bool), ends.T), (self.n_nodes,) * 2)
         return fewer
@@ -200,8 +204,8 @@ class ScannedCosts(GivenCosts):
         tile = self._tile(rows, columns)
         if self._closed is not None:
             tile[self._closed[rows][:, columns].nonzero()] = np.inf
-        if self._sides is not None:
-            tile[self._sides[rows, None] == self._sides[columns]] = np.inf
+        if self.sides is not None:
+            tile[self.sides[rows, None] == self.sides[columns]] = np.inf
         return tile
 
 
@@ -276,8 +280,3 @@ def least_at_each_node(pairs: Ints, keys: Floats, counts: Ints) -> Bools:
     chosen = np.zeros(len(pairs), dtype=bool)
     chosen[order[by_node[places < counts[nodes]] // 2]] = True
     return chosen
-
-
-def each_once(parts: list[Ints]) -> Ints:
-    """The distinct pairs of some lists, in rank order."""
-    return pairs_from_ranks(distinct(pair_ranks(np.vstack(parts))))

@@ -15,7 +15,6 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
 from graphmetric.inference.grid import Exact, Grid
-from graphmetric.inference.network import NetworkSearch, Report, Stopped
 from graphmetric.inference.pricing import Priced, price
 from graphmetric.inference.program import (
     QUANTUM_BITS,
@@ -25,6 +24,7 @@ from graphmetric.inference.program import (
     Program,
     SetMultipliers,
 )
+from graphmetric.inference.search import NetworkSearch, Report, Stopped
 
 HARD_TIME_LIMIT = 60.0
 """The default time limit, in seconds, of the structures that are NP-hard."""
@@ -93,7 +93,7 @@ class CutSearch(NetworkSearch):
         fixed: Fixed = ()
         for count in itertools.count():
             report(f"{len(self.waiting) + 1:,} open branches")
-            if (column := self._settle()) is not None:
+            if (column := self._bound_branch()) is not None:
                 self._offer_guess()
                 heapq.heappush(self.waiting, (self.branch_lower, -count, (*fixed, (column, 0))))
                 self.program.limit(column, 1, 1)
@@ -107,7 +107,7 @@ class CutSearch(NetworkSearch):
             for column, value in fixed:
                 self.program.limit(column, value, value)
 
-    def _settle(self) -> int | None:
+    def _bound_branch(self) -> int | None:
         """Close the branch at hand, or return a column on which to split it."""
         program, scale = self.program, self.usual_scale
         program.show_costs(scale)

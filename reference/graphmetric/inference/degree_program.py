@@ -42,7 +42,7 @@ def degree_program(costs: MatrixCosts, degrees: Degrees, *, every_pair: bool = F
 def preferred_pairs(program: Program, x: Floats) -> Ints:
     """The program's pairs: forced ones first, then by falling x, then by rising cost."""
     is_pair = program.is_pair
-    values = np.pad(x.round(6), (0, len(is_pair) - len(x)))[is_pair]
-    values[: len(program.costs.forced)] = 2
+    values = program.as_guide(x)[is_pair]
+    values[: len(program.costs.forced)] = 2  # above any x
     pairs = program.ends[is_pair]
     return pairs[np.lexsort((program.costs.of(pairs), -values))]

@@ -8,11 +8,15 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Ints, as_count
 from graphmetric.data.ids import NodeIds
+from graphmetric.data.pairs import count_degrees
 from graphmetric.errors import InfeasibleError, InputError, TooLargeError
 from graphmetric.inference.costs import Costs, GivenCosts
 
 MAX_EDGES = 2_000_000
 """Of a network. The search holds a few candidates for each, at nearly a kilobyte apiece."""
+
+PAST_ANY_DEGREE = 2**31
+"""Stands for no limit. The sum over all nodes still fits in 64 bits."""
 
 SPARE_NEIGHBOURS = 9
 """Pairs at each node that a search starts with, beyond its degree. Fewer take more rounds."""
@@ -38,7 +42,7 @@ class Degrees:
 
     def less(self, edges: Ints) -> "Degrees":
         """What the other edges of a network must meet, beside these."""
-        counts = np.bincount(edges.ravel(), minlength=len(self.low))
+        counts = count_degrees(edges, len(self.low))
         n_edges = None if self.n_edges is None else self.n_edges - len(edges)
         return Degrees(np.maximum(self.low - counts, 0), self.high - counts, n_edges)
 
@@ -56,7 +60,7 @@ def as_degrees(costs: Costs, b: Any, min_degree: Any, max_degree: Any, n_edges: 
         low = high = per_node(b, ids, "b")
     else:
         low = per_node(0 if min_degree is None else min_degree, ids, "min_degree")
-        high = per_node(2**31 if max_degree is None else max_degree, ids, "max_degree")
+        high = per_node(PAST_ANY_DEGREE if max_degree is None else max_degree, ids, "max_degree")
     if (node := _first(low > high)) is not None:
         raise InputError(
             f"node {ids[node]!r} has min_degree {low[node]} above max_degree {high[node]}"
@@ -85,6 +89,13 @@ def in_row_order(values: Any, ids: Sequence[Hashable], name: str) -> Any:
         return cells  # a Series with no labels of its own
     if (place := _first(rows < 0)) is not None:
         raise InputError(f"{name} names node {labels[place]!r}, which is not among the nodes")
+    return one_for_each_node(cells, rows, ids, name)
+
+
+def one_for_each_node(
+    cells: list[Any], rows: Ints, ids: Sequence[Hashable], name: str
+) -> list[Any]:
+    """The cells of these rows in row order, if each node has exactly one."""
     counts = np.bincount(rows, minlength=len(ids))
     if (node := _first(counts != 1)) is not None:
         raise InputError(f"{name} has {counts[node]} values for node {ids[node]!r}, and needs one")
@@ -92,20 +103,20 @@ def in_row_order(values: Any, ids: Sequence[Hashable], name: str) -> Any:
 
 
 def whole_numbers(values: Any, name: str, low: int = 0) -> Ints:
-    """An array of counts. Huge ones are cut to 2**31, which is past any degree."""
+    """An array of counts. Huge ones are cut to `PAST_ANY_DEGREE`."""
     is_plain = isinstance(values, np.ndarray) and values.dtype.kind == "i"
     if is_plain and (values >= low).all():
-        return np.minimum(values.astype(np.int64), 2**31)
+        return np.minimum(values.astype(np.int64), PAST_ANY_DEGREE)
     cells = np.asarray(values, dtype=object)
-    counts = [min(as_count(cell, name, low=low), 2**31) for cell in cells.ravel()]
+    counts = [min(as_count(cell, name, low=low), PAST_ANY_DEGREE) for cell in cells.ravel()]
     return np.array(counts, dtype=np.int64).reshape(cells.shape)
 
 
-def attainable(costs: GivenCosts, degrees: Degrees, sides: Bools | None = None) -> Degrees:
+def attainable(costs: GivenCosts, degrees: Degrees) -> Degrees:
     """The conditions, narrowed by the forced and allowed pairs, unless counting refutes them."""
     n, ids, low = costs.n_nodes, costs.ids, degrees.low
     check_graphical(degrees, ids)
-    forced = np.bincount(costs.forced.ravel(), minlength=n)
+    forced = count_degrees(costs.forced, n)
     if (node := _first(forced > degrees.high)) is not None:
         raise InfeasibleError(
             f"node {ids[node]!r} is in {forced[node]} forced pairs, "
@@ -120,7 +131,7 @@ def attainable(costs: GivenCosts, degrees: Degrees, sides: Bools | None = None) 
     low, high = np.maximum(low, forced), np.minimum(degrees.high, partners)
     if degrees.n_edges is not None:  # no node can leave more unused than all do together
         low = np.maximum(low, high - max(high.sum() - 2 * degrees.n_edges, 0))
-    for side in () if sides is None else (sides, ~sides):
+    for side in () if costs.sides is None else (costs.sides, ~costs.sides):
         if low[side].sum() > high[~side].sum():
             raise InfeasibleError(
                 f"one side needs {low[side].sum()} edges, "

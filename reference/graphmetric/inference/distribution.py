@@ -11,6 +11,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import Budget
+from graphmetric.data.pairs import count_degrees
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_matrix_costs
 from graphmetric.inference.blossoms import blossom_cuts
@@ -20,7 +21,7 @@ from graphmetric.inference.degree_program import degree_program
 from graphmetric.inference.degrees import Degrees, attainable, check_graphical, whole_numbers
 from graphmetric.inference.matching_search import MatchingSearch
 from graphmetric.inference.network import Network
-from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
+from graphmetric.inference.program import GUIDING_DIGITS, VIOLATION, WHOLE, Constraints, Program
 
 MAX_NODES = 1_000
 """Beyond this, the default time limit hardly covers the first linear programs."""
@@ -97,10 +98,10 @@ class DegreeChoice:
         """The given degrees in the order of those in x, or before any x, of the nodes' nearness."""
         costs = self.program.costs
         if len(x):
-            order = np.argsort((x[self.columns] @ self.levels).round(6), kind="stable")
+            order = np.argsort((x[self.columns] @ self.levels).round(GUIDING_DIGITS), kind="stable")
         else:
             reach = np.sort(costs.matrix, axis=1)[:, int(self.ascending.mean())]
-            order = np.lexsort((-reach, np.bincount(costs.forced.ravel(), minlength=len(reach))))
+            order = np.lexsort((-reach, count_degrees(costs.forced, len(reach))))
         return self.ascending[order.argsort()]
 
     def _star_cuts(self, x: Floats) -> Constraints | None:

@@ -28,11 +28,11 @@ def greedy_network(costs: Costs, degrees: Degrees, pairs: Ints) -> Ints | None:
                 count[i] += 1
                 count[j] += 1
                 spare -= unneeded
-    edges = _Draft(costs, rest, pairs[taken]).repaired()
+    edges = _PartialNetwork(costs, rest, pairs[taken]).repaired()
     return None if edges is None else np.vstack([costs.forced, edges])
 
 
-class _Draft:
+class _PartialNetwork:
     """Edges beside the forced ones, within the upper limits of the degrees that those leave."""
 
     def __init__(self, costs: Costs, degrees: Degrees, edges: Ints) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.inference.grid import Exact, Grid, exact_dot
-from graphmetric.inference.network import Stopped
+from graphmetric.inference.search import Stopped
 
 
 @dataclass(frozen=True, eq=False)

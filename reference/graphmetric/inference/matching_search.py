@@ -12,15 +12,21 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.budget import Budget
-from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.pairs import (
+    NO_PAIRS,
+    count_degrees,
+    distinct_pairs,
+    is_among,
+    pair_ranks,
+)
 from graphmetric.inference.augmenting import Matcher
-from graphmetric.inference.costs import Costs, each_once
+from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees
 from graphmetric.inference.greedy import greedy_network
 from graphmetric.inference.grid import Exact, Grid, exact_sum
 from graphmetric.inference.matching_bound import BlossomMultipliers, DegreeGraph
-from graphmetric.inference.network import NetworkSearch, Report, Stopped
 from graphmetric.inference.pricing import price
+from graphmetric.inference.search import NetworkSearch, Report, Stopped
 from graphmetric.inference.warm_start import nearest_pairs, rough_multipliers
 
 GRID_BITS = 2
@@ -52,7 +58,7 @@ class MatchingSearch(NetworkSearch):
     def __init__(self, costs: Costs, degrees: Degrees, budget: Budget) -> None:
         super().__init__(costs, "network with these degrees", budget)
         self.degrees, self.rest = degrees, degrees.less(costs.forced)
-        self.pairs = costs.forced[:0]
+        self.pairs = NO_PAIRS
         self.start: Floats | None = None
 
     def search(self, report: Report) -> None:
@@ -78,8 +84,7 @@ class MatchingSearch(NetworkSearch):
                 raise Stopped("solver failure")
 
     def _add(self, pairs: Ints) -> None:
-        is_forced = contains(pair_ranks(self.costs.forced), pair_ranks(pairs))
-        self.pairs = each_once([self.pairs, pairs[~is_forced]])
+        self.pairs = distinct_pairs(self.pairs, pairs[~is_among(pairs, self.costs.forced)])
 
     def _guess(self, keys: Floats) -> None:
         preferred = self.pairs[np.argsort(keys, kind="stable")]
@@ -129,7 +134,7 @@ def _degree_graph(pairs: Ints, degrees: Degrees) -> DegreeGraph:
     """The pairs, then each unit of unused degree, then in bulk what is too much to be in doubt."""
     n, choice = len(degrees.low), degrees.high - degrees.low
     # Two more than the candidates can use: one that is not a base then vouches for the bulk.
-    usable = np.maximum(np.bincount(pairs.ravel(), minlength=n) - degrees.low, 0)
+    usable = np.maximum(count_degrees(pairs, n) - degrees.low, 0)
     bulk = np.maximum(choice - usable - 2, 0)
     bulk[bulk == 1] = 0
     nodes = np.r_[np.arange(n).repeat(choice - bulk), np.flatnonzero(bulk)]

@@ -1,4 +1,4 @@
-"""Families of node sets: the candidates for cuts.
+"""Sets of nodes: connected components, and the families that are candidates for cuts.
 
 A family is a matrix of 0 and 1 with a row for each set. No set holds the last node, the outside.
 """
@@ -25,6 +25,15 @@ def family(sets: Sequence[Sequence[int]], width: int) -> csr_array:
 def component_labels(edges: Ints, n_nodes: int) -> Ints:
     graph = csr_array((np.ones(len(edges)), edges.T), (n_nodes, n_nodes))
     return connected_components(graph, directed=False)[1]
+
+
+def count_components(edges: Ints, n_nodes: int) -> int:
+    """The number of connected components, lone nodes included."""
+    return int(component_labels(edges, n_nodes).max()) + 1
+
+
+def has_cycle(edges: Ints, n_nodes: int) -> bool:
+    return len(edges) > n_nodes - count_components(edges, n_nodes)
 
 
 def components(edges: Ints, n_nodes: int) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """Squared distances between points under a metric, as costs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from graphmetric.data.floats import dense, owned_floats
 from graphmetric.data.ids import NodeIds
 from graphmetric.data.table import in_feature_order, node_table
 from graphmetric.errors import InputError
-from graphmetric.inference.costs import UNDERFLOW, ScannedCosts
+from graphmetric.inference.costs import ScannedCosts
 from graphmetric.numerics.linalg import psd_factor
-from graphmetric.numerics.rounding import central_row, project, roundings
+from graphmetric.numerics.rounding import UNDERFLOW, central_row, project, roundings
 
 SEMIDEFINITE_TOLERANCE = 1e-6
 """A metric that was saved with seven digits can have an eigenvalue this far below 0."""
@@ -20,7 +21,7 @@ SEMIDEFINITE_TOLERANCE = 1e-6
 TREE_DIMENSIONS = 8
 """Up to here a k-d tree finds nearest neighbours sooner than a pass over all pairs does."""
 
-SHAKE = 1e-14
+JITTER = 1e-14
 """Of a coordinate: enough to change its last digits, and too little to change a neighbourhood."""
 
 
@@ -58,9 +59,9 @@ class PointCosts(ScannedCosts):
     def _nearest(self, rows: Ints, nodes: Ints, count: int) -> Ints:
         if not self.allows_all or self.points.shape[1] > TREE_DIMENSIONS:
             return super()._nearest(rows, nodes, count)
-        # A slight shake parts equal points, or they would all get the same few neighbours.
-        shake = np.random.default_rng(0).standard_normal(self.points.shape)
-        points = self.points + shake * (SHAKE * np.abs(self.points) + UNDERFLOW**0.5)
+        # A slight jitter parts equal points, or they would all get the same few neighbours.
+        jitter = np.random.default_rng(0).standard_normal(self.points.shape)
+        points = self.points + jitter * (JITTER * np.abs(self.points) + UNDERFLOW**0.5)
         _, nearest = KDTree(points[nodes]).query(points[rows], range(1, count + 1))
         return nodes[nearest]
 
@@ -72,7 +73,7 @@ def mapped_points(features: Any, metric: Any, factor: Any) -> tuple[Floats, Node
     if metric is not None and factor is not None:
         raise InputError("give the metric or its factor, not both")
     if metric is not None:
-        factor = factor_of(as_metric(in_feature_order(metric, names), len(names)))
+        factor = factor_of(metric, names)
     if factor is None:
         return points, table.ids
     matrix = np.asarray(in_feature_order(factor, names, factor=True, owner="the factor"), float)
@@ -83,8 +84,10 @@ def mapped_points(features: Any, metric: Any, factor: Any) -> tuple[Floats, Node
     return project(points, central_row(points), matrix.T)[0], table.ids
 
 
-def factor_of(metric: Floats) -> Floats:
-    """L for a user's matrix. Scaling by its diagonal keeps columns in small units accurate."""
+def factor_of(values: Any, names: Sequence[str]) -> Floats:
+    """L for a user's metric on these columns."""
+    metric = as_metric(in_feature_order(values, names), len(names))
+    # Scaling by the diagonal keeps columns in small units accurate.
     sizes = np.sqrt(np.abs(np.diag(metric)))
     sizes[sizes == 0] = sizes.max() or 1.0
     scaled = (metric + metric.T) / 2 / np.outer(sizes, sizes)

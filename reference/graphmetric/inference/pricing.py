@@ -16,8 +16,8 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.budget import progress_line
-from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.inference.costs import NO_PAIRS, Costs, least_at_each_node
+from graphmetric.data.pairs import NO_PAIRS, contains, pair_ranks
+from graphmetric.inference.costs import Costs, least_at_each_node
 from graphmetric.inference.grid import LARGEST, Exact, Grid
 
 NEW_PAIRS_PER_NODE = 2

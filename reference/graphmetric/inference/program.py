@@ -24,7 +24,7 @@ from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.inference.costs import MatrixCosts
 from graphmetric.inference.grid import LARGEST, Exact, Grid, exact_dot, to_floats, to_integers
-from graphmetric.inference.network import Stopped
+from graphmetric.inference.search import Stopped
 from graphmetric.numerics.rounding import roundings
 
 QUANTUM_BITS = 80
@@ -35,6 +35,9 @@ CLIP_BITS = 24
 
 WHOLE = 1e-6
 """How near HiGHS's x must be to a whole number to be tried as one."""
+
+GUIDING_DIGITS = 6
+"""Of an x that guides a guess. Further digits are noise, and would decide ties."""
 
 VIOLATION = 1e-3
 """A cut is added only if x breaks it by this much."""
@@ -52,6 +55,8 @@ HIGHS_OPTIONS: dict[str, bool | int | str] = {
     "simplex_scale_strategy": 0,
     "simplex_dual_edge_weight_strategy": 1,
 }
+"""Each round changes the program a little, so the simplex method goes on from its last basis, with
+no presolve or scaling. Strategy 1 is Devex pricing, whose weights are cheap to start again."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,10 @@ class Program:
         """The sorted ranks of the pairs that are columns."""
         return np.sort(pair_ranks(self.ends[self.is_pair]))
 
+    def as_guide(self, x: Floats) -> Floats:
+        """An earlier x without its noise, and with 0 for the columns that came after it."""
+        return np.pad(x.round(GUIDING_DIGITS), (0, len(self.ends) - len(x)))
+
     def add_pairs(self, pairs: Ints, low: int = 0) -> None:
         """Add a column for each of these distinct pairs (i < j) that has none."""
         pairs = pairs[~contains(self.listed, pair_ranks(pairs))]
@@ -186,7 +195,7 @@ class Program:
         self, ends: Ints, low: int, high: int | Ints, costs: Exact, entries: Ints
     ) -> None:
         count = len(ends)
-        reduced = costs - _products(entries, self.duals, count)
+        reduced = costs - _transposed_product(entries, self.duals, count)
         lows, highs = np.full(count, low), np.full(count, high)
         entries = entries[np.argsort(entries[:, 1], kind="stable")]
         starts = np.searchsorted(entries[:, 1], np.arange(count))
@@ -263,7 +272,7 @@ class Program:
 
     def charges(self, duals: Exact) -> Exact:
         """Aᵀy."""
-        return _products(self.entries, duals, len(self.ends))
+        return _transposed_product(self.entries, duals, len(self.ends))
 
     def bound(self, duals: Exact, reduced: Exact) -> int:
         """rhsᵀy + Σ min(r·low, r·high), over the columns."""
@@ -278,7 +287,7 @@ class Program:
         return bool(within.all() and (sums == self.rhs).all())
 
 
-def _products(entries: Ints, duals: Exact, n_columns: int) -> Exact:
+def _transposed_product(entries: Ints, duals: Exact, n_columns: int) -> Exact:
     rows, columns, coefficients = entries[(duals != 0)[entries[:, 0]]].T
     terms = duals[rows]
     scaled = coefficients != 1

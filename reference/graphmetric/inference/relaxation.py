@@ -12,14 +12,18 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.budget import Budget
-from graphmetric.data.pairs import pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    distinct_pairs,
+    pair_ranks,
+    pairs_from_ranks,
+)
 from graphmetric.errors import Interrupted
-from graphmetric.inference.arguments import as_costs, as_sides
-from graphmetric.inference.costs import Costs, each_once
+from graphmetric.inference.arguments import as_costs
+from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees, as_degrees, attainable
 from graphmetric.inference.grid import float_below
 from graphmetric.inference.matching_search import MatchingSearch
-from graphmetric.inference.network import Network, total
+from graphmetric.inference.network import Network, total_cost
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,8 +80,7 @@ def b_matching_relaxation(
     """
     budget = Budget(time_limit)
     checked = as_costs(costs, forced_in, forced_out, allowed, sides)
-    asked = as_degrees(checked, b, min_degree, max_degree, n_edges)
-    degrees = attainable(checked, asked, as_sides(sides, checked))
+    degrees = attainable(checked, as_degrees(checked, b, min_degree, max_degree, n_edges))
     cover, count = _DoubleCover(checked), degrees.n_edges and 2 * degrees.n_edges
     doubled = Degrees(np.tile(degrees.low, 2), np.tile(degrees.high, 2), count)
     whole, halves = MatchingSearch(checked, degrees, budget), MatchingSearch(cover, doubled, budget)
@@ -96,7 +99,7 @@ def _relaxation(network: Network | None, search: MatchingSearch, costs: Costs) -
     found = search.best[1]
     halves = network.edges.repeat(2, axis=0) if found is None else found % costs.n_nodes
     ranks, counts = np.unique(pair_ranks(halves), return_counts=True)
-    cost = total(costs.of(halves), 2)
+    cost = total_cost(costs.of(halves), 2)
     return Relaxation(
         pairs=frozen(pairs_from_ranks(ranks)),
         values=frozen(counts / 2),
@@ -104,7 +107,7 @@ def _relaxation(network: Network | None, search: MatchingSearch, costs: Costs) -
         lower=cost if search.is_proved else float_below(search.lower / 2),
         optimal=search.is_proved,
         network=network,
-        gap=total(np.concatenate([costs.of(network.edges).repeat(2), -costs.of(halves)]), 2),
+        gap=total_cost(np.concatenate([costs.of(network.edges).repeat(2), -costs.of(halves)]), 2),
     )
 
 
@@ -114,7 +117,7 @@ class _DoubleCover(Costs):
     def __init__(self, costs: Costs) -> None:
         super().__init__(2 * costs.n_nodes)
         self.single, self.half = costs, costs.n_nodes
-        self.forced = each_once([self.both_ways(costs.forced)])
+        self.forced = distinct_pairs(self.both_ways(costs.forced))
 
     def both_ways(self, pairs: Ints) -> Ints:
         return np.add(np.vstack([pairs, pairs[:, ::-1]]), (0, self.half))

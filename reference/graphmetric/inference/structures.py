@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphmetric.arrays import as_count
+from graphmetric.data.pairs import count_degrees
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import as_pair_set
 from graphmetric.inference.b_matching import b_matching
@@ -80,7 +81,7 @@ def structure_of(name: str, edges: Any, n_nodes: int) -> Structure:
     """
     structure, n = named_structure(name), as_count(n_nodes, "n_nodes")
     edges = as_pair_set(edges, n, "edges")
-    degrees = np.bincount(edges.ravel(), minlength=n)
+    degrees = count_degrees(edges, n)
     parts = np.bincount(component_labels(edges, n))
     missing = int(parts @ (parts - 1)) // 2 - len(edges)
     checks = {

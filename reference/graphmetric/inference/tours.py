@@ -19,9 +19,14 @@ from graphmetric.inference.cut_search import HARD_TIME_LIMIT, CutSearch
 from graphmetric.inference.degree_program import degree_program, preferred_pairs
 from graphmetric.inference.degrees import Degrees, attainable
 from graphmetric.inference.network import Network
-from graphmetric.inference.node_sets import component_labels, components, family, weakly_linked
+from graphmetric.inference.node_sets import (
+    components,
+    count_components,
+    family,
+    has_cycle,
+    weakly_linked,
+)
 from graphmetric.inference.program import VIOLATION, WHOLE, Constraints, Program
-from graphmetric.inference.trees import has_cycle
 
 MAX_NODES = 300
 """Beyond this, a proof within the default time limit is rare."""
@@ -62,9 +67,7 @@ def _tour(costs: MatrixCosts, budget: Budget, *, closed: bool) -> Network:
     twos = np.full(n, 2)
     asked = Degrees(twos, twos) if closed else Degrees(np.full(n, min(1, n - 1)), twos, n - 1)
     attainable(costs, asked)
-    is_whole_cycle = (
-        closed and not component_labels(costs.forced, n).any() and len(costs.forced) == n
-    )
+    is_whole_cycle = closed and count_components(costs.forced, n) == 1 and len(costs.forced) == n
     if has_cycle(costs.forced, n) and not is_whole_cycle:
         raise InfeasibleError(f"the forced pairs hold a cycle, so they lie on no {name}")
     program = degree_program(costs, asked)

@@ -8,12 +8,15 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.budget import progress_line
-from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.pairs import (
+    distinct_pairs,
+    is_among,
+)
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_costs
-from graphmetric.inference.costs import Costs, SparseCosts, each_once
+from graphmetric.inference.costs import Costs, SparseCosts
 from graphmetric.inference.network import Network, network_of
-from graphmetric.inference.node_sets import component_labels
+from graphmetric.inference.node_sets import has_cycle
 
 
 def spanning_tree(
@@ -69,14 +72,10 @@ def spanning_forest(
     return network_of(checked, edges[:n_edges])
 
 
-def has_cycle(edges: Ints, n_nodes: int) -> bool:
-    return len(edges) > n_nodes - 1 - int(component_labels(edges, n_nodes).max())
-
-
 def _kruskal(costs: Costs, pairs: Ints) -> Ints:
     """The cheapest spanning forest of the forced pairs and these: forced first, then by cost."""
-    pairs = each_once([costs.forced, pairs])
-    keys = np.where(contains(pair_ranks(costs.forced), pair_ranks(pairs)), -np.inf, costs.of(pairs))
+    pairs = distinct_pairs(costs.forced, pairs)
+    keys = np.where(is_among(pairs, costs.forced), -np.inf, costs.of(pairs))
     pairs = pairs[np.argsort(keys, kind="stable")]
     # SciPy reads a cost of 0 as no pair, so it gets each pair's place in the order.
     places = csr_array((np.arange(1.0, len(pairs) + 1), pairs.T), (costs.n_nodes,) * 2)

@@ -6,16 +6,22 @@ Edmonds's method is right from any start. From this one, most nodes have their d
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.inference.costs import Costs, each_once
+from graphmetric.data.pairs import (
+    count_degrees,
+    distinct_pairs,
+    is_among,
+)
+from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees
 
-SAMPLE_RATIO = 4
-SAMPLE_NEIGHBOURS = 6
+SAMPLE_RATIO, SAMPLE_NEIGHBOURS = 4, 6
 """With these, the samples together add about one candidate for each node."""
 
 TIE = 1e-6
 """Costs this close, for their size, are one value that was rounded in two ways."""
+
+SMALL_TABLE = 15
+"""Nodes with up to this many neighbours share one table, since each table costs its own calls."""
 
 SWEEPS = 20
 """Later sweeps put right too few nodes to pay for their time."""
@@ -31,8 +37,8 @@ def nearest_pairs(costs: Costs, degrees: Degrees) -> Ints:
         parts.append(
             costs.cheapest(SAMPLE_NEIGHBOURS * np.bincount(sample, minlength=costs.n_nodes))
         )
-    pairs = each_once(parts)
-    return pairs[~contains(pair_ranks(costs.forced), pair_ranks(pairs))]
+    pairs = distinct_pairs(*parts)
+    return pairs[~is_among(pairs, costs.forced)]
 
 
 def rough_matching(costs: Costs, degrees: Degrees) -> Ints:
@@ -91,8 +97,12 @@ def _neighbour_tables(pairs: Ints, costs: Floats, n_nodes: int) -> list[tuple[In
     """Groups of nodes with about as many neighbours, those neighbours, and their padded costs."""
     halves = np.append(np.argsort(pairs.ravel(), kind="stable"), pairs.size)
     others, half_costs = np.append(pairs[:, ::-1], 0), np.append(costs.repeat(2), np.inf)
-    counts = np.bincount(pairs.ravel(), minlength=n_nodes)
-    starts, powers, tables = counts.cumsum() - counts, np.frexp(np.maximum(counts, 15))[1], []
+    counts = count_degrees(pairs, n_nodes)
+    starts, powers, tables = (
+        counts.cumsum() - counts,
+        np.frexp(np.maximum(counts, SMALL_TABLE))[1],
+        [],
+    )
     for power in np.unique(powers):
         nodes = np.flatnonzero(powers == power)
         places = np.arange(counts[nodes].max() + 1)

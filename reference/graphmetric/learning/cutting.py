@@ -17,8 +17,7 @@ from graphmetric.data.graph import Graph
 from graphmetric.errors import Interrupted, UndecidedError
 from graphmetric.formulations.whitening import TINY_OPTIMUM
 from graphmetric.inference.structures import Structure
-from graphmetric.learning.observation import observe_each
-from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
+from graphmetric.learning.unrelaxed import UnrelaxedProgram
 from graphmetric.limits import gap_is_met
 from graphmetric.results import Fit
 from graphmetric.solvers.planes import Planes
@@ -27,10 +26,13 @@ from graphmetric.threads import one_blas_thread
 MAX_ROUNDS = 2000
 """A few hundred rounds reach 1e-6 with tens of columns."""
 
-STRIDE = 0.3
+DAMPING = 0.3
 """The model's minimum jumps about, so rivals are sought this far from the best Q towards it."""
 
-FRUITLESS_ROUNDS = 5
+NEGLIGIBLE_SHARE = 0.01
+"""Of the gap that is sought. The model is solved to this, and a useful plane adds more."""
+
+MAX_STALLED_ROUNDS = 5
 """Each round that finds no useful plane solves the model ten times as exactly, up to rounding."""
 
 
@@ -71,8 +73,7 @@ def cutting_planes(
         time_limit: A limit in seconds.
     """
     budget = Budget(time_limit, max_iterations)
-    examples = [Example.of(known, structure) for known in observe_each(graph, observed)]
-    return minimise(UnrelaxedProgram(examples, l2, diagonal), rtol, budget)
+    return minimise(UnrelaxedProgram.of(graph, l2, structure, observed, diagonal), rtol, budget)
 
 
 def minimise(
@@ -80,23 +81,19 @@ def minimise(
 ) -> StructuredFit:
     """Run the loop, from the factor `start` if there is one."""
     loop = _CuttingLoop(program, as_number(rtol, "rtol", high=1), start)
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"), budget.running():
         try:
             loop.run(budget)
-        except KeyboardInterrupt:
-            budget.stopped = "interrupted"
         except UndecidedError:  # inference found no network in the time that was left
             budget.stopped = "time limit"
-        finally:
-            budget.close()
     fit = StructuredFit(
         factor=frozen(loop.factor),
         has_metric=program.survives_rounding(loop.factor, loop.upper, loop.rtol),
-        lower=loop.lower,
+        lower=float(loop.lower),
         upper=loop.upper,
         rtol=loop.rtol,
         atol=loop.atol,
-        stopped="gap met" if loop.is_met else budget.stopped or "no progress",
+        stopped=budget.why_stopped(loop.is_met),
         history=frozen(np.array(loop.history).reshape(-1, 3)),
     )
     if budget.stopped == "interrupted":
@@ -120,33 +117,34 @@ class _CuttingLoop:
 
     def run(self, budget: Budget) -> None:
         planes, relaxed, scale = self.planes, self.program.relaxed, 1.0
-        query, factor, target, fruitless = self.best, self.factor, self.best, 0
+        query, factor, target, stalled = self.best, self.factor, self.best, 0
         for count in budget.iterations(MAX_ROUNDS):
             _, upper, rival = self.program.evaluate(factor, budget)
             if upper < (before := self.upper):
                 self.best, self.factor, self.upper = query, factor, upper
                 self.atol = relaxed.forgiven_loss(upper, self.program.penalty(factor)[1])
             allowance = self.rtol * self.upper
+            negligible = NEGLIGIBLE_SHARE * allowance
             planes.add(rival.flips, rival.loss)
             heights = planes.heights(target)
             # A plane that leaves the model's minimum standing taught nothing: ask there next.
-            useful = heights[-1] > heights[:-1].max() + 0.01 * allowance
-            fruitless = 0 if useful or upper < before / 2 else fruitless + 1
+            useful = heights[-1] > heights[:-1].max() + negligible
+            stalled = 0 if useful or upper < before / 2 else stalled + 1
 
             # Where Q can grow for free a floor does harm, so a stalled search tries both ways.
-            room = 2 * allowance * (fruitless % 2 == 0)
-            target, mixture = planes.minimise(self.best, 0.01 * allowance / 10**fruitless, room)
+            room = 2 * allowance * (stalled % 2 == 0)
+            target, mixture = planes.minimise(self.best, negligible / 10**stalled, room)
             self.lower = max(self.lower, planes.lower_bound(target, mixture))
             self.history.append((count + 1, self.lower, self.upper))
             budget.status = f"cutting planes, between {self.lower:.6g} and {self.upper:.6g}"
-            if self.is_met or fruitless > FRUITLESS_ROUNDS:
+            if self.is_met or stalled > MAX_STALLED_ROUNDS:
                 return
             if self.upper < TINY_OPTIMUM * scale:
                 # A separable network costs only its penalty, which calls for other coordinates.
                 scale, planes = self.upper, planes.rescaled(self.upper)
                 self.best = target = planes.whitened(self.factor)
-                fruitless = 0
-            query = self.best + STRIDE * (target - self.best) if useful else target
+                stalled = 0
+            query = self.best + DAMPING * (target - self.best) if useful else target
             if planes.heights(0 * query).max() == 0:  # no rival so far costs anything at Q = 0
                 query = 0 * query
             factor = planes.factor(query)

@@ -9,7 +9,7 @@ from graphmetric.arrays import Floats
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import SYMMETRY_TOLERANCE, check_size
 from graphmetric.inference.points import mapped_points
-from graphmetric.numerics.rounding import central_row, project, roundings
+from graphmetric.numerics.rounding import central_row, error_of_square, project, roundings
 
 
 def distance_matrix(
@@ -48,5 +48,5 @@ def distances_with_errors(features: Floats, factor: Floats) -> tuple[Floats, Flo
     """The same matrix, and a bound on each entry's rounding error."""
     points, errors = project(features, central_row(features), factor.T)
     distances, drift = squareform(pdist(points, "sqeuclidean")), np.add.outer(errors, errors)
-    moved = 1.01 * drift * (2 * np.sqrt(distances) + drift)
+    moved = error_of_square(np.sqrt(distances), drift)
     return distances, moved + roundings(len(factor) + 8) * distances

@@ -65,31 +65,31 @@ def dual_extragradient(
 
 
 def _iterate(search: Search) -> None:
-    game, balance, budget = _Game(search), 1.0, search.budget
-    centre, steps = game.start(), game.steps(balance)
+    saddle, balance, budget = _SaddlePoint(search), 1.0, search.budget
+    centre, steps = saddle.start(), saddle.steps(balance)
     s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
     for iteration in budget.iterations(MAX_ITERATIONS):
-        v = game.project(centre + steps * s)
-        u = game.project(v - steps * game.field(v))
-        s -= game.field(u)
+        v = saddle.project(centre + steps * s)
+        u = saddle.project(v - steps * saddle.operator(v))
+        s -= saddle.operator(u)
         total, count = total + u, count + 1
         mean = total / count
-        x, flips = game.parts(mean)
+        x, flips = saddle.parts(mean)
         search.pending = partial(
-            search.offer, search.variables.unpack(x), game.pairs, flips, iteration + 1
+            search.offer, search.variables.unpack(x), saddle.pairs, flips, iteration + 1
         )
         if count >= max(SHORTEST_EPOCH, EPOCH_SHARE * iteration):
             search.settle()
             if search.is_met:
                 return
-            balance = game.rebalanced(balance, mean - centre)
-            centre, steps = mean, game.steps(balance)
+            balance = saddle.rebalanced(balance, mean - centre)
+            centre, steps = mean, saddle.steps(balance)
             s, total, count = np.zeros_like(centre), np.zeros_like(centre), 0
             floor = 2 * search.eigenvalue_floor * np.eye(search.space.width)
-            game.floor = search.problem.n_nodes * search.variables.as_vector(floor)
+            saddle.floor = search.problem.n_nodes * search.variables.as_vector(floor)
 
 
-class _Game:
+class _SaddlePoint:
     """The saddle point, over one vector u = (packed Q, θ, f).
 
     Attributes:
@@ -112,7 +112,7 @@ class _Game:
         """The whitened Euclidean metric, and the true network as its own rival."""
         return np.append(self.variables.pack(self.space.start()), np.zeros(len(self.pairs)))
 
-    def field(self, u: Floats) -> Floats:
+    def operator(self, u: Floats) -> Floats:
         """F(u)."""
         x, flips = self.parts(u)
         slope = self.curvature * x + self.rows.adjoint(flips) - self.floor

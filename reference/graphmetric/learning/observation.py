@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Ints, frozen
-from graphmetric.data.graph import Graph, pairs_by_row, same_columns
+from graphmetric.arrays import Bools, Ints
+from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import pair_matrix, pairs_where
 from graphmetric.errors import InputError
+from graphmetric.formulations.matching import observed_pairs, with_observed
 from graphmetric.inference.arguments import as_pair_set, check_size
 from graphmetric.inference.costs import MAX_SCANNED_NODES
-from graphmetric.inference.network import pair_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Observation:
     def mask(self) -> Bools:
         """The symmetric (n, n) matrix that is True at the observed pairs."""
         check_size(n := self.graph.n_nodes)
-        return ~np.eye(n, dtype=bool) if self.pairs is None else pair_mask(self.pairs, n)
+        return ~np.eye(n, dtype=bool) if self.pairs is None else pair_matrix(self.pairs, n)
 
 
 def observe(graph: Graph, observed: Any = None) -> Observation:
@@ -44,24 +45,19 @@ def observe(graph: Graph, observed: Any = None) -> Observation:
     check_size(graph.n_nodes, MAX_SCANNED_NODES)
     if observed is None:
         return Observation(graph)
-    pairs = as_pair_set(pairs_by_row(graph, observed, "observed"), graph.n_nodes, "observed")
-    if len(pairs) == 0:
-        raise InputError("no pair is observed")
-    return Observation(graph.with_edges(pairs[graph.linked(pairs)]), frozen(pairs))
+    pairs = observed_pairs(graph, observed)
+    return Observation(graph.with_edges(pairs[graph.linked(pairs)]), pairs)
 
 
 def observe_each(graphs: Any, observed: Any = None) -> list[Observation]:
     """The same for one network or a list, as `max_margin_matching` takes them."""
     if not isinstance(graphs, list | tuple):
         return [observe(graphs, observed)]
-    lists = [None] * len(graphs) if observed is None else observed
-    if not graphs or len(lists) != len(graphs):
-        raise InputError(f"got {len(graphs)} networks and observed pairs for {len(lists)}")
-    return [observe(graph, pairs) for graph, pairs in zip(same_columns(graphs), lists, strict=True)]
+    return [observe(graph, pairs) for graph, pairs in with_observed(graphs, observed)]
 
 
 def other_pairs(pairs: Any, n_nodes: int) -> Ints:
     """Every pair but these, in rank order."""
     check_size(n_nodes)
-    listed = pair_mask(as_pair_set(pairs, n_nodes, "pairs"), n_nodes)
-    return np.argwhere(np.tril(~listed, -1))[:, ::-1]
+    listed = pair_matrix(as_pair_set(pairs, n_nodes, "pairs"), n_nodes)
+    return pairs_where(~listed)

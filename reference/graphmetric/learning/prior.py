@@ -9,12 +9,13 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import count_degrees
 from graphmetric.errors import InfeasibleError, InputError, UndecidedError, result_so_far
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.costs import ProductCosts
 from graphmetric.inference.degrees import per_node
 from graphmetric.inference.network import Network
-from graphmetric.inference.node_sets import component_labels
+from graphmetric.inference.node_sets import count_components
 from graphmetric.inference.points import PointCosts
 from graphmetric.inference.structures import Structure, named_structure
 from graphmetric.learning.distances import distance_matrix
@@ -72,7 +73,7 @@ class Prior:
             if self.size_name == "degrees":
                 return replace(self, size=_quantiles(degrees, n_nodes))
             if self.size_name == "n_trees":
-                parts = sum(component_labels(g.edges, g.n_nodes).max() + 1 for g in examples)
+                parts = sum(count_components(g.edges, g.n_nodes) for g in examples)
                 return replace(self, size=max(1, round(parts * n_nodes / len(degrees))))
             if np.ptp(degrees) == 0:
                 return replace(self, size=int(degrees[0]) + (self.size_name == "sizes"))
@@ -115,7 +116,7 @@ def _nearly_regular(costs: PointCosts, b: Any, rules: dict[str, Any]) -> tuple[N
             f"b is {degrees.max()}, but a node has only {n - 1} others to link to"
         )
     if (forced := rules.get("forced_in")) is not None:
-        degrees = np.maximum(degrees, np.bincount(forced.ravel(), minlength=n))
+        degrees = np.maximum(degrees, count_degrees(forced, n))
     up_to = partial(b_matching, max_degree=degrees)
     try:
         family = partial(up_to, n_edges=int(degrees.sum()) // 2)

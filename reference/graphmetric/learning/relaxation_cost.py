@@ -10,8 +10,7 @@ from graphmetric.data.graph import Graph
 from graphmetric.errors import result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.learning.cutting import MAX_ROUNDS, StructuredFit, minimise
-from graphmetric.learning.observation import observe_each
-from graphmetric.learning.unrelaxed import Example, UnrelaxedProgram
+from graphmetric.learning.unrelaxed import UnrelaxedProgram
 from graphmetric.results import round_down, round_up
 from graphmetric.solvers.solution import Solution
 from graphmetric.solvers.solve import solve
@@ -60,9 +59,8 @@ def relaxation_cost(
 
     The arguments are those of `cutting_planes`. Each of the two solves gets `time_limit`.
     """
-    examples = [Example.of(known, "b-matching") for known in observe_each(graph, observed)]
+    program = UnrelaxedProgram.of(graph, l2, "b-matching", observed, diagonal)
     problem = max_margin_matching(graph, l2, observed=observed, diagonal=diagonal)
-    program = UnrelaxedProgram(examples, l2, diagonal)
     with result_so_far(lambda _: None):  # there is nothing to compare yet
         relaxed = solve(problem, rtol, time_limit=time_limit)
         low, high, _ = program.evaluate(relaxed.factor, Budget())

@@ -1,28 +1,28 @@
-"""Choosing b and l2 by validation. Both are estimates: nothing about them is proved."""
+"""Choosing the degree b by validation. It is an estimate: nothing about it is proved."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, as_count, as_generator, frozen
+from graphmetric.arrays import Floats, Ints, as_count, as_generator, frozen
 from graphmetric.budget import progress_line
 from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import contains, pair_ranks
-from graphmetric.errors import InputError, Interrupted, result_so_far
+from graphmetric.data.pairs import (
+    contains,
+    pair_ranks,
+)
+from graphmetric.errors import InputError, Interrupted
 from graphmetric.inference.arguments import as_costs
-from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees, whole_numbers
 from graphmetric.inference.points import PointCosts
 from graphmetric.inference.warm_start import rough_matching
 from graphmetric.learning.observation import Observation, observe
-from graphmetric.learning.training import LearnedMetric, Training
-
-N_FOLDS = 3
-"""Each takes a fit, and a rough completion for every candidate."""
+from graphmetric.learning.penalty_selection import with_l2
+from graphmetric.learning.training import N_FOLDS, LearnedMetric, Training
 
 ENOUGH_EDGES = 1000
 """With this many edges held back a score is good to 0.015, so other folds are skipped."""
@@ -31,14 +31,11 @@ EDGES_PER_ENTRY = 10
 """With this many for each free entry of Q, a fit cannot favour single edges: none need be kept
 from it, and one fit serves every fold."""
 
+FULL_DEGREE_QUANTILE = 0.9
+"""If only edges are known, the best-known nodes say most about b, bar a few outliers."""
+
 COARSE_CANDIDATES = 8
 """Values of b from half to twice the guess, which puts them about 20% apart."""
-
-L2_GRID = (100.0, 1.0, 1e-2, 1e-4)
-"""The largest comes first, and so wins a tie."""
-
-VALIDATION_RTOL = 1e-4
-"""No looser, since the optimum is often within 1% of the objective at Q = 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +113,8 @@ def validate_b(
     graph, n_folds = known.graph, as_count(n_folds, "n_folds", low=2)
     if graph.n_edges < n_folds:
         raise InputError(f"{graph.n_edges} observed edges are too few to choose b: give b")
-    # If unlisted pairs are all unknown, the best-known nodes say most about b.
     guess = (
-        float(np.quantile(graph.degrees[graph.degrees > 0], 0.9))
+        float(np.quantile(graph.degrees[graph.degrees > 0], FULL_DEGREE_QUANTILE))
         if known.pairs is None
         else graph.n_edges / len(known.pairs) * (graph.n_nodes - 1)
     )
@@ -134,7 +130,7 @@ def validate_b(
     try:
         with progress_line("Choosing b") as report:
             report("learning the metric")
-            quick, shared = _quick(training), None
+            quick, shared = training.for_validation, None
             if graph.n_edges >= max(ENOUGH_EDGES, EDGES_PER_ENTRY * training.n_entries(graph)):
                 shared = learn() if learn else quick.learn(graph, known)
             folds = list(_folds(known, quick, n_folds, shared))
@@ -188,50 +184,3 @@ def _f1(folds: list[_Fold], b: int) -> float:
         hits += int(contains(fold.hidden_edges, scored).sum())
         total += len(scored) + len(fold.hidden_edges)
     return 2 * hits / total
-
-
-def with_l2(training: Training, nodes: Graph, own: Observation | None) -> Training:
-    """The options with a number in place of l2="auto", if there is anything to learn.
-
-    A fit sees the observed pairs among all but some held-back nodes. The observed pairs that touch
-    those are then matched afresh, with their true degrees, and the l2 that recovers most wins.
-    """
-    is_auto = isinstance(training.l2, str) and training.l2 == "auto"
-    if not is_auto or training.metric is not None:
-        return training
-    known, rng = training.observations(nodes, own), as_generator(training.seed)
-    parts = [stratified_folds(one.graph.degrees, N_FOLDS, rng) for one in known]
-    hits = np.zeros(len(L2_GRID), dtype=np.int64)
-    for part in range(N_FOLDS if known else 0):
-        split = [(one, folds == part) for one, folds in zip(known, parts, strict=True)]
-        seen = [_without(one, held) for one, held in split if (~held).sum() > 1]
-        if not (seen := [one for one in seen if one.graph.n_edges]):
-            raise InputError("too few edges are observed to choose l2: give a number")
-        for place, l2 in enumerate(L2_GRID):
-            with progress_line("Choosing l2") as report, result_so_far(lambda _: None):
-                report(f"trying {l2:g} on fold {part + 1} of {N_FOLDS}")
-                learned = replace(_quick(training), l2=l2).learn_from(seen)
-                if learned.warning is None:  # what stands in for Q = 0 says nothing about l2
-                    hits[place] += sum(_recovered(*one, learned.factor, training) for one in split)
-    return replace(training, l2=L2_GRID[int(hits.argmax())])
-
-
-def _quick(training: Training) -> Training:
-    return replace(training, rtol=max(training.rtol, VALIDATION_RTOL), exact=False)
-
-
-def _without(known: Observation, held: Bools) -> Observation:
-    graph, pairs = known.graph.subgraph(np.flatnonzero(~held)), known.pairs
-    if pairs is None:
-        return Observation(graph)
-    return Observation(graph, (np.cumsum(~held) - 1)[pairs[~held[pairs].any(axis=1)]])
-
-
-def _recovered(known: Observation, held: Bools, factor: Floats, training: Training) -> int:
-    graph = known.graph
-    scored = np.argwhere(np.triu(known.mask() & (held[:, None] | held)))
-    degrees = np.bincount(graph.edges[held[graph.edges].any(axis=1)].ravel(), minlength=len(held))
-    costs = PointCosts(graph.features, factor=factor)
-    return int(
-        graph.linked(b_matching(costs, degrees, allowed=scored, **training.limit).edges).sum()
-    )

@@ -14,7 +14,12 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import all_pairs, contains, pair_ranks
+from graphmetric.data.pairs import (
+    all_pairs,
+    is_among,
+    pair_matrix,
+    pair_ranks,
+)
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
 from graphmetric.formulations.rival import worst_rival
@@ -28,9 +33,9 @@ from graphmetric.numerics.linalg import nearest_psd
 from graphmetric.solvers.search import Search
 from graphmetric.solvers.solution import Solution
 
-FIRST_STEP = 0.5
-LAST_STEP = 1e-4
-"""Steps shrink geometrically from the one to the other, as shares of the size of Q."""
+FIRST_STEP, LAST_STEP = 0.5, 1e-4
+"""Steps shrink geometrically, as shares of the size of Q: from long enough to leave the start, to a
+tenth of the default gap."""
 
 
 def worst_offender_descent(
@@ -112,12 +117,12 @@ def slides_step(graph: Graph, metric: Any, step: float, *, project: bool = False
     """
     n, features = observe(graph).graph.n_nodes, graph.features
     matrix, size = as_metric(metric, graph.n_features), as_number(step, "step")
-    costs, (i, j) = np.zeros((n, n)), all_pairs(n).T
-    costs[i, j] = costs[j, i] = pair_distances(features, matrix, np.column_stack([i, j]))
+    pairs = all_pairs(n)
+    costs = pair_matrix(pairs, n, pair_distances(features, matrix, pairs), 0.0)
     offender = b_matching(costs, graph.degrees)
 
     false = offender.edges[~graph.linked(offender.edges)]
-    missed = graph.edges[~contains(pair_ranks(offender.edges), graph.edge_ranks)]
+    missed = graph.edges[~is_among(graph.edges, offender.edges)]
     pushed, pulled = differences(features, false), differences(features, missed)
     gradient = pulled.T @ pulled - pushed.T @ pushed
     moved = matrix - size * gradient

@@ -1,14 +1,13 @@
 """Where a task gets its metric: from the user, or from one of the max-margin programs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, as_metric, as_number
+from graphmetric.arrays import Floats, as_number
 from graphmetric.data.graph import Graph, same_columns
-from graphmetric.data.table import in_feature_order
 from graphmetric.errors import InputError, result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.points import factor_of
@@ -26,6 +25,13 @@ QUICK_INFERENCE = ("tree", "forest")
 
 QUICK_ENTRIES = 120
 """Free entries of Q, or 15 columns, up to which cutting planes need few rounds."""
+
+N_FOLDS = 3
+"""Of a validation. Each takes a fit, and a completion for every candidate."""
+
+VALIDATION_RTOL = 1e-4
+"""No looser, since the optimum is often within 1% of the objective at Q = 0."""
+
 
 SHORT = 0.1
 """Learned distances are set against a margin of 1. If their mean is below this, Q is short."""
@@ -73,6 +79,11 @@ class Training:
         limit = self.time_limit
         return {} if limit is None else {"time_limit": as_number(limit, "time_limit")}
 
+    @property
+    def for_validation(self) -> "Training":
+        """The options of the many quick fits that choose b or l2."""
+        return replace(self, rtol=max(self.rtol, VALIDATION_RTOL), exact=False)
+
     def n_entries(self, graph: Graph) -> int:
         """The free entries of Q."""
         q = graph.n_features
@@ -88,8 +99,7 @@ class Training:
     ) -> LearnedMetric:
         """The metric for these nodes, from `train` and their own observed labels."""
         if self.metric is not None:
-            metric = in_feature_order(self.metric, nodes.feature_names)
-            return LearnedMetric(factor_of(as_metric(metric, nodes.n_features)))
+            return LearnedMetric(factor_of(self.metric, nodes.feature_names))
         if not (known := self.observations(nodes, own)):
             note = "With no network to learn from, the metric is Euclidean."
             return LearnedMetric(np.eye(nodes.n_features), notes=(note,))
@@ -116,8 +126,9 @@ class Training:
         if self.metric is not None or self.train is not None:
             raise InputError("the transductive form learns from one network: drop metric and train")
         (graph,), scales = self._rescaled([own.graph])
+        known = Observation(graph, own.pairs)
         with result_so_far(lambda fit: LearnedMetric(fit.factor / scales, fit)):
-            fit = alternate(Observation(graph, own.pairs), prior, **self._fit_options)
+            fit = alternate(known, prior, self.l2, self.diagonal, self.rtol, self.time_limit)
         if not self._is_zero(last := fit.rounds[-1], [graph]):
             return LearnedMetric(fit.factor / scales, fit)
         warning = f"{_zero_optimum(last)} So the prediction is arbitrary."
@@ -134,7 +145,13 @@ class Training:
     ) -> Fit:
         if (whole and self._is_quick(graphs, structure)) if self.exact is None else self.exact:
             return cutting_planes(
-                graphs, structure=structure, observed=observed, **self._fit_options
+                graphs,
+                self.l2,
+                structure,
+                observed=observed,
+                diagonal=self.diagonal,
+                rtol=self.rtol,
+                time_limit=self.time_limit,
             )
         # A list of one network would have all its pairs listed.
         data, pairs = (graphs[0], observed[0]) if len(graphs) == 1 else (graphs, observed)
@@ -151,10 +168,6 @@ class Training:
         except InputError:
             return False
         return True
-
-    @property
-    def _fit_options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("l2", "diagonal", "rtol", "time_limit")}
 
     def _rescaled(self, graphs: Sequence[Graph]) -> tuple[Sequence[Graph], Floats]:
         """The spread is taken within each network, since no pair crosses between them."""

@@ -17,19 +17,19 @@ import numpy as np
 from graphmetric.arrays import Bools, Floats
 from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
+from graphmetric.data.pairs import pair_matrix
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
+from graphmetric.formulations.objective import rounding_allowance, rounding_shifts
 from graphmetric.formulations.pair_sets import ListedPairs
-from graphmetric.inference.structures import STRUCTURES, Structure, structure_of
+from graphmetric.inference.structures import Structure, named_structure, structure_of
 from graphmetric.learning.distances import distances_with_errors
-from graphmetric.learning.observation import Observation, pair_mask
-from graphmetric.limits import RTOL
-from graphmetric.numerics.distances import differences, quadratic_forms
-from graphmetric.numerics.rounding import EPSILON, gram_norm_interval, roundings
+from graphmetric.learning.observation import Observation, observe_each
+from graphmetric.numerics.rounding import gram_norm_interval, roundings
 
 
 @dataclass(frozen=True)
-class Offender:
+class RivalNetwork:
     """A rival network z, by how it differs from y.
 
     Attributes:
@@ -58,7 +58,7 @@ class Example:
         """The rivals of a partly observed network rewire its observed pairs."""
         graph = known.graph
         if not callable(structure):
-            if known.pairs is not None and structure in set(STRUCTURES) - {"b-matching"}:
+            if known.pairs is not None and named_structure(structure).size_name != "b":
                 raise InputError(
                     f"the observed part of a {structure!r} network need not have that structure: "
                     "learn it with transductive()"
@@ -68,25 +68,25 @@ class Example:
             structure = partial(structure, allowed=known.pairs)
         return cls(graph, structure, known.mask())
 
-    def worst_offender(self, factor: Floats, budget: Budget) -> Offender:
+    def worst_rival(self, factor: Floats, budget: Budget) -> RivalNetwork:
         """Loss-augmented inference at Q = LᵀL."""
         graph = self.graph
-        truth = pair_mask(graph.edges, graph.n_nodes)
+        truth = pair_matrix(graph.edges, graph.n_nodes)
         distances, errors = distances_with_errors(graph.features, factor)
         errors += roundings(4) * (distances + 1)
         # Every error is counted in the rival's favour, so that no rival can gain more than `high`.
         costs = distances + np.where(truth, 1, -1) * (self.counted + errors)
-        rival = self.structure(costs, **budget.remaining_limit)
+        network = self.structure(costs, **budget.remaining_limit)
 
-        i, j = np.nonzero(np.triu(rival.adjacency() != truth))
+        i, j = np.nonzero(np.triu(network.adjacency() != truth))
         flips = ListedPairs.once(np.column_stack([i, j]), truth[i, j])
         gain = math.fsum(flips.signs * costs[i, j])
         high = gain * (1 + roundings(2))
-        if not rival.optimal:
+        if not network.optimal:
             length = math.fsum(costs[np.triu(truth)])
-            high = length - rival.lower + roundings(4) * (abs(length) + abs(rival.lower))
+            high = length - network.lower + roundings(4) * (abs(length) + abs(network.lower))
         low = gain - abs(gain) * roundings(4) - 3 * errors[i, j].sum()
-        return Offender(flips, int(self.counted[i, j].sum()), max(low, 0.0), max(high, 0.0))
+        return RivalNetwork(flips, int(self.counted[i, j].sum()), max(low, 0.0), max(high, 0.0))
 
 
 class UnrelaxedProgram:
@@ -100,15 +100,23 @@ class UnrelaxedProgram:
         self.examples = examples
         self.relaxed = max_margin_matching([e.graph for e in examples], l2, diagonal=diagonal)
 
-    def evaluate(self, factor: Floats, budget: Budget) -> tuple[float, float, Offender]:
+    @classmethod
+    def of(
+        cls, graph: Any, l2: Any, structure: str | Structure, observed: Any, diagonal: bool
+    ) -> "UnrelaxedProgram":
+        """The program of the arguments of `cutting_planes`."""
+        examples = [Example.of(known, structure) for known in observe_each(graph, observed)]
+        return cls(examples, l2, diagonal)
+
+    def evaluate(self, factor: Floats, budget: Budget) -> tuple[float, float, RivalNetwork]:
         """Bounds on the objective at LᵀL, and the worst rivals of all the examples as one."""
-        worst = [example.worst_offender(factor, budget) for example in self.examples]
+        worst = [example.worst_rival(factor, budget) for example in self.examples]
         firsts = np.cumsum([0, *(example.graph.n_nodes for example in self.examples[:-1])])
         flips = [
             replace(one.flips, nodes=one.flips.nodes + first)
             for one, first in zip(worst, firsts, strict=True)
         ]
-        together = Offender(
+        together = RivalNetwork(
             ListedPairs.join(flips),
             sum(one.loss for one in worst),
             math.fsum(one.low for one in worst),
@@ -126,7 +134,7 @@ class UnrelaxedProgram:
 
     def survives_rounding(self, factor: Floats, objective: float, rtol: float) -> bool:
         """Whether LᵀL can be rounded to floats. Rivals that matter are about as long as y."""
-        relaxed, sizes = self.relaxed, np.abs(factor.T @ factor)
-        deltas = np.abs(differences(relaxed.features, relaxed.pairs.edges.nodes))
-        cost = 2 * EPSILON * quadratic_forms(deltas, sizes).sum() / relaxed.n_nodes
-        return bool(cost <= max(rtol, RTOL) * objective + relaxed.negligible_loss)
+        relaxed = self.relaxed
+        shifts = rounding_shifts(relaxed, relaxed.pairs.edges, np.abs(factor.T @ factor))
+        cost = 2 * shifts.sum() / relaxed.n_nodes
+        return bool(cost <= rounding_allowance(relaxed, objective, rtol))

@@ -18,12 +18,16 @@ def differences(points: Floats, nodes: Ints) -> Floats:
     return deltas
 
 
+def squared_lengths(points: Floats) -> Floats:
+    """‖x‖² for each row."""
+    return np.einsum("kc,kc->k", points, points)
+
+
 def squared_distances(points: Floats, nodes: Ints) -> Floats:
     """‖x_i − x_j‖² for each pair."""
     squares = np.empty(len(nodes))
     for block in row_blocks(len(nodes), points.shape[1]):
-        deltas = differences(points, nodes[block])
-        squares[block] = np.einsum("kc,kc->k", deltas, deltas)
+        squares[block] = squared_lengths(differences(points, nodes[block]))
     return squares
 
 

@@ -5,21 +5,22 @@ operation is off by at most EPSILON of its result, so they hold in whatever orde
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphmetric.arrays import Floats, row_blocks
+from graphmetric.numerics.distances import squared_lengths
 from graphmetric.threads import map_blocks
 
 EPSILON = 2.0**-53
 
+UNDERFLOW = 1e-300
+"""More than a sum of products can lose to those that fall below the smallest float."""
+
 HEADROOM = 1e-6
 """A product's rounding is negligible below this share of the gap that is sought."""
-
-
-UNDERFLOW = 1e-300
-"""More than a sum of squares can lose by underflow."""
 
 
 def roundings(count: float) -> float:
@@ -34,8 +35,13 @@ def sum_interval(terms: Floats) -> tuple[float, float]:
     return total - error, total + error
 
 
+def error_of_square(length: Any, error: Any) -> Any:
+    """How far a squared length can be off, if the length is off by at most `error`."""
+    return 1.01 * error * (2 * length + error)
+
+
 def row_norms(matrix: Floats) -> Floats:
-    return np.sqrt(np.einsum("kc,kc->k", matrix, matrix))
+    return np.sqrt(squared_lengths(matrix))
 
 
 def project(
@@ -120,7 +126,7 @@ def is_definite(matrix: Floats, error: float) -> bool:
 def gram_with_error(rows: Floats, errors: Floats) -> tuple[Floats, float]:
     """RᵀR, and a bound on the norm of its error, where each row is off by at most its `errors`."""
     size, drift = np.linalg.norm(rows), np.linalg.norm(errors)
-    error = 1.01 * drift * (2 * size + drift) + roundings(len(rows) + 12) * size**2
+    error = error_of_square(size, drift) + roundings(len(rows) + 12) * size**2
     return rows.T @ rows, float(error)
 
 

@@ -75,15 +75,8 @@ class Search:
         budget = self.budget
         # Overflow in a wild iterate is harmless: it only loses to a better one.
         with one_blas_thread(), np.errstate(all="ignore"):
-            try:
-                with budget.enforced():
-                    yield
-            except KeyboardInterrupt:
-                budget.stopped = "interrupted"
-            except np.linalg.LinAlgError:
-                budget.stopped = "solver failure"
-            finally:
-                budget.close()
+            with budget.running(), budget.enforced():
+                yield
             if self._is_whitened:
                 self._finish()
             self.offer_zero_metric()
@@ -229,7 +222,7 @@ class Search:
             atol=float(self.atol),
             route=route,
             solver=", then ".join(self.solvers) or "no solver",
-            stopped="gap met" if self.is_met else self.budget.stopped or "no progress",
+            stopped=self.budget.why_stopped(self.is_met),
             notes=(*self.notes, *self._caveats()),
             seconds=self.budget.elapsed,
             history=frozen(np.array(self.history).reshape(-1, 3)),
