@@ -11,34 +11,25 @@ extra_css: [style.css]
 nav:
   - Home: index.md
   - Guides:
-      - your-own-graph.md
       - solver-authors.md
-      - prediction.md
-      - structured-learning.md
-      - parallel.md
-  - Lessons:
-      - lessons/index.md
-      - lessons/1-graph-to-sdp.md
-      - lessons/2-duality.md
-      - lessons/3-pairs-and-rates.md
-      - lessons/4-b-matching.md
-      - lessons/5-write-a-solver.md
-      - lessons/6-change-the-program.md
+      - reproduction.md
+      - Teaching and learning:
+          - lessons/index.md
+          - lessons/1-graph-to-sdp.md
+          - lessons/2-duality.md
+          - lessons/3-pairs-and-rates.md
+          - lessons/4-b-matching.md
+          - lessons/5-write-a-solver.md
+          - lessons/6-change-the-program.md
+      - your-own-graph.md
   - Reference:
       - formulations.md
       - solving.md
-      - certificates.md
-      - verdicts.md
-      - battery.md
-      - data.md
-      - files.md
-      - command-line.md
+      - networks.md
+      - commands.md
+      - formats.md
+      - measurements.md
       - architecture.md
-  - Results:
-      - performance.md
-      - link-prediction.md
-      - other-libraries.md
-      - reproduction.md
   - API:
       - api.md
       - api/graphs.md

@@ -66,7 +66,8 @@ def run_pytest(folder, *options):
 
 def test_the_python_example_of_the_guide_is_green(tmp_path):
     for name in ("my_solver.py", "test_my_solver.py"):
-        assert (EXAMPLES / name).read_text("utf-8") in GUIDE
+        included = f'--8<-- "examples/solvers/{name}"' in GUIDE
+        assert included or (EXAMPLES / name).read_text("utf-8") in GUIDE
         shutil.copy(EXAMPLES / name, tmp_path)
     assert re.search(r"^42 passed", run_pytest(tmp_path), re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""A solver's answer file: words and numbers between white space, as docs/battery.md describes."""
+"""A solver's answer file: words and numbers between white space, as docs/formats.md describes."""
 
 import re
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """The text files that carry a problem to another program, and its answer back.
 
-Both are words and numbers between white space. docs/battery.md describes them.
+Both are words and numbers between white space. docs/formats.md describes them.
 """
 
 import os

@@ -50,7 +50,7 @@ class Graph:
 
     Repeated and reversed edges count once, self-loops are dropped, and isolated nodes stay.
     Labels are matched wherever both sides have them, and an input that can be read in two ways is
-    refused: see [Data in Python](../data.md).
+    refused.
 
     Pairs of text are ids. Pairs of whole numbers are rows or ids, whichever fits; with `ids=`, and
     in every argument that takes pairs of a graph's nodes, they are rows. A matrix with no labels

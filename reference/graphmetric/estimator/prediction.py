@@ -72,6 +72,9 @@ class LinkPredictions:
 
         The answer is exact, and no n × n array is built.
 
+        All pairs within three steps of each other are scored, which takes most of the time in a
+        dense graph.
+
         Args:
             features: All the nodes that may be partners.
             k: How many partners a node gets, if there are so many.

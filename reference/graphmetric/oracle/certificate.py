@@ -1,4 +1,4 @@
-"""Writing a solution as a certificate, in the format that docs/certificates.md describes."""
+"""Writing a solution as a certificate, in the format that docs/formats.md describes."""
 
 import hashlib
 import json

@@ -113,6 +113,9 @@ def check(
     makes the verdict "suboptimal", and any other makes it "infeasible". A matrix on the kept
     columns alone is accepted, and any other wrong shape raises `InputError`.
 
+    On triplets, or with a trace, the squared hinge or a learned threshold, the search for a slip
+    may solve other programs, for at most 2 seconds each and up to 10⁷ rows × q².
+
     Args:
         problem: The problem that the candidate is meant to solve.
         metric: M, of shape (q, q). A diagonal problem also takes the diagonal as a vector.

@@ -101,6 +101,12 @@ def check_gradient(
 ) -> PartVerdict:
     """Say whether this is a gradient of the objective at a point. At a kink any subgradient passes.
 
+    It is "right" if some multipliers on the rows at their kink give the claim, and "wrong" if none
+    do. It is "undecided" if cancellation could explain the error, as in float32 far from the
+    origin; if only the symmetric part is right; or if the fit over the kink is too close to call or
+    too large. Past 2 million rows × entries, only equal shares of the weights are tried. For a
+    diagonal M, only the gradient's diagonal is judged, and both may be vectors.
+
     Args:
         problem: The program.
         gradient: With respect to whichever of `metric` and `factor` is given, and of its shape.

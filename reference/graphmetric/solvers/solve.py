@@ -62,7 +62,8 @@ def solve(
     Args:
         problem: From `complete_erm`, `lmnn` or any other builder.
         rtol: The relative gap within which the bounds must meet.
-        solver: "scs" or "clarabel", which selects the cvxpy route. The default is both in turn.
+        solver: "scs" or "clarabel", which selects the cvxpy route and goes first. With
+            `route="cvxpy"` it runs alone. The default is both in turn.
         route: "cvxpy", "interior-point" or "matrix-free". "auto" chooses by size, and lets the
             interior-point method finish what the others could not.
         time_limit: Seconds. The call returns within 25% and a second more.

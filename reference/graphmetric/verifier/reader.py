@@ -1,4 +1,4 @@
-"""Reading a certificate. Nothing in the file is trusted; docs/certificates.md gives the format."""
+"""Reading a certificate. Nothing in the file is trusted; docs/formats.md gives the format."""
 
 import hashlib
 import json
