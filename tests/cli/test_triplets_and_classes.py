@@ -154,6 +154,22 @@ def test_classes_that_look_like_slips_can_be_taken_as_typed():
     assert labels == ["Aa", "aa", "NA"]
 
 
+@pytest.mark.parametrize("file", ["p.csv", "p.npy"])
+def test_pairs_beside_classes_must_show_how_the_rows_are_numbered(run, file):
+    Path("p.csv").write_text("from,to\n2,3\n")
+    np.save("p.npy", [[2, 3]])
+    words = "classes.csv --id-column none --label-column kind --formulation incomplete --json"
+    assert "never names row 0" in run(f"solve {words} --pairs {file}")[2]
+    for first, is_edge in (0, True), (1, False):  # only an edge costs nothing at M = 0
+        report = json.loads(run(f"solve {words} --pairs {file} --first-row {first} --l2 8")[1])
+        assert (report["upper"] == 0) == is_edge
+
+
+def test_the_batterys_list_does_not_call_triplets_pairs(run):
+    assert run("battery --list --select diagonal")[1].split()[4] == "pairs"
+    assert run("battery --list --select lmnn")[1].split()[4] == "rows"
+
+
 def test_classes_triplets_and_weights_in_arrays(run):
     np.savez("classes.npz", X=[[0.0], [1], [3], [4]], y=[7, 7, 8, 8])
     np.save("classes.npy", [[0.0, 7], [1, 7], [3, 8], [4, 8]])
@@ -190,6 +206,7 @@ def test_named_columns_of_triplets_come_in_any_order(rows, order, ids, separator
         ("3,0,2,1\n1,2,3,\n", "line 2, column 4: a weight must be a number"),
         ("0,1,2,3\n1,2,3,1\n", "could be a header or data"),
         ("3,1,2,1\n", "never names row 0"),
+        ("from,to,count,w\n3,0,2,1\n", "the column 'count' of t.csv would be read as nodes"),
         ("item,far,near,w\n3,0,2,1\n", "could go by position or by name, which differ for 'near'"),
     ],
 )

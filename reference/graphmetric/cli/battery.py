@@ -23,6 +23,7 @@ from graphmetric.cli import status
 from graphmetric.cli.options import rarer_flags
 from graphmetric.cli.paths import InputPath, OutputPath, check_outputs
 from graphmetric.errors import InputError
+from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.oracle.tolerance import CHECK_RTOL
 from graphmetric.text import counted
 
@@ -224,7 +225,8 @@ def _solver(args: argparse.Namespace) -> Solver:
 
 def _list(cases: list[battery.Case]) -> None:
     row = "{:<31} {:<7}{:>6}{:>9}{:>7}{:>12}  {}".format
-    print(row("problem", "tier", "nodes", "features", "pairs", "optimum", "kinds"))
+    rows = "pairs" if all(isinstance(case.problem, PairProblem) for case in cases) else "rows"
+    print(row("problem", "tier", "nodes", "features", rows, "optimum", "kinds"))
     for case in cases:
         sizes = *case.problem.features.shape, case.problem.n_rows
         print(row(case.name, case.tier, *sizes, f"{case.lower:.6g}", " ".join(case.kinds)))

@@ -299,7 +299,8 @@ def _listed_pairs(
 ) -> "tuple[Ints, Floats | None]":
     from graphmetric.files.edges import read_weighted_pairs
 
-    return read_weighted_pairs(path, graph.ids, read_options(args), args.weight_column)
+    reading, has_edges = read_options(args), args.label_column is None
+    return read_weighted_pairs(path, graph.ids, reading, args.weight_column, has_edges=has_edges)
 
 
 def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -23,6 +23,9 @@ TRIPLET_NAMES = tuple(
 )
 """What the three columns are called. In another order they would mean something else."""
 
+NO_NODE_NAMES = "weights?|counts?|score"
+"""Whole numbers under such a name may well be nodes' numbers too, by chance."""
+
 
 def as_triplets(triplets: Any, nodes: NodeIds) -> Ints:
     """(B, 3) row numbers, each of three different nodes. A DataFrame's columns go by name."""
@@ -44,6 +47,11 @@ def as_triplets(triplets: Any, nodes: NodeIds) -> Ints:
 
 def require_roles_in_place(names: Sequence[str], owner: str) -> None:
     """Refuse three columns that are read in this order, if a name gives one another role."""
+    if found := columns_named_like(names, NO_NODE_NAMES):
+        raise InputError(
+            f"the column {shown(names[found[0]])} of {owner} would be read as nodes: a triplet is "
+            "an anchor, a nearer node and a further one, and its weight is given apart"
+        )
     for place, role in enumerate(TRIPLET_NAMES):
         found = columns_named_like(names, role)
         # A letter says little by itself: the columns may be called p, q and r.

@@ -59,18 +59,31 @@ def read_pairs(path: FilePath, ids: Sequence[Hashable], options: ReadOptions = D
 
 
 def read_weighted_pairs(
-    path: FilePath, ids: Sequence[Hashable], options: ReadOptions, weights: str | None = None
+    path: FilePath,
+    ids: Sequence[Hashable],
+    options: ReadOptions,
+    weights: str | None = None,
+    *,
+    has_edges: bool = True,
 ) -> tuple[Ints, Floats | None]:
-    """The pairs of `read_pairs`, and the column or the array that `weights` names, if any."""
+    """The pairs of `read_pairs`, and the column or the array that `weights` names, if any.
+
+    With no file of edges to show how the rows are numbered, the pairs must show it themselves.
+    """
     nodes = TypedIds(ids)
     if ending(path) in binary.ENDINGS:
         array = binary.read_array(path, ("pairs", *binary.EDGES))
+        if not has_edges and not is_sparse(array):
+            _require_clear_numbering(array, path, nodes, options)
         return _array_pairs(array, path, nodes, options), _array_weights(path, weights)
     table, ends, others = _weighted_table(path, nodes, options, END_NAMES, weights)
     if others:
         unread = " and ".join(map(table.label, others[:3]))
         note("%s: every row is a pair; %s is not read", path, unread)
-    return nodes.resolve(table, ends), _weights(table, weights, options)
+    pairs = nodes.resolve(table, ends)
+    if nodes.are_absent and not has_edges:
+        _require_row_zero(pairs, path, options)
+    return pairs, _weights(table, weights, options)
 
 
 def read_triplets(
