@@ -16,6 +16,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+EXACT_INTEGERS = 2**53
+"""Floats hold every integer up to this one."""
+
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only view."""

@@ -3,6 +3,9 @@
 RTOL = 1e-8
 """The default relative gap of `solve`."""
 
+CHECK_RTOL = 1e-6
+"""The default for other people's answers: conic solvers reach it, and the usual slips do not."""
+
 ATOL = 1e-12
 """A loss below this, under weights that make a mean, is rounding. See `Problem.negligible_loss`."""
 
@@ -10,6 +13,8 @@ RANK_TOLERANCE = 1e-9
 """A centred column is dropped if this close, for its length, to the span of those before it."""
 
 MAX_FEATURE_ENTRIES = 2_000_000_000
+"""Numbers in a table of features: 16 GB of floats."""
+
 MAX_FEATURES = 2_000
 """Columns in one problem: the solvers factorise q × q matrices."""
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import numbers
 import re
 import sys
@@ -27,8 +28,14 @@ def listed(cells: Any) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 edge" or "1,200 edges"."""
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+    """Such as "1 edge" or "1,200 classes"."""
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def finite_or_none(number: float | None) -> float | None:
+    """A number for JSON, which has neither infinity nor NaN."""
+    return number if number is not None and math.isfinite(number) else None
 
 
 def as_label(cell: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphmetric as gm
-from graphmetric.cli import options
+from graphmetric.cli import options, problem_options
 
 pytestmark = pytest.mark.usefixtures("run")
 METRIC = np.diag([1, 0.03, 0.001, 0.002])
@@ -18,10 +18,10 @@ def posed(words):
     Path("pairs.txt").write_text("".join(f"r{i + 1:02} r{j + 1:02}\n" for i, j in LISTED))
     parser = argparse.ArgumentParser()
     options.add_graph_arguments(parser)
-    options.add_problem_arguments(parser)
+    problem_options.add_problem_arguments(parser)
     args = parser.parse_args(["nodes.csv", "edges.csv", *words.split()])
-    data = options.load_data(args)
-    return data.graph, options.build_problem(args, data)
+    data = problem_options.load_data(args)
+    return data.graph, problem_options.build_problem(args, data)
 
 
 def assert_same(problem, expected):

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import graphmetric as gm
-from graphmetric.cli import options
+from graphmetric.cli import options, problem_options
 from graphmetric.files.edges import read_triplets
 from graphmetric.files.nodes import read_labelled_nodes
 from graphmetric.plots.triplet_scores import score_triplets
@@ -87,8 +87,10 @@ def test_no_node_votes_on_its_own_class():
 def test_classes_follow_their_nodes_into_a_certificates_order():
     parser = argparse.ArgumentParser()
     options.add_graph_arguments(parser)
-    options.add_problem_arguments(parser)
-    problem = options.load_problem(parser.parse_args(LMNN.split()), np.array([[3.0, 0, 1, 4]]).T)
+    problem_options.add_problem_arguments(parser)
+    problem = problem_options.load_problem(
+        parser.parse_args(LMNN.split()), np.array([[3.0, 0, 1, 4]]).T
+    )
     assert problem.rows.targets.tolist() == [[0, 3], [1, 2], [2, 1], [3, 0]]
 
 

@@ -14,8 +14,7 @@ from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
 from graphmetric.errors import InputError
 from graphmetric.files.opening import FilePath
 from graphmetric.formulations.problem import Problem, require_problem
-from graphmetric.limits import RTOL
-from graphmetric.oracle.tolerance import CHECK_RTOL
+from graphmetric.limits import CHECK_RTOL, RTOL
 from graphmetric.text import listed, note, shown
 from graphmetric.verifier import Verification, verify
 

@@ -1,6 +1,5 @@
 """A run as JSON and as JUnit XML, and problems as a folder of files."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from graphmetric.battery.selection import Case
 from graphmetric.battery.task import Task
 from graphmetric.files.atomic import atomic_path
 from graphmetric.files.opening import FilePath
+from graphmetric.text import finite_or_none
 
 REPORT_FORMAT = "graphmetric-battery-report"
 # What XML 1.0 forbids, and the control characters that would steer a terminal.
@@ -88,6 +88,6 @@ def _as_object(outcome: Outcome) -> dict[str, Any]:
     }
     return {
         **{field: getattr(outcome, field) for field in plain},
-        **{k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()},
+        **{name: finite_or_none(number) for name, number in numbers.items()},
         "rtol": float(outcome.rule.rtol),
     }

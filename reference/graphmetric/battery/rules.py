@@ -8,7 +8,7 @@ from graphmetric.arrays import as_number
 from graphmetric.battery import selection
 from graphmetric.battery.selection import Case, Words, as_terms, matches
 from graphmetric.errors import InputError
-from graphmetric.oracle.tolerance import CHECK_RTOL
+from graphmetric.limits import CHECK_RTOL
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from graphmetric.cli.options import rarer_flags
 from graphmetric.cli.paths import InputPath, OutputPath, check_outputs
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_problem import PairProblem
-from graphmetric.oracle.tolerance import CHECK_RTOL
+from graphmetric.limits import CHECK_RTOL
 from graphmetric.text import counted
 
 EXAMPLE = "graphmetric battery -- python my_solver.py"

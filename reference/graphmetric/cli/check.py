@@ -4,22 +4,13 @@ import argparse
 import json
 
 from graphmetric.cli import status
-from graphmetric.cli.options import (
-    add_graph_arguments,
-    add_problem_arguments,
-    rarer_flags,
-    read_options,
-)
+from graphmetric.cli.options import add_graph_arguments, rarer_flags, read_options
 from graphmetric.cli.paths import InputPath
 from graphmetric.cli.problem_files import ADVICE, load_any_problem
+from graphmetric.cli.problem_options import add_problem_arguments
+from graphmetric.limits import CHECK_RTOL
 
 EXAMPLE = "graphmetric check nodes.csv edges.csv metric.csv"
-EXIT = {
-    "optimal": status.PROVED,
-    "suboptimal": status.REFUTED,
-    "infeasible": status.REFUTED,
-    "undecided": status.UNDECIDED,
-}
 REPORTED = (
     "status",
     "objective",
@@ -43,7 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("metric", metavar="METRIC", type=InputPath, help="M, as CSV, plain text, .npy or JSON")
     add("--factor", action="store_true", help="METRIC holds a factor L, and M is L^T L")
     add("--objective", type=float, metavar="X", help="the objective that your solver claims")
-    add("--rtol", type=float, metavar="X", default=1e-6, help="of the objective (default: 1e-6)")
+    add(
+        "--rtol",
+        type=float,
+        metavar="X",
+        default=CHECK_RTOL,
+        help="of the objective (default: 1e-6)",
+    )
     proof = "take the bounds from this certificate of the same problem, and solve nothing"
     add("--bounds-from", type=InputPath, metavar="CERTIFICATE", help=proof)
     add("--json", action="store_true", help="print one JSON object")
@@ -76,4 +73,4 @@ def run(args: argparse.Namespace) -> int:
         time_limit=args.time_limit,
     )
     print(json.dumps({name: getattr(verdict, name) for name in REPORTED}) if args.json else verdict)
-    return EXIT[verdict.status]
+    return status.OF_VERDICT[verdict.status]

@@ -2,9 +2,11 @@
 
 import argparse
 
-from graphmetric.cli import options, status
+from graphmetric.cli import status
+from graphmetric.cli.options import add_graph_arguments
 from graphmetric.cli.paths import InputPath, OutputPath
 from graphmetric.cli.problem_files import ADVICE, load_any_problem
+from graphmetric.cli.problem_options import add_problem_arguments
 from graphmetric.errors import InputError
 
 EXAMPLE = "graphmetric export nodes.csv edges.csv -o problem.dat-s"
@@ -25,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="CSDP's or SDPA's answer to the same export: write its M, and not the problem",
     )
-    options.add_graph_arguments(parser)
+    add_graph_arguments(parser)
     parser.add_argument_group("a problem from one file", ADVICE)
-    options.add_problem_arguments(parser)
+    add_problem_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:

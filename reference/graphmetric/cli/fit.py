@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import shlex
 from dataclasses import asdict
 from functools import partial
@@ -12,6 +11,7 @@ from graphmetric.cli import status
 from graphmetric.cli.options import add_graph_arguments, rarer_flags, read_options
 from graphmetric.cli.paths import OutputPath
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
+from graphmetric.text import note, shown
 
 if TYPE_CHECKING:
     from graphmetric.data.graph import Graph
@@ -23,6 +23,9 @@ MODEL = "graphmetric-model.npz"
 PICTURE = "graphmetric-fit.png"
 FEW_EDGES = 50
 """With fewer test edges, the standard error of an AUC is about 0.04 or more."""
+
+LEAST_SHARE = 0.001
+"""A feature's share is printed to a tenth of a per cent, so a smaller one says nothing."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +71,6 @@ def run(args: argparse.Namespace) -> int:
     from graphmetric.estimator.links import bare_graph
     from graphmetric.files.graphs import read_network
 
-    note = logging.getLogger(__name__).warning
     picture = picture_path(args, None if args.json else PICTURE)
     nodes, edges = read_network(args.nodes, args.edges, read_options(args))
     graph = bare_graph(edges, len(nodes))
@@ -119,15 +121,13 @@ def _verify_command(path: str, rtol: float) -> str:
 def _describe(
     learner: "GraphMetricLearner", graph: "Graph", reports: "dict[str, HeldOutReport | None]"
 ) -> list[str]:
-    from graphmetric.text import shown
-
     columns = learner.n_features_in_
     lines = [f"Read {graph.n_nodes:,} nodes, {columns:,} features and {graph.n_edges:,} edges."]
     for report in filter(None, reports.values()):
         lines += ["", str(report)]
         lines += ["  With so few edges, these figures are rough."] * (report.n_edges < FEW_EDGES)
     shares = learner.top_features()
-    if len(shares := shares[shares >= 0.001]):
+    if len(shares := shares[shares >= LEAST_SHARE]):
         lines += ["", "Features that matter, by their share in parting non-edges from edges:"]
         lines += [f"  {share:>6.1%}  {shown(name)}" for name, share in shares.items()]
     solution, problem = learner.solution_, learner.solution_.problem

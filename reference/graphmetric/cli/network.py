@@ -2,15 +2,21 @@
 
 import argparse
 import json
-import math
 import re
 import sys
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
-from graphmetric.cli.options import add_graph_arguments, load_graph, rarer_flags, read_options
+from graphmetric.cli.options import (
+    add_graph_arguments,
+    load_graph,
+    rarer_flags,
+    read_options,
+    refuse_given,
+)
 from graphmetric.cli.paths import InputPath, MatrixPath, TablePath
 from graphmetric.errors import InfeasibleError, InputError, Interrupted
+from graphmetric.text import finite_or_none
 
 if TYPE_CHECKING:
     from graphmetric.arrays import Ints
@@ -110,12 +116,12 @@ def _sizes(text: str) -> int | list[int]:
 
 
 def _nodes(args: argparse.Namespace) -> "Graph":
-    from graphmetric.data.graph import Graph
+    from graphmetric.files.graphs import graph_of_file
     from graphmetric.files.nodes import read_nodes
 
     if args.edges is not None:
         raise InputError("initialise takes no EDGES: to learn from a network, use --train")
-    return Graph(read_nodes(args.nodes, read_options(args), numeric=True), [])
+    return graph_of_file(read_nodes(args.nodes, read_options(args), numeric=True), [], args.nodes)
 
 
 def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
@@ -124,8 +130,7 @@ def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
     from graphmetric.files.nodes import read_degrees
 
     if args.task != "augment":
-        for name in (name for name in ONLY_AUGMENT if getattr(args, name) is not None):
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {args.task}")
+        refuse_given(args, ONLY_AUGMENT, args.task)
     reading, columns = read_options(args), graph.feature_names
     options = {name: getattr(args, name) for name in (*SIZES, *TRAINING, "transductive")}
     options["observed"] = _observed(args, graph)
@@ -186,9 +191,8 @@ def _scores(prediction: "Prediction", truth: "Ints", known: "Ints | None") -> di
 def _write(args: argparse.Namespace, prediction: "Prediction", scores: dict[str, Any]) -> None:
     import pandas as pd
 
-    from graphmetric.files.matrices import write_matrix
+    from graphmetric.files.matrices import write_metric
     from graphmetric.files.writing import write_table
-    from graphmetric.results import NO_METRIC
 
     given, edges = prediction.given, prediction.edges
     table = pd.DataFrame(prediction.links, columns=["source", "target"], dtype=object)
@@ -203,10 +207,8 @@ def _write(args: argparse.Namespace, prediction: "Prediction", scores: dict[str,
         print(json.dumps(_as_json(prediction, scores)))
     elif not prediction.zero_optimum:
         _report(prediction, scores)
-    if args.save_metric and not prediction.has_metric:
-        raise InputError(f"{args.save_metric} is not written. {NO_METRIC} (see --json)")
     if args.save_metric:
-        write_matrix(prediction.metric, args.save_metric, given.feature_names)
+        write_metric(prediction, args.save_metric, given.feature_names, "see --json")
 
 
 def _report(prediction: "Prediction", scores: dict[str, Any]) -> None:
@@ -214,10 +216,6 @@ def _report(prediction: "Prediction", scores: dict[str, Any]) -> None:
     if scores:
         line = "On {pairs} pairs: recall {recall:.3f}, Hamming loss {hamming_loss}, AUC {auc:.3f}."
         print(line.format(**scores), file=sys.stderr)
-
-
-def _finite(bound: float) -> float | None:
-    return bound if math.isfinite(bound) else None
 
 
 def _as_json(prediction: "Prediction", scores: dict[str, Any]) -> dict[str, Any]:
@@ -232,14 +230,14 @@ def _as_json(prediction: "Prediction", scores: dict[str, Any]) -> dict[str, Any]
         "zero_optimum": prediction.zero_optimum,
         "network": {
             "cost": network.cost,
-            "lower": _finite(network.lower),
+            "lower": finite_or_none(network.lower),
             "optimal": network.optimal,
             "rtol": 0,
         },
         "fit": fit
         and {
             "lower": getattr(fit, "lower", None),
-            "upper": _finite(fit.upper),
+            "upper": finite_or_none(fit.upper),
             "rtol": getattr(fit, "rtol", None),
             "message": fit.message,
         },

@@ -1,10 +1,10 @@
 """The options of a command that draws."""
 
 import argparse
-import logging
 
 from graphmetric.cli.paths import OutputPath, check_outputs
 from graphmetric.errors import InputError
+from graphmetric.text import note
 
 
 def add_picture_arguments(parser: argparse.ArgumentParser, default: str) -> None:
@@ -31,6 +31,6 @@ def picture_path(args: argparse.Namespace, default: str | None) -> str | None:
     try:
         check_outputs(argparse.Namespace(**vars(args), default=OutputPath(default)))
     except InputError as error:
-        logging.getLogger(__name__).warning("no picture: %s", error)
+        note("no picture: %s", error)
         return None
     return default

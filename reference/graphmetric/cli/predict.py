@@ -1,7 +1,6 @@
 """`graphmetric predict`: score pairs, suggest partners or build a network with a fitted model."""
 
 import argparse
-import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from graphmetric.cli.options import add_reading_arguments, rarer_flags, read_opt
 from graphmetric.cli.paths import InputPath, TablePath
 from graphmetric.errors import InputError
 from graphmetric.files.options import ReadOptions
+from graphmetric.text import note
 
 if TYPE_CHECKING:
     from graphmetric.data.table import NodeTable
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 EXAMPLE = "graphmetric predict model.npz nodes.csv --top 3 --known-edges edges.csv"
 TOP = 10
+"""The length of a list of suggestions that a person will read."""
+
 DIGITS = 8
 """Scores are written to this many digits; the rest would differ between machines."""
 
@@ -53,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     wants_network = args.degree is not None or args.degrees is not None
     if args.time_limit is not None and not wants_network:
         raise InputError("--time-limit applies only to --degree and --degrees")
-    note, options = logging.getLogger(__name__).warning, read_options(args)
+    options = read_options(args)
     learner = GraphMetricLearner.load(args.model)
     columns = learner.model_.embedding.encoding.columns
     given, first_new = _read_nodes(args, columns, options)

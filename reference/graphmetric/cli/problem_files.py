@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from graphmetric.cli.options import add_problem_arguments, load_problem
+from graphmetric.cli.problem_options import first_problem_flag, load_problem
 from graphmetric.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,13 +24,3 @@ def load_any_problem(args: argparse.Namespace) -> tuple["Problem", bool]:
     if extra := args.edges or first_problem_flag(args):
         raise InputError(f"{args.nodes} states the whole problem, so leave out {extra}")
     return read_problem(args.nodes), kind == "certificate"
-
-
-def first_problem_flag(args: argparse.Namespace) -> str | None:
-    """An option that poses a problem, if one was given. None of them may be silently ignored."""
-    parser = argparse.ArgumentParser()
-    add_problem_arguments(parser)
-    for name, default in vars(parser.parse_args([])).items():
-        if getattr(args, name) != default:
-            return "--" + name.replace("_", "-")
-    return None

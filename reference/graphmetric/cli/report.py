@@ -1,19 +1,18 @@
 """A solution in plain words, or as a JSON object."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from graphmetric.cli.options import Data
+from graphmetric.cli.problem_options import Dataset
 from graphmetric.data.graph import Graph
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.triplets import TripletProblem
 from graphmetric.plots.scores import Reconstruction
 from graphmetric.plots.triplet_scores import TripletScore
 from graphmetric.solvers.solution import NOTHING_LEARNED, Solution
-from graphmetric.text import counted
+from graphmetric.text import counted, finite_or_none
 
 Scores = Mapping[str, Reconstruction | TripletScore]
 """By "before" and "after"."""
@@ -38,15 +37,14 @@ def describe_graph(graph: Graph) -> str:
     return f"{nodes}, {counted(graph.n_features, 'feature')} and {counted(graph.n_edges, 'edge')}"
 
 
-def describe_data(data: Data, problem: Problem) -> str:
+def describe_data(data: Dataset, problem: Problem) -> str:
     """The size of what was read."""
     graph = data.graph
     nodes, features = f"{graph.n_nodes:,} nodes", counted(graph.n_features, "feature")
     if data.labels is None:
         is_bare = problem.formulation in WITHOUT_EDGES
         return f"{nodes} and {features}" if is_bare else describe_graph(graph)
-    count = len(set(data.labels))
-    read = f"{nodes}, {features} and {count:,} class{'es' * (count != 1)}"
+    read = f"{nodes}, {features} and {counted(len(set(data.labels)), 'class')}"
     return f"{read}, with {counted(graph.n_edges, 'edge')} within them" if graph.n_edges else read
 
 
@@ -70,7 +68,7 @@ def as_json(solution: Solution, graph: Graph, scores: Scores) -> dict[str, Any]:
         "version": 1,
         "formulation": problem.formulation,
         "lower": solution.lower,
-        "upper": solution.upper if math.isfinite(solution.upper) else None,
+        "upper": finite_or_none(solution.upper),
         "certified": solution.certified,
         "rtol": solution.rtol,
         "atol": solution.atol,

@@ -5,16 +5,10 @@ import json
 from typing import TYPE_CHECKING
 
 from graphmetric.cli import status
-from graphmetric.cli.options import (
-    Data,
-    add_graph_arguments,
-    add_problem_arguments,
-    build_problem,
-    load_data,
-    rarer_flags,
-)
+from graphmetric.cli.options import add_graph_arguments, rarer_flags
 from graphmetric.cli.paths import MatrixPath, OutputPath
 from graphmetric.cli.pictures import add_picture_arguments, picture_path
+from graphmetric.cli.problem_options import Dataset, add_problem_arguments, build_problem, load_data
 from graphmetric.errors import InputError, Interrupted
 from graphmetric.limits import RTOL
 
@@ -94,8 +88,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved: list[str]) -> None:
-    from graphmetric.files.matrices import write_matrix
-    from graphmetric.results import NO_METRIC
+    from graphmetric.files.matrices import write_matrix, write_metric
 
     if args.certificate:
         from graphmetric.oracle.certificate import write_certificate
@@ -105,14 +98,12 @@ def _save(args: argparse.Namespace, solution: "Solution", graph: "Graph", saved:
     if args.factor:
         write_matrix(solution.factor, args.factor, graph.feature_names)
         saved.append(f"the factor in {args.factor}")
-    if args.metric and not solution.has_metric:
-        raise InputError(f"{args.metric} is not written. {NO_METRIC} (--factor FILE)")
     if args.metric:
-        write_matrix(solution.metric, args.metric, graph.feature_names)
+        write_metric(solution, args.metric, graph.feature_names, "--factor FILE")
         saved.append(f"the metric in {args.metric}")
 
 
-def _draw(data: Data, scores: "Scores", title: str, path: str) -> None:
+def _draw(data: Dataset, scores: "Scores", title: str, path: str) -> None:
     from graphmetric.data.classes import as_classes
     from graphmetric.plots.before_after import before_after
 

@@ -2,25 +2,20 @@
 
 import argparse
 import json
-import math
 from typing import TYPE_CHECKING, Any
 
 from graphmetric.cli import status
-from graphmetric.cli.options import (
-    add_problem_arguments,
-    add_reading_arguments,
-    load_problem,
-)
+from graphmetric.cli.options import add_reading_arguments
 from graphmetric.cli.paths import InputPath
-from graphmetric.cli.problem_files import first_problem_flag
+from graphmetric.cli.problem_options import add_problem_arguments, first_problem_flag, load_problem
 from graphmetric.errors import InputError
+from graphmetric.text import finite_or_none
 
 if TYPE_CHECKING:
     from graphmetric.formulations.problem import Problem
     from graphmetric.verifier import Verification
 
 EXAMPLE = "graphmetric verify proof.gmc nodes.csv edges.csv"
-EXIT = {"proved": status.PROVED, "refuted": status.REFUTED, "undecided": status.UNDECIDED}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({**report, "message": message}) if args.json else message)
         return status.REFUTED
     print(json.dumps(_as_json(result)) if args.json else result)
-    return EXIT[result.status]
+    return status.OF_VERDICT[result.status]
 
 
 def _problem_as_certified(args: argparse.Namespace) -> "Problem":
@@ -64,7 +59,7 @@ def _as_json(result: "Verification") -> dict[str, Any]:
     return {
         "status": result.status,
         "lower": result.lower,
-        "upper": result.upper if math.isfinite(result.upper) else None,
+        "upper": finite_or_none(result.upper),
         "exact_lower": str(fmpq(*result.exact_lower.as_integer_ratio())),
         "exact_upper": str(fmpq(*result.exact_upper.as_integer_ratio())),
         "confirmed": result.confirmed,

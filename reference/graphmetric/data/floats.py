@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, frozen, is_sparse, row_blocks
+from graphmetric.arrays import EXACT_INTEGERS, Floats, frozen, is_sparse, row_blocks
 from graphmetric.data.table import NodeTable, is_frame
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.limits import MAX_FEATURE_ENTRIES, MAX_FEATURES, RTOL
-
-EXACT_INTEGERS = 2**53
-"""Floats hold every integer up to this one."""
 
 MAX_WIDE_ENTRIES = 50_000_000
 """Sparse features too wide for any problem are made dense only up to this size, which is 400 MB."""

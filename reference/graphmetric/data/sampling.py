@@ -117,6 +117,11 @@ def split_pairs(graph: LabelledNodes) -> PairSample:
     return PairSample(frozen(np.column_stack([first, first + len(first)])))
 
 
+def fixed_subset(count: int, most: int) -> Ints:
+    """At most so many of `count` places, ascending, and the same every time."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
 def _thin(population: int, rate: float, name: str, rng: np.random.Generator) -> Ints:
     """The places, ascending, that survive when each is kept with probability `rate`."""
     if as_number(rate, name, high=1) == 0:

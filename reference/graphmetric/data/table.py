@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Ints, is_sparse
+from graphmetric.arrays import EXACT_INTEGERS, Ints, is_sparse
 from graphmetric.data.id_columns import could_number_rows, is_id_column
 from graphmetric.data.ids import NodeIds, as_index
 from graphmetric.errors import InputError
@@ -247,7 +247,7 @@ def _as_array(features: Any) -> Any:
         raise InputError("the rows of the features differ in length") from None
     # In a mixed list, NumPy would turn the numbers into strings, or round large integers.
     rounds = isinstance(features, list | tuple) and cells.dtype.kind == "f"
-    if cells.dtype.kind == "U" or (rounds and (np.abs(cells) >= 2**53).any()):
+    if cells.dtype.kind == "U" or (rounds and (np.abs(cells) >= EXACT_INTEGERS).any()):
         return np.asarray(features, dtype=object)
     return cells
 

@@ -20,6 +20,9 @@ END_NAMES = ("source|src|from", "target|dst|to")
 MIN_ORDERED_ROWS = 20
 """A shorter list may be typed by hand, in any order."""
 
+SORTED_SHARE = 0.75
+"""An end rises from row to row half the time in a shuffled list, and always in a sorted one."""
+
 
 def with_ends(
     table: Table,
@@ -115,7 +118,6 @@ def _opens_the_list(pairs: Cells) -> bool:
     ranks = TypedIds(by_size).find(pairs.ravel()).reshape(-1, 2)
     if len(pairs) < MIN_ORDERED_ROWS:
         return ranks[0, 1] == 1 or len(pairs[0, 0]) == 1
-    # An end rises from row to row half the time in a shuffled list, and always in a sorted one.
     rises = np.sum(np.diff(np.hstack([ranks, np.sort(ranks)]), axis=0) >= 0, axis=0).max()
     numbered_as_met = (np.diff(np.maximum.accumulate(ranks.ravel())) <= 1).all()
-    return ranks[0, 1] == 1 and bool(rises >= 0.75 * len(pairs) or numbered_as_met)
+    return ranks[0, 1] == 1 and bool(rises >= SORTED_SHARE * len(pairs) or numbered_as_met)

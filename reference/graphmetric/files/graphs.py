@@ -66,10 +66,10 @@ def read_graph(
     Raises:
         InputError: If a file is faulty or could be read in two ways. The message names the place.
     """
-    return as_graph(*read_network(nodes, edges, options, columns=columns, numeric=True), nodes)
+    return graph_of_file(*read_network(nodes, edges, options, columns=columns, numeric=True), nodes)
 
 
-def as_graph(table: NodeTable, edges: Any, path: FilePath) -> Graph:
+def graph_of_file(table: NodeTable, edges: Any, path: FilePath) -> Graph:
     """The graph on the nodes that were read from a file, which any message names."""
     try:
         return Graph(table, edges, feature_names=table.names)

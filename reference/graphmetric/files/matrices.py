@@ -18,6 +18,7 @@ from graphmetric.files.opening import FilePath, ending, read_text, reading
 from graphmetric.files.options import DEFAULTS, ReadOptions
 from graphmetric.files.tables import Table, read_table
 from graphmetric.files.writing import MATRIX_ENDINGS, check_table_name, unguarded, write_table
+from graphmetric.results import NO_METRIC
 from graphmetric.text import listed
 
 
@@ -68,6 +69,13 @@ def write_matrix(matrix: Floats, path: FilePath, names: Sequence[str] | None = N
             np.savez(file, metric=matrix)
         else:
             file.write(json.dumps(matrix.tolist()).encode() + b"\n")
+
+
+def write_metric(result: Any, path: FilePath, names: Sequence[str], remedy: str) -> None:
+    """Write a result's M, unless rounding spoils it. `remedy` says how to get the factor."""
+    if not result.has_metric:
+        raise InputError(f"{path} is not written. {NO_METRIC} ({remedy})")
+    write_matrix(result.metric, path, names)
 
 
 def _from_json(path: FilePath, options: ReadOptions, keys: Sequence[str]) -> Any:

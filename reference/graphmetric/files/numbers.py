@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from graphmetric.arrays import Floats
-from graphmetric.data.floats import EXACT_INTEGERS, check_integers
+from graphmetric.arrays import EXACT_INTEGERS, Floats
+from graphmetric.data.floats import check_integers
 from graphmetric.files.tables import Cells, Table
 from graphmetric.text import shown
 

@@ -13,11 +13,11 @@ from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.problem import Problem, require_problem
 from graphmetric.formulations.split_metric import SplitMetric
-from graphmetric.limits import RTOL
+from graphmetric.limits import CHECK_RTOL, RTOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, as_candidate
 from graphmetric.oracle.known_bounds import Optimum, as_optimum
-from graphmetric.oracle.tolerance import CHECK_RTOL, Tolerance
+from graphmetric.oracle.tolerance import Tolerance
 from graphmetric.results import round_down, round_up
 
 LEAST_PSD_TOLERANCE = 1e-8

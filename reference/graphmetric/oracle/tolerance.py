@@ -6,9 +6,6 @@ from graphmetric.formulations.objective import Objective
 from graphmetric.formulations.problem import Problem
 from graphmetric.limits import ATOL
 
-CHECK_RTOL = 1e-6
-"""The default for other people's answers: conic solvers reach it, and the usual slips do not."""
-
 ZERO_OPTIMUM_SHARE = 0.01
 """Nothing is relative to an optimum of 0, so there rtol applies to a loss of this size instead,
 which is a usual optimum under the paper's weights."""

@@ -76,7 +76,7 @@ def before_after(
             above.title.set_fontsize(10)
             if isinstance(score, TripletScore):
                 keys = _draw_near_pairs(above, plane, score)
-                _draw_leads(below, score)
+                _draw_margins(below, score)
             else:
                 keys = _draw_edges(above, plane, score)
                 _draw_distances(below, score)
@@ -154,17 +154,17 @@ def _draw_nodes(axes: Axes, plane: Floats, graph: Graph, groups: Ints | None) ->
     axes.margins(0.07)
 
 
-def _draw_leads(axes: Axes, score: TripletScore) -> None:
+def _draw_margins(axes: Axes, score: TripletScore) -> None:
     """How much further l is than j, on a scale that does not depend on the metric's size."""
     total, counts = score.far + score.near, score.triplets.counts
-    leads = (score.far - score.near) / np.where(total > 0, total, 1)
-    bins = np.linspace(-1, 1, 1 + 2 * int(np.clip(np.sqrt(len(leads)) / 2, 3, MAX_BINS / 2)))
+    margins = (score.far - score.near) / np.where(total > 0, total, 1)
+    bins = np.linspace(-1, 1, 1 + 2 * int(np.clip(np.sqrt(len(margins)) / 2, 3, MAX_BINS / 2)))
     for name, colour, chosen in [("wrong", VERMILION, score.wrong), ("right", BLUE, ~score.wrong)]:
-        shares = np.histogram(leads[chosen], bins, weights=counts[chosen])[0] / counts.sum()
+        shares = np.histogram(margins[chosen], bins, weights=counts[chosen])[0] / counts.sum()
         axes.stairs(shares, bins, fill=True, alpha=0.6, color=colour, label=name)
     axes.axvline(0, color=INK, linestyle="dotted")
-    lead = r"$(d_{il} - d_{ij})\,/\,(d_{il} + d_{ij})$"
-    axes.set(xlabel=f"{lead}\nRule: {score.rule}", ylabel="share of the triplets")
+    formula = r"$(d_{il} - d_{ij})\,/\,(d_{il} + d_{ij})$"
+    axes.set(xlabel=f"{formula}\nRule: {score.rule}", ylabel="share of the triplets")
     axes.set_xticks([-1, -0.5, 0, 0.5, 1])
     axes.legend(fontsize=8, loc="upper left")
 

@@ -89,7 +89,7 @@ def score_after(
     return _matched(score, graph, seconds)
 
 
-def placed(features: Floats, factor: Floats | None) -> Floats:
+def embedding(features: Floats, factor: Floats | None) -> Floats:
     """The nodes about their mean, where this factor's metric is the Euclidean distance."""
     points = features - features.mean(axis=0)
     return points if factor is None else points @ factor.T
@@ -101,7 +101,7 @@ def most_scored(n_features: int) -> int:
 
 
 def _measured(graph: Graph, solution: Solution, factor: Floats | None) -> Reconstruction:
-    points, pairs = placed(graph.features, factor), _scored_pairs(graph, solution)
+    points, pairs = embedding(graph.features, factor), _scored_pairs(graph, solution)
     distances = np.sqrt(squared_distances(points, pairs.nodes))
     return Reconstruction("an edge up to distance 1", points, pairs, distances, distances <= 1, 1.0)
 

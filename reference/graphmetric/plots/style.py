@@ -1,6 +1,5 @@
 """The one figure style. Nothing here touches pyplot or outlives its `with` block."""
 
-import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from graphmetric.arrays import Floats, Ints
+from graphmetric.data.sampling import fixed_subset
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 from graphmetric.files.opening import FilePath
+from graphmetric.text import note
 
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
 BLUE = "#0072B2"
@@ -80,7 +80,7 @@ def save(drawing: Figure, path: FilePath) -> None:
         warnings.filterwarnings("always", "Glyph .* missing from")
         drawing.savefig(draft, format=kind, metadata=UNDATED.get(kind))
     if caught:
-        logging.getLogger(__name__).warning("%s: %s", path, caught[0].message)
+        note("%s: %s", path, caught[0].message)
 
 
 def picture_format(path: FilePath) -> str:
@@ -94,7 +94,7 @@ def picture_format(path: FilePath) -> str:
 
 def drawn_sample(count: int) -> Ints:
     """Which of so many nodes or lines to draw, in order. The choice is the same every time."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, MAX_DRAWN), replace=False))
+    return fixed_subset(count, MAX_DRAWN)
 
 
 def label_nodes(axes: Axes, ids: Sequence[Any], points: Floats) -> None:

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from graphmetric.arrays import Bools, Floats
+from graphmetric.data.sampling import fixed_subset
 from graphmetric.formulations.triplet_sets import AllTriplets, ListedTriplets
 from graphmetric.formulations.triplets import TripletProblem
 from graphmetric.numerics.distances import squared_distances
-from graphmetric.plots.scores import most_scored, percent, placed
+from graphmetric.plots.scores import embedding, most_scored, percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,8 @@ class TripletScore:
 
 def score_triplets(problem: TripletProblem, factor: Floats | None) -> TripletScore:
     """Score the metric with this factor, or with None the Euclidean distance."""
-    rows, points = problem.triplets, placed(problem.features, factor)
-    count = min(len(rows), most_scored(problem.n_features))
-    triplets = rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]
+    rows, points = problem.triplets, embedding(problem.features, factor)
+    triplets = rows[fixed_subset(len(rows), most_scored(problem.n_features))]
     near, far = (np.sqrt(squared_distances(points, triplets.nodes[:, [0, end]])) for end in (1, 2))
     k = misclassified = None
     if isinstance(rows, AllTriplets) and problem.formulation == "lmnn":
@@ -69,4 +69,4 @@ def score_triplets(problem: TripletProblem, factor: Floats | None) -> TripletSco
         # With no points to predict, scikit-learn leaves each node out of its own vote.
         votes = KNeighborsClassifier(k).fit(points, rows.classes).predict(None)
         misclassified = votes != rows.classes
-    return TripletScore(points, triplets, near, far, count < len(rows), k, misclassified)
+    return TripletScore(points, triplets, near, far, len(triplets) < len(rows), k, misclassified)
