@@ -266,3 +266,15 @@ REFUSALS = {
 def test_bad_input_is_refused_with_its_cause(words):
     with pytest.raises(gm.InputError, match=words):
         REFUSALS[words]()
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 2**32), st.booleans())
+def test_merging_the_triplets_of_a_dense_graph_changes_no_bound(tmp_path_factory, seed, is_tied):
+    rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("dense") / "proof.gmc"
+    X = rng.integers(4, size=(50, 3)) if is_tied else rng.standard_t(2, size=(50, 3))
+    problem = gm.spml(gm.Graph.from_labels(X, X[:, 0] + rng.normal(size=50) > X[:, 0].mean()))
+    gm.write_certificate(solution := gm.solve(problem), path)
+    proof = gm.verify(path, problem)
+    assert solution.certified
+    assert solution.lower <= proof.exact_lower <= proof.exact_upper <= solution.upper

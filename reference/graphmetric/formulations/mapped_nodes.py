@@ -76,6 +76,7 @@ class MappedNodes:
         *,
         reach: float = 0.0,
         margin: float | None = None,
+        merge: bool = False,
     ) -> Iterator[T]:
         """Yield `visit(block, errors)` for blocks that cover every row that costs anything.
 
@@ -114,7 +115,7 @@ class MappedNodes:
                 errors += roundings(2 * len(self.metric) + 8) * products
             return visit(block, terms.on_rows(errors))
 
-        return scan(rows, self.points, self.metric, thresholds, margin, measure, reaches)
+        return scan(rows, self.points, self.metric, thresholds, margin, measure, reaches, merge)
 
     def suits_table(self, thresholds: Floats) -> bool:
         """Whether to read all distances from a Gram matrix: it is much quicker, and as accurate."""

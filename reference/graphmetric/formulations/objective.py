@@ -178,7 +178,7 @@ def _loss(mapped: MappedNodes, thresholds: Floats) -> Estimate:
 
     if mapped.suits_table(thresholds):
         return _total(list(mapped.scan_table(thresholds, sums)))
-    parts = list(mapped.scan(problem.rows, thresholds, of_block))
+    parts = list(mapped.scan(problem.rows, thresholds, of_block, merge=not problem.is_squared))
     if problem.pull:
         parts += mapped.scan(problem.rows.edges, thresholds, of_targets, margin=0.0)
     return _total(parts)

@@ -57,10 +57,12 @@ def scan(
     margin: float,
     visit: Callable[[Block], T],
     reach: Floats | float = 0.0,
+    merge: bool = False,
 ) -> Iterator[T]:
     """Yield `visit(block)` for blocks that cover every row whose residual is above −reach.
 
-    With a reach for each node, a row's is the mean over the ends of its pairs.
+    With a reach for each node, a row's is the mean over the ends of its pairs. With `merge`,
+    triplets above +reach may be replaced by a few of them, with counts that keep any linear sum.
     The blocks, and their order, do not depend on how many threads do the work.
     """
     (n, width), common = points.shape, np.ptp(thresholds) == 0
@@ -90,7 +92,7 @@ def scan(
     def measure_close(strip: slice) -> list[T]:
         if isinstance(rows, AllPairs):
             return [measure(part) for part in screen.non_edges(rows.graph, strip).blocks(width)]
-        return [measure(*part) for part in screen.triplets(rows, strip)]
+        return [measure(*part) for part in screen.triplets(rows, strip, margin, merge)]
 
     # A visit may return q × q sums, so wide rows are screened only a few blocks at a time.
     n_screened = min(BLOCK_ENTRIES, in_flight // 4 * rows_per_block(width))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphmetric.arrays import Floats
+from graphmetric.arrays import Floats, Ints
 from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import count_pairs
 from graphmetric.formulations.pair_sets import ListedPairs
@@ -15,6 +15,11 @@ from graphmetric.numerics.rounding import EPSILON, central_row
 
 TRIPLETS_PER_PAIR = 4
 """Triplets share their pairs, so a block holds this many times more of them."""
+
+SORTED_TARGETS = 16
+"""With so many targets for each node, sorting its distances is quicker than trying them all."""
+
+Part = tuple[ListedTriplets, Terms]
 
 
 class Screen:
@@ -45,30 +50,76 @@ class Screen:
         high, low = np.divmod(np.flatnonzero(close), strip.stop)
         return ListedPairs.once(np.column_stack([low, high + strip.start]), False)
 
-    def triplets(self, rows: AllTriplets, strip: slice) -> Iterator[tuple[ListedTriplets, Terms]]:
-        """Blocks of the triplets with i in the strip, and D_il − D_ij at most their four radii."""
+    def triplets(
+        self, rows: AllTriplets, strip: slice, margin: float, merge: bool
+    ) -> Iterator[Part]:
+        """Blocks of the triplets with i in the strip, and D_il − D_ij at most their four radii.
+
+        With `merge`, those whose residual is surely above their reach may be merged into fewer.
+        """
         targets = rows.targets_of(strip)
         table, anchors = self.left[strip] @ self.right.T, targets[:, 0] - strip.start
-        levels = table[anchors, targets[:, 1]] + 2 * self.radii[targets].sum(axis=1)
+        own, radii = table[anchors, targets[:, 1]], self.radii[targets]
+        levels = own + 2 * radii.sum(axis=1)
         highest = np.full(len(table), -np.inf)
         np.maximum.at(highest, anchors, levels)
         cells = np.flatnonzero(~(table > highest[:, None]) & rows.outsiders(strip))
         distances, (owners, outsiders) = table.take(cells), np.divmod(cells, len(self.right))
-
-        # Each target is tried against its anchor's close outsiders, which are a run of the cells.
         firsts, lasts = owners.searchsorted(anchors), owners.searchsorted(anchors, side="right")
-        used = np.flatnonzero(lasts > firsts)
-        block_numbers = (lasts - firsts)[used].cumsum() // (
-            TRIPLETS_PER_PAIR * rows_per_block(self.width)
+        far = np.column_stack([owners + strip.start, outsiders])
+
+        is_dense = len(rows.targets) >= SORTED_TARGETS * len(self.right)
+        if is_dense and np.isfinite(table).all():
+            # NumPy sorts complex numbers by their real part first.
+            order = np.argsort(keys := owners + 1j * distances)
+            keys, distances, far = keys[order], distances[order], far[order]
+            floors = own + 2 * (margin - radii[:, 0] - self.radii.max())
+            middles = keys.searchsorted(anchors + 1j * floors)
+            if merge:
+                yield _merged(targets, far, firsts, middles)
+            else:
+                yield from self._tried(targets, far, firsts, middles, distances, levels)
+            firsts, lasts = middles, keys.searchsorted(anchors + 1j * levels, side="right")
+        yield from self._tried(targets, far, firsts, lasts, distances, levels)
+
+    def _tried(
+        self, near: Ints, far: Ints, firsts: Ints, lasts: Ints, distances: Floats, levels: Floats
+    ) -> Iterator[Part]:
+        """Each near pair with those of its run of far pairs that are not above its level."""
+        used, size = np.flatnonzero(lasts > firsts), TRIPLETS_PER_PAIR * rows_per_block(self.width)
+        cuts = np.flatnonzero(
+            np.diff((lasts - firsts)[used].cumsum() // size, prepend=-1, append=-1)
         )
-        cuts = np.flatnonzero(np.diff(block_numbers, prepend=-1, append=-1))
         for block in (used[start:stop] for start, stop in pairwise(cuts)):
-            counts, run = lasts[block] - firsts[block], slice(firsts[block[0]], lasts[block[-1]])
+            counts, run = (
+                lasts[block] - firsts[block],
+                slice(firsts[block].min(), lasts[block].max()),
+            )
             cell = np.arange(counts.sum()) + (lasts[block] - counts.cumsum()).repeat(counts)
             kept = np.flatnonzero(~(distances.take(cell) > levels[block].repeat(counts)))
-            near, cell = np.arange(len(block)).repeat(counts).take(kept), cell.take(kept)
-            nodes = np.empty((len(cell), 3), dtype=np.int64)
-            nodes[:, :2], nodes[:, 2] = targets[block].take(near, axis=0), outsiders.take(cell)
-            far = np.column_stack([owners[run] + strip.start, outsiders[run]])
-            terms = terms_of_triplets(targets[block], far, near, cell - run.start)
-            yield ListedTriplets(nodes, np.ones(len(cell))), terms
+            target = np.arange(len(block)).repeat(counts).take(kept)
+            yield _part(
+                near[block], far[run], target, cell.take(kept) - run.start, np.ones(len(kept))
+            )
+
+
+def _merged(near: Ints, far: Ints, firsts: Ints, lasts: Ints) -> Part:
+    """Few triplets that use each pair as often as all of each near pair's run of far pairs would.
+
+    An anchor's runs all start at its nearest far pair. Dealing out the far pairs' uses in order,
+    to the shortest run first, therefore makes only triplets that are among those replaced.
+    """
+    order, size = np.lexsort([lasts, firsts]), len(far) + 1
+    near_uses = (lasts - firsts)[order].cumsum()
+    far_uses = (
+        (np.bincount(firsts, minlength=size) - np.bincount(lasts, minlength=size)).cumsum().cumsum()
+    )
+    cuts = np.union1d(np.append(0, near_uses), far_uses)
+    places = order[near_uses.searchsorted(cuts[1:])], far_uses.searchsorted(cuts[1:])
+    return _part(near, far, *places, np.diff(cuts).astype(np.float64))
+
+
+def _part(near: Ints, far: Ints, near_places: Ints, far_places: Ints, counts: Floats) -> Part:
+    nodes = np.empty((len(counts), 3), dtype=np.int64)
+    nodes[:, :2], nodes[:, 2] = near.take(near_places, axis=0), far[:, 1].take(far_places)
+    return ListedTriplets(nodes, counts), terms_of_triplets(near, far, near_places, far_places)

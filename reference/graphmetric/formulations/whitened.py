@@ -156,7 +156,12 @@ class Whitened:
         return Point(metric, np.full(self.problem.n_nodes, threshold / 2))
 
     def scan(
-        self, rows: RowSet, point: Point, visit: Callable[[Block], T], reach: Floats | float = 0.0
+        self,
+        rows: RowSet,
+        point: Point,
+        visit: Callable[[Block], T],
+        reach: Floats | float = 0.0,
+        merge: bool = False,
     ) -> Iterator[T]:
         """`scan` at a point, over the rows that the free directions do not settle."""
 
@@ -166,7 +171,10 @@ class Whitened:
 
         metric = np.diag(point.metric) if self.problem.diagonal else point.metric
         margin = self.problem.margin
-        return scan(rows, self.points, metric, point.thresholds, margin, within_groups, reach)
+        merge &= self.groups is None and not self.problem.is_squared
+        return scan(
+            rows, self.points, metric, point.thresholds, margin, within_groups, reach, merge
+        )
 
     def listed_rows(self) -> Any:
         """Every row that the free directions do not settle."""

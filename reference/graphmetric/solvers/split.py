@@ -53,19 +53,25 @@ class Split:
     def linear_rows(self) -> Iterator[tuple[ListedRows, Floats]]:
         """The rows above the band, found again by the same scan, with their α/w of 1."""
         if self.linear.masses.any():
-            found = _scan(self.space, self.anchor, self.band, lambda b, r: b.rows[r > self.band])
+            found = _scan(
+                self.space, self.anchor, self.band, lambda b, r: b.rows[r > self.band], merge=False
+            )
             yield from ((rows, np.ones(len(rows))) for rows in found)
 
 
 def _scan(
-    space: Whitened, anchor: Point, reach: float, visit: Callable[[Block, Floats], T]
+    space: Whitened,
+    anchor: Point,
+    reach: float,
+    visit: Callable[[Block, Floats], T],
+    merge: bool = True,
 ) -> Iterator[T]:
     """Visit blocks with their residuals in units of their leverage, which is how a band counts."""
 
     def scaled(block: Block) -> T:
         return visit(block, block.residuals / leverages(space, block.terms))
 
-    return space.scan(space.problem.rows, anchor, scaled, reach * space.leverage)
+    return space.scan(space.problem.rows, anchor, scaled, reach * space.leverage, merge)
 
 
 def leverages(space: Whitened, terms: Terms) -> Floats:

@@ -105,7 +105,7 @@ def smooth(
     excess = np.zeros(2)
     wanted = CURVED_ROWS_PER_ENTRY * space.n_entries + CURVED_ROWS_PER_NODE * problem.n_thresholds
     curved, heavy = (_EvenSample(problem.no_rows, max(MIN_CURVED_ROWS, wanted)) for _ in range(2))
-    blocks = space.scan(rows, point, visit, _reach(problem, width))
+    blocks = space.scan(rows, point, visit, _reach(problem, width), merge=True)
     for block_sums, (usual_rows, heavy_rows), block_excess in blocks:
         sums += block_sums
         excess += block_excess
