@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,15 @@ def row_blocks(n_rows: int, width: int, entries: int = BLOCK_ENTRIES) -> Iterato
     """Cut the rows of an (n_rows, width) array into blocks of about `entries` numbers."""
     step = max(1, entries // max(1, width))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def places_where(matrix: Any, test: Callable[[Any], Any]) -> Ints:
+    """The (row, column) of each entry that passes a test, with no mask of the whole matrix."""
+    places = [np.empty((0, 2), dtype=np.int64)]
+    for rows in row_blocks(*matrix.shape):
+        if (found := test(matrix[rows])).any():
+            places.append(np.argwhere(found) + np.array([rows.start, 0]))
+    return np.concatenate(places)
 
 
 def as_number(value: Any, name: str, *, low: float = 0.0, high: float = math.inf) -> float:

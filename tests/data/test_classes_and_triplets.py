@@ -64,6 +64,7 @@ MATCHED_LABELS = {
     "split, then scaled": (X, Y.set_axis(FILTERED)),
     "split, then encoded": (X.set_axis(FILTERED), Y),
     "joined": (X.set_axis([0, 1, 2] * 2), Y.set_axis([0, 1, 2] * 2)),
+    "joined, then encoded": (X.set_axis([0, 1, 2] * 2), Y),
     "named count": (X.rename_axis("id"), Y.rename_axis("id")[SHUFFLE]),
     "networkx": (network(SHUFFLE), Y[::-1]),
 }
@@ -72,10 +73,12 @@ UNCLEAR_LABELS = {
     "array": (X.to_numpy(), Y[SHUFFLE], "could follow the rows of the features or their own"),
     "encoded": (X.loc[SHUFFLE], Y[SHUFFLE].reset_index(drop=True), r"labels.loc\[features.index"),
     "ids as text": (X.set_axis(list(map(str, SHUFFLE))), Y, "the two readings differ"),
+    "joined": (X.set_axis([0, 1, 2] * 2), Y.set_axis([0, 1, 2] * 2)[::-1], "not name each row"),
     "other rows": (X.set_axis(FILTERED), Y.set_axis(range(10, 16)), "does not name each row"),
     "repeated": (X.set_axis(list("pqrstu")), Y.set_axis(list("ppqrst")), "does not name each row"),
     "id column": (X.assign(id=FILTERED), Y.set_axis(FILTERED)[::-1], r"set_index\('id'\)"),
     "missing": (X, pd.Series([1, 1, None, 2, 3, 3], dtype="Int64"), "row 2 .* has no label"),
+    "several each": (X, [[1], [2, 3]] * 3, "each label must be one class"),
     "masked": (X, np.ma.masked_equal([1, 1, -1, -1, 3, 3], -1), "row 2 .* has no label"),
 }
 
@@ -92,6 +95,15 @@ def test_unclear_labels_are_refused(read, case):
     features, labels, message = UNCLEAR_LABELS[case]
     with pytest.raises(gm.InputError, match=message):
         read(features, labels)
+
+
+def test_ids_that_reorder_the_features_need_labels_with_an_index():
+    features, ids = X.set_axis(FILTERED), sorted(FILTERED)
+    graph = gm.Graph.from_labels(features, Y.set_axis(FILTERED), ids=ids)
+    assert linked_values(graph.features, graph.edges) == SAME_CLASS
+    for labels in list(Y), Y:
+        with pytest.raises(gm.InputError, match="could follow the features' rows or `ids`"):
+            gm.Graph.from_labels(features, labels, ids=ids)
 
 
 def test_a_frame_of_targets_goes_by_its_index_and_may_hold_ids():
@@ -115,12 +127,19 @@ def test_weights_find_their_rows(read):
             read(rows, weights)
     with pytest.raises(gm.InputError, match=r"weight of row 1 .* got nan"):
         read(T, np.ma.masked_equal([1, 2, 4], 2))
+    with pytest.raises(gm.InputError, match="must be real numbers"):
+        read(T, W * 1j)
 
 
 def test_probabilities_find_their_pairs():
     pairs, index = T.iloc[:, :2], [7, 3, 5]
     sample = gm.PairSample(pairs.set_axis(index), (1 / W).set_axis(index).sort_index())
     assert gm.incomplete_erm(GRAPH, pairs=sample).pairs.counts.tolist() == [1, 2, 4]
+
+
+def test_a_networkx_graph_is_not_just_called_a_graph():
+    with pytest.raises(gm.InputError, match=r"from_networkx\(network\); got a networkx graph"):
+        gm.spml(network(SHUFFLE))
 
 
 def test_weights_cannot_follow_a_set():
@@ -149,7 +168,9 @@ def test_numbers_in_triplets_are_read_as_those_in_edges():
 )
 def test_named_columns_of_triplets_come_in_any_order(order, names):
     triplets = T.set_axis(names.split(), axis=1).iloc[:, order]
-    assert gm.triplet_erm(X, triplets).triplets.nodes.tolist() == T.values.tolist()
+    records, named_tuples = triplets.to_records(index=False), triplets.itertuples(index=False)
+    for form in triplets, records, named_tuples, pd.MultiIndex.from_frame(triplets):
+        assert gm.triplet_erm(X, form).triplets.nodes.tolist() == T.values.tolist()
 
 
 @pytest.mark.parametrize("names", ["p q r", "item positive negative", "target near far"])

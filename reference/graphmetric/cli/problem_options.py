@@ -192,7 +192,7 @@ def _pairs_file(args: argparse.Namespace) -> str | None:
 
 
 def _reordered(data: Dataset, features: "Floats") -> Dataset:
-    from graphmetric.data.graph import in_order_of
+    from graphmetric.data.reordering import in_order_of
 
     graph = in_order_of(data.graph, features)
     if data.labels is None:

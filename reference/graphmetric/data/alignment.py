@@ -4,6 +4,7 @@ Only pandas objects have an index to match. Anything else follows the rows. An i
 counts from 0 may be the rows' old numbers or a fresh count, so it never decides an order.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from graphmetric.errors import InputError
 
 def aligned(values: Any, rows: NodeIds, name: str, owner: str = "features") -> Any:
     """The values in the order of the rows. A wrong length is left for the caller to refuse."""
-    if not _has_index(values) or len(values) != len(rows):
+    if not has_index(values) or len(values) != len(rows):
         return values
     own = NodeIds(as_index(values.index))
+    if rows.repeating is not None:
+        rows = replace(rows, labels=rows.repeating)
     places = _places(own, rows)
     rows.check_columns(own.index, places, f"the {name}")
     if places is not None and np.array_equal(places, np.arange(len(rows))):
@@ -48,15 +51,20 @@ def aligned(values: Any, rows: NodeIds, name: str, owner: str = "features") -> A
 
 def aligned_with_list(values: Any, rows: Any, name: str, owner: str) -> Any:
     """The same, for the rows of a user's list of pairs or triplets."""
-    if not _has_index(values):
+    if not has_index(values):
         return values
-    labels = as_index(rows.index) if _has_index(rows) else range(len(values))
+    labels = as_index(rows.index) if has_index(rows) else range(len(values))
     return aligned(values, NodeIds(labels), name, owner)
 
 
 def unmasked(values: Any) -> Any:
     """NaN for each masked entry, which NumPy would otherwise read as the value beneath."""
     return values.astype(object).filled(np.nan) if np.ma.is_masked(values) else values
+
+
+def has_index(values: Any) -> bool:
+    """Whether this is a pandas Series or DataFrame."""
+    return hasattr(values, "iloc")
 
 
 def _places(own: NodeIds, rows: NodeIds) -> Ints | None:
@@ -72,10 +80,6 @@ def _places(own: NodeIds, rows: NodeIds) -> Ints | None:
 
 def _is_shuffled(ids: NodeIds) -> bool:
     return ids.are_numbers and ids.index.max() <= len(ids) and is_shuffled_count(ids.index)
-
-
-def _has_index(values: Any) -> bool:
-    return hasattr(values, "iloc")
 
 
 def _is_bare_count(ids: NodeIds) -> bool:

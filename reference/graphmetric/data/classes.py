@@ -29,7 +29,12 @@ def as_classes(labels: Any, nodes: NodeIds) -> tuple[Ints, list[Any]]:
             f"labels must hold one class for each of the {len(nodes)} nodes; "
             f"got shape {values.shape}"
         )
-    classes, names = pd.factorize(values)
+    try:
+        classes, names = pd.factorize(values)
+    except TypeError as error:
+        raise InputError(
+            f"each label must be one class, such as a number or text: {error}"
+        ) from None
     if (classes < 0).any():
         raise InputError(f"row {classes.argmin()} (from 0) has no label: give it one, or drop it")
     return classes.astype(np.int64), names.tolist()

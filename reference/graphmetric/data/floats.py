@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import EXACT_INTEGERS, Floats, frozen, is_sparse, row_blocks
+from graphmetric.arrays import EXACT_INTEGERS, Floats, frozen, is_sparse, places_where, row_blocks
 from graphmetric.data.table import NodeTable, is_frame
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.limits import MAX_FEATURE_ENTRIES, MAX_FEATURES, RTOL
@@ -52,7 +52,7 @@ def dense(floats: Any) -> Floats:
 
 def check_numbers(table: NodeTable, floats: Any, limit: float, *, gaps: bool) -> None:
     """Refuse a number past ±limit, NaN unless `gaps`, and integers that rounding has spoiled."""
-    rows, columns, values = _past(floats, EXACT_INTEGERS, gaps and not is_sparse(floats))
+    rows, columns, values = _large_entries(floats, gaps and not is_sparse(floats))
     if len(bad := np.flatnonzero(~(np.abs(values) <= limit))):
         row, column, value = rows[bad[0]], columns[bad[0]], values[bad[0]]
         rule = f"lie within ±{limit:g}" if np.isfinite(value) else "be finite"
@@ -127,16 +127,16 @@ def _is_read_only_file(array: Any) -> bool:
     return isinstance(array, np.memmap) and array.mode == "r"
 
 
-def _past(floats: Any, size: float, gaps: bool) -> tuple[Any, Any, Any]:
-    """The rows, columns and values of the entries from ±size outwards, and of NaN unless `gaps`."""
+def _large_entries(floats: Any, gaps: bool) -> tuple[Any, Any, Any]:
+    """The rows, columns and values from ±2⁵³ outwards, and those of NaN unless `gaps`."""
+
+    def is_large(values: Floats) -> Any:
+        sizes = np.abs(values)
+        return sizes >= EXACT_INTEGERS if gaps else ~(sizes < EXACT_INTEGERS)
+
     if is_sparse(floats):
         entries = floats.tocoo()
-        found = ~(np.abs(entries.data) < size)
+        found = is_large(entries.data)
         return entries.row[found], entries.col[found], entries.data[found]
-    places = [np.empty((0, 2), dtype=np.int64)]
-    for rows in row_blocks(*floats.shape):
-        sizes = np.abs(floats[rows])
-        if (found := sizes >= size if gaps else ~(sizes < size)).any():
-            places.append(np.argwhere(found) + np.array([rows.start, 0]))
-    row, column = np.concatenate(places).T
+    row, column = places_where(floats, is_large).T
     return row, column, floats[row, column]

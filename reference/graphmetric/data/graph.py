@@ -8,11 +8,13 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, as_node_tuples, frozen
+from graphmetric.data.alignment import has_index
 from graphmetric.data.classes import as_classes, pairs_within_classes
 from graphmetric.data.floats import column_precision, dense, owned_floats
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import adjacency_rows, edge_rows, find_node_tuples, networkx_edges
 from graphmetric.data.pairs import (
+    NO_PAIRS,
     contains,
     count_degrees,
     count_pairs,
@@ -22,7 +24,6 @@ from graphmetric.data.pairs import (
 )
 from graphmetric.data.table import (
     NodeTable,
-    default_names,
     is_frame,
     is_networkx,
     node_attributes,
@@ -128,6 +129,12 @@ class Graph:
         A pandas Series of labels is matched to the nodes by its index. Others follow their order.
         """
         table = _labelled(features, ids, feature_names)
+        by_position = not has_index(labels) or NodeIds(labels.index).are_rows
+        if ids is not None and by_position and _is_reordering(ids, node_table(features).ids):
+            raise InputError(
+                "the labels could follow the features' rows or `ids`, which are in another order: "
+                "pass them as a Series indexed by id"
+            )
         classes, _ = as_classes(labels, table.ids)
         return cls.__new__(cls)._hold(table, pairs_within_classes(classes))
 
@@ -236,7 +243,7 @@ class Graph:
 
     def subgraph(self, nodes: Any) -> "Graph":
         """The graph on these row numbers, ids or this mask, renumbered in the order given."""
-        if hasattr(nodes, "iloc") and nodes.dtype.kind == "b" and not self.table.ids.are_absent:
+        if has_index(nodes) and nodes.dtype.kind == "b" and not self.table.ids.are_absent:
             rows = self.table.ids.match(nodes.index, "the mask")
             nodes = np.sort(rows[nodes.to_numpy(dtype=bool, na_value=False)])
         nodes = list(nodes)
@@ -266,9 +273,10 @@ def count_nodes(graph: LabelledNodes) -> int:
     if isinstance(graph, Graph):
         return graph.n_nodes  # which leaves sparse features sparse
     if not isinstance(graph, LabelledNodes):
+        kind = "a networkx graph" if is_networkx(graph) else type(graph).__name__
         raise InputError(
             f"expected a Graph, such as Graph(features, edges) or Graph.from_networkx(network); "
-            f"got {type(graph).__name__}"
+            f"got {kind}"
         )
     return len(graph.features)
 
@@ -286,7 +294,7 @@ def nodes_of(features: Any) -> tuple[LabelledNodes, NodeIds]:
     if isinstance(features, LabelledNodes):
         return features, ids_of(features)
     table = _labelled(features, None, None)
-    return Graph.__new__(Graph)._hold(table, edge_rows([], table.ids)), table.ids
+    return Graph.__new__(Graph)._hold(table, NO_PAIRS), table.ids
 
 
 def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
@@ -295,44 +303,6 @@ def pairs_by_row(graph: LabelledNodes, pairs: Any, name: str = "pairs") -> Ints:
     if ids.are_absent:
         return as_node_tuples(pairs, len(ids), name)
     return find_node_tuples(pairs, ids, name)
-
-
-def in_order_of(graph: Graph, features: Floats) -> Graph:
-    """The graph with its rows and columns in the order of `features`, if that holds the same."""
-    if graph.features.shape != features.shape:
-        return graph
-
-    def places(ours: Floats, theirs: Floats) -> Ints:
-        """For each of their columns, ours of the same rank. Equal columns keep their order."""
-        return np.lexsort(ours)[np.argsort(np.lexsort(theirs))]
-
-    columns = places(np.sort(graph.features, axis=0), np.sort(features, axis=0))
-    rows = places(graph.features[:, columns].T, features.T)
-    if not np.array_equal(graph.features[np.ix_(rows, columns)], features):
-        return graph
-    table = graph.table.select([graph.feature_names[column] for column in columns])
-    return Graph(table, graph.edges, feature_names=table.column_names).subgraph(rows)
-
-
-def same_columns(graphs: Sequence[Any]) -> list[Any]:
-    """The graphs with their columns in one order: that of the first graph which names them.
-
-    Columns that have no names stay where they are.
-    """
-    for graph in graphs:
-        count_nodes(graph)
-    if len(widths := {graph.features.shape[1] for graph in graphs}) > 1:
-        raise InputError(f"the networks differ in their number of features: {sorted(widths)}")
-    named = (g.feature_names for g in graphs if isinstance(g, Graph) and g.table.is_named)
-    names, unnamed = next(named, None), default_names(widths.pop())
-    if names is not None and set(names) == set(unnamed):
-        names = unnamed
-    aligned = list(graphs)
-    for place, graph in enumerate(graphs):
-        if isinstance(graph, Graph):
-            table = graph.table.like(names, f"network {place + 1}")
-            aligned[place] = graph if table is graph.table else Graph(table, graph.edges)
-    return aligned
 
 
 def _labelled(features: Any, ids: Any, names: Sequence[str] | None) -> NodeTable:
@@ -351,12 +321,18 @@ def _labelled(features: Any, ids: Any, names: Sequence[str] | None) -> NodeTable
     if ids is None:
         if is_frame(features) and table.ids.are_numbers and features.index.has_duplicates:
             # Joining frames repeats their row numbers, which then name nothing.
-            return replace(table, ids=replace(table.ids, labels=range(len(table))))
+            rows = replace(table.ids, labels=range(len(table)), repeating=table.ids.labels)
+            return replace(table, ids=rows)
         require_distinct(table.ids.labels, "node id")
         return table
     if len(ids) != len(table):
         raise InputError(f"{len(ids)} ids were given for {len(table)} nodes")
     require_distinct(ids, "node id")
-    if not table.ids.are_rows and set(ids) == set(table.ids.labels):
+    if _is_reordering(ids, table.ids):
         table = table.take(table.ids.find(ids))
     return replace(table, ids=NodeIds(tuple(ids), "rows"))
+
+
+def _is_reordering(ids: Any, own: NodeIds) -> bool:
+    """Whether these are a table's own ids in another order."""
+    return not own.are_rows and set(ids) == set(own.labels) and list(ids) != list(own.labels)

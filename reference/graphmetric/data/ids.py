@@ -26,11 +26,13 @@ class NodeIds:
         labels: A distinct label for each row. A `range` says that the table carries none.
         numbers: What a whole number in a list of nodes means. "either" takes the reading that fits.
         columns: The columns that could be the ids instead, by name.
+        repeating: A DataFrame's index that was given up as ids, because its numbers repeat.
     """
 
     labels: Any
     numbers: Literal["rows", "ids", "either"] = "either"
     columns: Mapping[str, Any] = field(default_factory=dict)
+    repeating: Any = None
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, as_node_tuples, is_sparse, row_blocks
+from graphmetric.arrays import Floats, Ints, as_node_tuples, is_sparse, places_where
 from graphmetric.data.ids import NodeIds, as_index, require_distinct
 from graphmetric.data.table import is_frame, is_graph, is_networkx
 from graphmetric.errors import InputError
@@ -66,10 +66,7 @@ def matrix_entries(matrix: Any) -> tuple[Ints, Any]:
     if is_sparse(matrix):
         stored = matrix.tocoo()
         return np.column_stack([stored.row, stored.col]).astype(np.int64), stored.data
-    blocks = [
-        np.argwhere(matrix[rows]) + np.array([rows.start, 0]) for rows in row_blocks(*matrix.shape)
-    ]
-    places = np.concatenate([np.empty((0, 2), dtype=np.int64), *blocks])
+    places = places_where(matrix, lambda block: block != 0)
     return places, matrix[places[:, 0], places[:, 1]]
 
 

@@ -1,6 +1,6 @@
 """Users' triplets (i, j, l): which column is which, and the rows that they name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,13 @@ NO_NODE_NAMES = "weights?|counts?|score"
 
 
 def as_triplets(triplets: Any, nodes: NodeIds) -> Ints:
-    """(B, 3) row numbers, each of three different nodes. A DataFrame's columns go by name."""
+    """(B, 3) row numbers, each of three different nodes. Named columns go by name."""
+    if isinstance(triplets, Iterator):
+        triplets = list(triplets)
     rows = find_node_tuples(triplets, nodes, "triplets", width=3)
     if not len(rows):
         raise InputError("no triplets were given")
-    if names := column_names_of(triplets):
+    if names := _names(triplets):
         columns = columns_by_role(names, TRIPLET_NAMES) or [0, 1, 2]
         require_roles_in_place([names[column] for column in columns], "triplets")
         rows = rows[:, columns]
@@ -60,3 +62,15 @@ def require_roles_in_place(names: Sequence[str], owner: str) -> None:
                 f"the columns {listed(names)} of {owner} could go by position or by name, which "
                 f"differ for {shown(strays[0])}: name them anchor, positive and negative"
             )
+
+
+def _names(triplets: Any) -> list[str]:
+    """Those of a table's columns, of a MultiIndex's levels, or of the fields of records."""
+    first = triplets[0] if isinstance(triplets, list | tuple) else triplets
+    names = (
+        column_names_of(triplets)
+        or getattr(triplets, "names", None)
+        or getattr(getattr(first, "dtype", None), "names", None)
+        or getattr(first, "_fields", ())
+    )
+    return list(map(str, names)) if len(names) == 3 else []

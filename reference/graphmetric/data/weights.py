@@ -15,6 +15,8 @@ def as_weights(weights: Any, rows: Any, count: int, what: str) -> Floats:
     if isinstance(rows, set | frozenset):
         raise InputError(f"a set of {what} has no order for the weights to follow: pass a list")
     weights = aligned_with_list(unmasked(weights), rows, "weights", what)
+    if hasattr(weights, "dtype") and np.iscomplexobj(weights):
+        raise InputError("weights must be real numbers")
     try:
         values = np.asarray(weights, dtype=np.float64)
     except (TypeError, ValueError):

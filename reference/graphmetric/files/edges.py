@@ -10,7 +10,7 @@ import pandas as pd
 from graphmetric.arrays import Floats, Ints, is_sparse
 from graphmetric.data.id_columns import ROW_NUMBERS_NAME
 from graphmetric.data.links import find_node_tuples
-from graphmetric.data.pairs import distinct, pair_ranks
+from graphmetric.data.pairs import distinct_pairs, pair_ranks
 from graphmetric.data.triplets import TRIPLET_NAMES, require_roles_in_place
 from graphmetric.errors import InputError
 from graphmetric.files import adjacency, binary
@@ -175,7 +175,7 @@ def _listed_edges(table: Table, ends: list[int], ids: TypedIds, options: ReadOpt
     if label is not None:
         edges = _labelled(edges, table, label)
     links = edges[edges[:, 0] != edges[:, 1]]
-    if repeats := len(links) - len(distinct(pair_ranks(links))):
+    if repeats := len(links) - len(distinct_pairs(links)):
         merged = counted(repeats, "repeated or reversed edge")
         note("%s: merged %s; direction is not read", table.path, merged)
     return edges

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints, as_number, frozen
-from graphmetric.data.graph import LabelledNodes, count_nodes, pairs_by_row, same_columns
+from graphmetric.data.graph import LabelledNodes, count_nodes, pairs_by_row
 from graphmetric.data.pairs import (
     as_distinct_ends,
     distinct_pairs,
 )
+from graphmetric.data.reordering import same_columns
 from graphmetric.errors import InputError
 from graphmetric.formulations.pair_problem import PairProblem
 from graphmetric.formulations.pair_sets import AllPairs, ListedPairs, PairSet, check_passable

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphmetric.arrays import Floats, as_number
-from graphmetric.data.graph import Graph, same_columns
+from graphmetric.data.graph import Graph
+from graphmetric.data.reordering import same_columns
 from graphmetric.errors import InputError, result_so_far
 from graphmetric.formulations.matching import max_margin_matching
 from graphmetric.inference.points import factor_of

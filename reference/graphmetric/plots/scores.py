@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints
+from graphmetric.arrays import Bools, Floats
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.pairs import count_degrees, is_among, pair_matrix
 from graphmetric.data.sampling import sample_poisson
 from graphmetric.errors import UndecidedError
 from graphmetric.formulations.pair_sets import ListedPairs
@@ -140,15 +140,13 @@ def _matched(score: Reconstruction, graph: Graph, seconds: float) -> Reconstruct
         return score
     from graphmetric.inference.b_matching import b_matching
 
-    (i, j), n = score.pairs.nodes.T, graph.n_nodes
-    costs = np.full((n, n), np.inf)
-    costs[i, j] = costs[j, i] = score.distances**2
-    degrees: Ints = np.bincount(score.pairs.edges.nodes.ravel(), minlength=n)
+    costs = pair_matrix(score.pairs.nodes, graph.n_nodes, score.distances**2, fill=np.inf)
+    degrees = count_degrees(score.pairs.edges.nodes, graph.n_nodes)
     try:
         network = b_matching(costs, degrees, time_limit=seconds)
     except UndecidedError:
         return score
-    predicted = contains(pair_ranks(network.edges), pair_ranks(score.pairs.nodes))
+    predicted = is_among(score.pairs.nodes, network.edges)
     rule = f"{'the shortest' if network.optimal else 'a short'} network with the true degrees"
     return replace(score, rule=rule, predicted=predicted, threshold=None)
 
