@@ -105,6 +105,12 @@ def test_the_reported_model_learns_nothing_from_its_test_nodes(
     assert copies[0] == copies[1]
 
 
+@pytest.mark.parametrize("test", [gm.held_out_report, gm.missing_links_report])
+def test_a_report_names_its_pairs_by_the_rows_that_were_given(people, quick, test):
+    pairs = test(quick, *people).test
+    np.testing.assert_array_equal(as_graph(*people)[1].linked(pairs.pairs), pairs.linked)
+
+
 def test_on_a_random_graph_the_report_claims_nothing(quick):
     rng, pairs = np.random.default_rng(0), all_pairs(200)
     features, edges = rng.standard_normal((200, 30)), pairs[rng.random(len(pairs)) < 0.05]

@@ -1,6 +1,6 @@
 """How well a learner predicts links that no part of its fitting has seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from graphmetric.errors import InputError
 from graphmetric.estimator.embedding import NothingToLearnError
 from graphmetric.estimator.learner import SCORED_PAIRS, GraphMetricLearner
 from graphmetric.estimator.links import adjacency, as_graph, in_id_order
+from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.paths import resource_allocation
 from graphmetric.estimator.splits import (
     N_EDGE_FOLDS,
@@ -103,7 +104,8 @@ def held_out_report(
         edges: As for `fit`.
         seed: Chooses the held-out nodes.
     """
-    nodes, graph = in_id_order(*as_graph(features, edges))
+    given, graph = as_graph(features, edges)
+    nodes, graph = in_id_order(given, graph)
     rng = as_generator(seed)
     held = stratified_folds(graph.degrees, N_NODE_FOLDS, rng) == 0
     if (split := HeldOutNodes.of(graph, held, SCORED_PAIRS, rng)) is None:
@@ -119,7 +121,7 @@ def held_out_report(
     distances = squared_distances(rows.dense, pairs) + lengths
     distances -= 2 * inner_products(rows.sparse, pairs)
     scores = {"learned": model.scores(nodes, pairs), "Euclidean": -distances}
-    return HeldOutReport(int(held.sum()), split.test, scores)
+    return HeldOutReport(int(held.sum()), _as_rows_of(given, split.test, nodes), scores)
 
 
 def missing_links_report(
@@ -135,7 +137,8 @@ def missing_links_report(
         edges: As for `fit`.
         seed: Chooses the hidden edges.
     """
-    nodes, graph = in_id_order(*as_graph(features, edges))
+    given, graph = as_graph(features, edges)
+    nodes, graph = in_id_order(given, graph)
     rng = as_generator(seed)
     hidden = stratified_folds(np.zeros(graph.n_edges), N_EDGE_FOLDS, rng) == 0
     if (split := HiddenEdges.of(graph, hidden, SCORED_PAIRS // 2, rng)) is None:
@@ -145,4 +148,9 @@ def missing_links_report(
         "learned": model.scores(nodes, pairs, split.training.edges),
         "resource allocation": resource_allocation(adjacency(split.training), pairs),
     }
-    return HeldOutReport(0, split.test, scores)
+    return HeldOutReport(0, _as_rows_of(given, split.test, nodes), scores)
+
+
+def _as_rows_of(given: Nodes, test: LabelledPairs, nodes: Nodes) -> LabelledPairs:
+    """A test's pairs of rows of `nodes`, as rows of the table that the user gave."""
+    return replace(test, pairs=given.lookup.find(nodes.ids)[test.pairs])
