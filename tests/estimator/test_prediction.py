@@ -142,8 +142,10 @@ def test_degrees_go_by_id_and_known_edges_stay(people_model, people):
     frame, degrees = people[0].iloc[:4], {"c#1": 1, "NA": 1, "7": 2, "007": 2}
     network = people_model.predict_network(frame, degrees, known_edges=[("NA", "007")])
     assert network.edges.tolist() == [[0, 1], [0, 2], [1, 3]]
-    with pytest.raises(gm.InputError, match="node '7' has no degree"):
+    with pytest.raises(gm.InputError, match="degrees has 0 values for node '7'"):
         people_model.predict_network(frame, {"007": 1})
+    with pytest.raises(gm.InputError, match="degrees has 2 values for node '7'"):
+        people_model.predict_network(frame, pd.Series([2, 1, 1, 1, 2], [*frame.index, "7"]))
 
 
 def test_a_network_too_large_is_refused_at_once(fitted):

@@ -68,3 +68,18 @@ def test_undefined_scores_say_why():
         recall([], [(0, 1)])
     with pytest.raises(InputError, match="no scored pair is a non-edge"):
         structure_roc([(0, 1)], [], np.ones((2, 2)))
+
+
+def test_the_roc_curve_takes_scored_pairs_in_every_form_that_recall_takes():
+    graph = Graph(pd.DataFrame({"x": [0.5, 1, 3, 7]}, list("dcba")), [("d", "c"), ("c", "a")])
+    distances, rows = squared_distances(graph.features), [(0, 1), (0, 2), (1, 3), (0, 3)]
+    ids = np.array(graph.ids)[rows]
+    for pairs in rows, ids, graph.with_edges(rows), nx.Graph(ids.tolist()):
+        assert structure_roc(graph, [], distances, pairs=pairs).auc == 3 / 4
+
+
+def test_a_frame_of_distances_must_hold_every_node():
+    graph = Graph(pd.DataFrame({"x": [0.5, 1, 3, 7]}, list("abcd")), [("a", "b")])
+    distances = pd.DataFrame(1 - np.eye(3), list("bcd"), list("bcd"))
+    with pytest.raises(InputError, match="distances has 0 values for node 'a'"):
+        structure_roc(graph, [], distances)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import graphmetric as gm
@@ -68,3 +69,11 @@ def test_the_slides_step_rests_where_the_program_is_far_from_optimal():
     tiny = np.diag([1e-6, 1e-3])
     assert (slides_step(RECTANGLE, tiny, 1.0).metric == tiny).all()
     assert gm.check(gm.max_margin_matching(RECTANGLE), tiny, hints=False).status == "suboptimal"
+
+
+def test_the_slides_step_reads_a_metric_by_its_labels():
+    graph = gm.Graph(pd.DataFrame({"a": [0.5, 1, 4, 6], "b": [0.5, 5, 1, 7]}), [(0, 1), (2, 3)])
+    metric = pd.DataFrame(np.diag([9.0, 1.0]), ["b", "a"], ["b", "a"])
+    step = slides_step(graph, metric, 0)
+    assert step.metric.tolist() == [[1, 0], [0, 9]]
+    assert step.offender.edges.tolist() == [[0, 2], [1, 3]]

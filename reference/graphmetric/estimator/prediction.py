@@ -12,11 +12,12 @@ from sklearn.exceptions import NotFittedError as SklearnNotFittedError
 
 from graphmetric.arrays import Bools, Floats, Ints, as_count
 from graphmetric.data.pairs import check_listable
-from graphmetric.errors import GraphMetricError, InputError, TooLargeError
+from graphmetric.errors import GraphMetricError, TooLargeError
 from graphmetric.estimator.links import adjacency, as_links, as_row_pairs, as_rows, bare_graph
 from graphmetric.estimator.model import LinkModel
 from graphmetric.estimator.nodes import Nodes
 from graphmetric.estimator.ranking import top_partners
+from graphmetric.inference.degrees import one_for_each_node
 
 if TYPE_CHECKING:
     from graphmetric.inference.network import Network
@@ -156,8 +157,6 @@ def _rows(known_edges: Any, nodes: Nodes) -> Ints | None:
 def _in_row_order(degrees: Any, nodes: Nodes) -> Any:
     if not isinstance(degrees, Mapping | pd.Series):
         return degrees
-    by_id = dict(degrees)
-    by_row = dict(zip(as_rows(by_id, nodes, "degrees").tolist(), by_id.values(), strict=True))
-    if missing := [name for row, name in enumerate(nodes.ids) if row not in by_row]:
-        raise InputError(f"node {missing[0]!r} has no degree")
-    return [by_row[row] for row in range(len(nodes))]
+    rows = as_rows(degrees.keys(), nodes, "degrees")
+    cells = [cell for _, cell in degrees.items()]
+    return one_for_each_node(cells, rows, nodes.ids.tolist(), "degrees")

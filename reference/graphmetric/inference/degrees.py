@@ -93,7 +93,7 @@ def in_row_order(values: Any, ids: Sequence[Hashable], name: str) -> Any:
 
 
 def one_for_each_node(
-    cells: list[Any], rows: Ints, ids: Sequence[Hashable], name: str
+    cells: Sequence[Any], rows: Ints, ids: Sequence[Hashable], name: str
 ) -> list[Any]:
     """The cells of these rows in row order, if each node has exactly one."""
     counts = np.bincount(rows, minlength=len(ids))

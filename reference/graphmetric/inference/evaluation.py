@@ -9,10 +9,11 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.data.ids import NodeIds
 from graphmetric.data.links import find_node_tuples, labelled_square
-from graphmetric.data.pairs import contains, pair_ranks
+from graphmetric.data.pairs import contains, pair_ranks, pairs_from_ranks
 from graphmetric.data.table import is_frame, is_networkx
 from graphmetric.errors import InputError
 from graphmetric.inference.arguments import as_pair_set, as_symmetric
+from graphmetric.inference.degrees import one_for_each_node
 from graphmetric.inference.network import Network
 
 ANY_NODES = 2**31
@@ -36,7 +37,7 @@ def recall(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> float
         predicted_edges: Likewise. Where it has ids, the other arguments are matched to them.
         pairs: Score only these pairs, such as the held-out ones. The default is all pairs.
     """
-    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
+    true, predicted, _ = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
     if len(true) == 0:
         raise InputError("recall is undefined: no scored pair is a true edge")
     return float(contains(predicted, true).mean())
@@ -44,7 +45,7 @@ def recall(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> float
 
 def hamming_loss(true_edges: Any, predicted_edges: Any, *, pairs: Any = None) -> int:
     """The number of false edges plus that of missed edges. The arguments are those of `recall`."""
-    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
+    true, predicted, _ = _scored_edges(true_edges, predicted_edges, pairs, ANY_NODES)
     return len(true) + len(predicted) - 2 * int(contains(predicted, true).sum())
 
 
@@ -68,17 +69,17 @@ def structure_roc(
     if is_frame(distances):
         labels, distances = labelled_square(distances, "the frame of distances")
         if labels is not None and (ids := _ids(predicted_edges) or _ids(true_edges)):
-            order = np.argsort(_rows_of(labels, ids, "distances"))
+            rows = _rows_of(labels, ids, "distances")
+            order = one_for_each_node(range(len(rows)), rows, ids, "distances")
             distances = distances.iloc[order, order]
     matrix = as_symmetric(distances, "distances")
     n = len(matrix)
-    true, predicted = _scored_edges(true_edges, predicted_edges, pairs, n)
-    if pairs is None:
+    true, predicted, scored = _scored_edges(true_edges, predicted_edges, pairs, n)
+    if scored is None:
         lengths = matrix[np.tri(n, k=-1, dtype=bool)]  # in rank order
     else:
-        scored = as_pair_set(pairs, n, "pairs")
-        lengths = matrix[scored[:, 0], scored[:, 1]]
-        true, predicted = (np.searchsorted(pair_ranks(scored), r) for r in (true, predicted))
+        lengths = matrix[tuple(pairs_from_ranks(scored).T)]
+        true, predicted = scored.searchsorted(true), scored.searchsorted(predicted)
     if not 0 < len(true) < len(lengths):
         lacking = "a non-edge" if len(true) else "a true edge"
         raise InputError(f"the ROC curve is undefined: no scored pair is {lacking}")
@@ -115,9 +116,10 @@ def _rows_of(labels: Any, ids: list[Hashable], name: str) -> Ints:
     return rows
 
 
-def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[Ints, Ints]:
-    """The sorted ranks of the true and of the predicted edges, among the scored pairs."""
-
+def _scored_edges(
+    true: Any, predicted: Any, pairs: Any, n_nodes: int
+) -> tuple[Ints, Ints, Ints | None]:
+    """The sorted ranks of the true and the predicted edges among `pairs`, and of those pairs."""
     ids = _ids(predicted) or _ids(true)
     # Numbers beside a `Graph` are rows. Beside a network of labelled costs they may be ids.
     numbers: Any = "either" if isinstance(predicted, Network) and _ids(predicted) else "rows"
@@ -134,6 +136,6 @@ def _scored_edges(true: Any, predicted: Any, pairs: Any, n_nodes: int) -> tuple[
 
     first, second = ranks(true, "true_edges"), ranks(predicted, "predicted_edges")
     if pairs is None:
-        return first, second
+        return first, second, None
     scored = ranks(pairs, "pairs")
-    return first[contains(scored, first)], second[contains(scored, second)]
+    return first[contains(scored, first)], second[contains(scored, second)], scored

@@ -20,6 +20,7 @@ from graphmetric.data.pairs import (
     pair_matrix,
     pair_ranks,
 )
+from graphmetric.data.table import in_feature_order
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
 from graphmetric.formulations.rival import worst_rival
@@ -116,7 +117,8 @@ def slides_step(graph: Graph, metric: Any, step: float, *, project: bool = False
             their step does not keep it so.
     """
     n, features = observe(graph).graph.n_nodes, graph.features
-    matrix, size = as_metric(metric, graph.n_features), as_number(step, "step")
+    matrix = as_metric(in_feature_order(metric, graph.feature_names), graph.n_features)
+    size = as_number(step, "step")
     pairs = all_pairs(n)
     costs = pair_matrix(pairs, n, pair_distances(features, matrix, pairs), 0.0)
     offender = b_matching(costs, graph.degrees)
