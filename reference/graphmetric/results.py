@@ -36,7 +36,9 @@ class Bounds:
 
     @property
     def gap(self) -> float:
-        """(upper − lower) / upper, or 0 if both are 0."""
+        """(upper − lower) / upper: 0 if both are 0, and 1 while there is no upper bound."""
+        if self.upper == np.inf:
+            return 1.0
         return (self.upper - self.lower) / self.upper if self.upper else 0.0
 
     @property

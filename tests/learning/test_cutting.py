@@ -208,3 +208,20 @@ def test_more_columns_than_nodes_change_nothing():
 def test_too_many_columns_are_refused():
     with pytest.raises(gm.TooLargeError, match="use fewer columns, or a diagonal metric"):
         cutting_planes(gm.Graph(np.random.default_rng(0).random((80, 70)), PATH))
+
+
+def test_a_fit_with_no_time_for_a_round_has_the_widest_gap():
+    fit = cutting_planes(gm.Graph(np.arange(6.0)[:, None], PATH), time_limit=0)
+    assert (fit.lower, fit.upper, fit.gap, fit.certified) == (0, np.inf, 1, False)
+
+
+def test_a_failed_factorisation_leaves_the_bounds_so_far(monkeypatch):
+    def fail(*_):
+        raise np.linalg.LinAlgError
+
+    graph = gm.Graph(np.array([[0.0], [3], [1], [5], [2], [4]]), PATH)
+    optimum = cutting_planes(graph).upper
+    monkeypatch.setattr("graphmetric.solvers.planes.Planes.minimise", fail)
+    fit = cutting_planes(graph)
+    assert fit.stopped == "solver failure"
+    assert fit.lower <= optimum <= fit.upper < np.inf
