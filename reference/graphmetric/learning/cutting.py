@@ -122,7 +122,7 @@ class _CuttingLoop:
             _, upper, rival = self.program.evaluate(factor, budget)
             if upper < (before := self.upper):
                 self.best, self.factor, self.upper = query, factor, upper
-                self.atol = relaxed.forgiven_loss(upper, self.program.penalty(factor)[1])
+                self.atol = relaxed.forgiven_loss(upper, self.program.penalty(factor).high)
             allowance = self.rtol * self.upper
             negligible = NEGLIGIBLE_SHARE * allowance
             planes.add(rival.flips, rival.loss)

@@ -20,12 +20,18 @@ from graphmetric.data.graph import Graph
 from graphmetric.data.pairs import pair_matrix
 from graphmetric.errors import InputError
 from graphmetric.formulations.matching import max_margin_matching
-from graphmetric.formulations.objective import rounding_allowance, rounding_shifts
+from graphmetric.formulations.objective import (
+    Estimate,
+    enclose_penalty,
+    rounding_allowance,
+    rounding_shifts,
+)
 from graphmetric.formulations.pair_sets import ListedPairs
+from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.inference.structures import Structure, named_structure, structure_of
 from graphmetric.learning.distances import distances_with_errors
 from graphmetric.learning.observation import Observation, observe_each
-from graphmetric.numerics.rounding import gram_norm_interval, roundings
+from graphmetric.numerics.rounding import roundings
 
 
 @dataclass(frozen=True)
@@ -122,15 +128,14 @@ class UnrelaxedProgram:
             math.fsum(one.low for one in worst),
             math.fsum(one.high for one in worst),
         )
-        (small, large), n = self.penalty(factor), self.relaxed.n_nodes
-        low = (small + together.low / n) * (1 - roundings(4))
-        high = (large + together.high / n) * (1 + roundings(4))
+        penalty, n = self.penalty(factor), self.relaxed.n_nodes
+        low = (penalty.low + together.low / n) * (1 - roundings(4))
+        high = (penalty.high + together.high / n) * (1 + roundings(4))
         return low, high, together
 
-    def penalty(self, factor: Floats) -> tuple[float, float]:
-        """Bounds on (l2/2) ‖LᵀL‖²."""
-        (small, large), half = gram_norm_interval(factor), self.relaxed.l2 / 2
-        return half * small * (1 - roundings(2)), half * large * (1 + roundings(2))
+    def penalty(self, factor: Floats) -> Estimate:
+        """(l2/2) ‖LᵀL‖², with bounds."""
+        return enclose_penalty(self.relaxed, SplitMetric.of_factor(factor))
 
     def survives_rounding(self, factor: Floats, objective: float, rtol: float) -> bool:
         """Whether LᵀL can be rounded to floats. Rivals that matter are about as long as y."""
