@@ -129,7 +129,7 @@ class Encoding:
 
 def _sparse_block(table: Any, shares: Floats) -> Bools:
     """Which columns are words or tags, given the share of each that is other than 0."""
-    rare = shares <= 0.5
+    rare = shares <= 0.5  # mostly zero
     if rare.sum() <= MANY_COLUMNS or shares[rare].mean() >= SPARSE_SHARE:
         return np.zeros(len(shares), dtype=bool)
     matrix = sparse.csc_array(table)

@@ -104,6 +104,7 @@ def inner_products(words: Any, pairs: Ints) -> Floats:
     """For each pair, the inner product of two rows of a sparse matrix."""
     products = np.zeros(len(pairs))
     if words.nnz:
+        # Slicing a sparse matrix has a high fixed cost, so the blocks are eight times the usual.
         for block in row_blocks(len(pairs), words.nnz // (8 * words.shape[0])):
             products[block] = (words[pairs[block, 0]] * words[pairs[block, 1]]).sum(axis=1)
     return products

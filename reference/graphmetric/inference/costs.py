@@ -10,13 +10,7 @@ from scipy.sparse import csr_array
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
 from graphmetric.budget import progress_line
-from graphmetric.data.pairs import (
-    NO_PAIRS,
-    contains,
-    count_degrees,
-    distinct_pairs,
-    pair_ranks,
-)
+from graphmetric.data.pairs import NO_PAIRS, contains, count_degrees, distinct_pairs, pair_ranks
 from graphmetric.errors import InputError, TooLargeError
 from graphmetric.numerics.rounding import UNDERFLOW, roundings
 

@@ -35,8 +35,8 @@ VISIBLE_BITS = 20
 HEADROOM_BITS = 12
 """An error that HiGHS is to correct is shown as at most 2**this, well within `CLIP_BITS`."""
 
-ROUNDS_PER_PRICING = 8
-"""Rounds of cuts between two passes over all pairs, once those bring few new ones."""
+ROUNDS_PER_PRICING, FEW_PAIRS_PER_NODE = 8, 0.25
+"""Rounds of cuts between two passes over all pairs, once a pass brings so few new ones."""
 
 IDLE_PRICINGS = 4
 """Cuts that leave the bound unchanged for this many passes give way to branching."""
@@ -75,6 +75,7 @@ class CutSearch(NetworkSearch):
         self.branch_lower: Fraction | float = -math.inf
         self.waiting: list[tuple[Fraction | float, int, Fixed]] = []
         self.x = np.empty(0)
+        # The scale is the upper quartile of the reduced costs, which a few huge ones do not move.
         sizes = np.sort([r.bit_length() for r in program.reduced[program.is_pair] if r])
         self.usual_scale = int(sizes[len(sizes) * 3 // 4]) if len(sizes) else QUANTUM_BITS
 
@@ -137,7 +138,8 @@ class CutSearch(NetworkSearch):
             if cuts is not None or len(priced.wanted):
                 stalled = self.branch_lower - program.grid.fraction(visible) <= before
                 idle = idle + 1 if stalled and not len(priced.wanted) else 0
-                unpriced = ROUNDS_PER_PRICING if len(priced.wanted) < program.n_nodes / 4 else 0
+                are_few = len(priced.wanted) < FEW_PAIRS_PER_NODE * program.n_nodes
+                unpriced = ROUNDS_PER_PRICING if are_few else 0
                 refinements = 0
                 if cuts is not None:
                     program.add_rows(cuts, at_least=True)

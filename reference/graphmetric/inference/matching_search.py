@@ -12,13 +12,7 @@ import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints
 from graphmetric.budget import Budget
-from graphmetric.data.pairs import (
-    NO_PAIRS,
-    count_degrees,
-    distinct_pairs,
-    is_among,
-    pair_ranks,
-)
+from graphmetric.data.pairs import NO_PAIRS, count_degrees, distinct_pairs, is_among, pair_ranks
 from graphmetric.inference.augmenting import Matcher
 from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees

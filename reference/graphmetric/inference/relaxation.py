@@ -12,11 +12,7 @@ import numpy as np
 
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.budget import Budget
-from graphmetric.data.pairs import (
-    distinct_pairs,
-    pair_ranks,
-    pairs_from_ranks,
-)
+from graphmetric.data.pairs import distinct_pairs, pair_ranks, pairs_from_ranks
 from graphmetric.errors import Interrupted
 from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.costs import Costs

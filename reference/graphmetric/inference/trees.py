@@ -8,10 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmetric.arrays import Ints, as_count
 from graphmetric.budget import progress_line
-from graphmetric.data.pairs import (
-    distinct_pairs,
-    is_among,
-)
+from graphmetric.data.pairs import distinct_pairs, is_among
 from graphmetric.errors import InfeasibleError, InputError
 from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.costs import Costs, SparseCosts

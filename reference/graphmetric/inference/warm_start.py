@@ -6,11 +6,7 @@ Edmonds's method is right from any start. From this one, most nodes have their d
 import numpy as np
 
 from graphmetric.arrays import Floats, Ints
-from graphmetric.data.pairs import (
-    count_degrees,
-    distinct_pairs,
-    is_among,
-)
+from graphmetric.data.pairs import count_degrees, distinct_pairs, is_among
 from graphmetric.inference.costs import Costs
 from graphmetric.inference.degrees import Degrees
 

@@ -8,10 +8,7 @@ from graphmetric.arrays import Bools, Floats, as_generator
 from graphmetric.budget import progress_line
 from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import (
-    count_degrees,
-    pairs_where,
-)
+from graphmetric.data.pairs import count_degrees, pairs_where
 from graphmetric.errors import InputError, result_so_far
 from graphmetric.inference.b_matching import b_matching
 from graphmetric.inference.points import PointCosts

@@ -8,9 +8,7 @@ from typing import Any
 from graphmetric.arrays import Floats, Ints, frozen
 from graphmetric.budget import progress_line
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import (
-    is_among,
-)
+from graphmetric.data.pairs import is_among
 from graphmetric.errors import UndecidedError, result_so_far
 from graphmetric.inference.network import Network
 from graphmetric.inference.points import PointCosts

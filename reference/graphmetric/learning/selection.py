@@ -10,10 +10,7 @@ from graphmetric.arrays import Floats, Ints, as_count, as_generator, frozen
 from graphmetric.budget import progress_line
 from graphmetric.data.folds import stratified_folds
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import (
-    contains,
-    pair_ranks,
-)
+from graphmetric.data.pairs import contains, pair_ranks
 from graphmetric.errors import InputError, Interrupted
 from graphmetric.inference.arguments import as_costs
 from graphmetric.inference.costs import Costs

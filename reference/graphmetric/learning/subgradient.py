@@ -14,12 +14,7 @@ import numpy as np
 from graphmetric.arrays import Floats, Ints, as_metric, as_number, frozen
 from graphmetric.budget import Budget
 from graphmetric.data.graph import Graph
-from graphmetric.data.pairs import (
-    all_pairs,
-    is_among,
-    pair_matrix,
-    pair_ranks,
-)
+from graphmetric.data.pairs import all_pairs, is_among, pair_matrix, pair_ranks
 from graphmetric.data.table import in_feature_order
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.risk import pair_distances
