@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import graphmetric as gm
 from graphmetric.cli import options, problem_options
-from graphmetric.files.edges import read_triplets
 from graphmetric.files.nodes import read_labelled_nodes
+from graphmetric.files.pairs_and_triplets import read_triplets
 from graphmetric.plots.triplet_scores import score_triplets
 
 FILES = {

@@ -1,7 +1,7 @@
 import pytest
 
 from graphmetric import InputError
-from graphmetric.files.edges import read_pairs
+from graphmetric.files.pairs_and_triplets import read_pairs
 
 NUMBERED = "id,x\n0,5\n1,6\n2,8\n3,9\n"
 MATRIX = "0,1,0,0\n1,0,1,0\n0,1,0,0\n0,0,0,0\n"

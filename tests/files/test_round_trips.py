@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from graphmetric import InputError
-from graphmetric.files.edges import read_pairs
 from graphmetric.files.matrices import read_matrix, write_matrix
 from graphmetric.files.nodes import read_nodes
+from graphmetric.files.pairs_and_triplets import read_pairs
 from graphmetric.files.writing import write_table
 
 pytestmark = pytest.mark.usefixtures("save")

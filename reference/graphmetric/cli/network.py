@@ -149,7 +149,7 @@ def _options(args: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
 def _observed(args: argparse.Namespace, graph: "Graph") -> "Ints | None":
     import numpy as np
 
-    from graphmetric.files.edges import read_pairs
+    from graphmetric.files.pairs_and_triplets import read_pairs
     from graphmetric.learning.observation import other_pairs
 
     if not (path := args.observed or args.non_edges or args.unknown):

@@ -48,8 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from graphmetric.estimator.learner import GraphMetricLearner
-    from graphmetric.files.edges import read_edges, read_pairs
+    from graphmetric.files.edges import read_edges
     from graphmetric.files.nodes import read_degrees
+    from graphmetric.files.pairs_and_triplets import read_pairs
     from graphmetric.files.writing import write_table
 
     wants_network = args.degree is not None or args.degrees is not None

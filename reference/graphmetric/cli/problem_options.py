@@ -141,7 +141,7 @@ def load_data(args: argparse.Namespace) -> Dataset:
 
 def build_problem(args: argparse.Namespace, data: Dataset) -> "Problem":
     """The problem that the options pose on this data."""
-    from graphmetric.files.edges import read_triplets
+    from graphmetric.files.pairs_and_triplets import read_triplets
     from graphmetric.formulations.erm import complete_erm, incomplete_erm
     from graphmetric.formulations.triplets import lmnn, spml, triplet_erm
 
@@ -247,7 +247,7 @@ def _sample(args: argparse.Namespace, graph: "Graph") -> Any:
 def _listed_pairs(
     args: argparse.Namespace, path: str, graph: "Graph"
 ) -> "tuple[Ints, Floats | None]":
-    from graphmetric.files.edges import read_weighted_pairs
+    from graphmetric.files.pairs_and_triplets import read_weighted_pairs
 
     reading, has_edges = read_options(args), args.label_column is None
     return read_weighted_pairs(path, graph.ids, reading, args.weight_column, has_edges=has_edges)
