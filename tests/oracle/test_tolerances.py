@@ -2,6 +2,7 @@
 
 import pickle
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -100,6 +101,41 @@ def test_a_proof_forgives_no_penalty(path):
     result = gm.verify(path)
     assert (result.status, result.exact_atol) == ("undecided", 0)
     assert 0 < result.exact_upper < Fraction(1e-20)
+
+
+@pytest.mark.parametrize("margin", [1e-12, 1e-7, 1e-3])
+@pytest.mark.parametrize(("loss", "power"), [("hinge", 1), ("squared_hinge", 2)])
+@pytest.mark.parametrize(
+    "build", [partial(gm.spml, l2=0), partial(gm.complete_erm, learn_threshold=True)]
+)
+def test_a_margin_that_only_scales_the_program_changes_no_verdict(build, loss, power, margin, path):
+    graph = gm.synthetic_graph(12, 2, noise=0.05, seed=0).explicit()
+    plain = gm.solve(build(graph, margin=1, loss=loss))
+    small = gm.solve(problem := build(graph, margin=margin, loss=loss))
+    assert small.certified
+    assert small.lower / margin**power == pytest.approx(plain.lower, rel=1e-7)
+    skew = np.array([[0, 1], [-1, 0]])
+    for metric, status in [
+        (plain.metric, "optimal"),
+        (0 * skew, "suboptimal"),
+        (plain.metric + skew, "infeasible"),
+        (-np.eye(2), "infeasible"),
+    ]:
+        assert gm.check(problem, margin * metric, bounds=small, hints=False).status == status
+    gm.write_certificate(naive.made_up(problem, 0 * skew), path)
+    assert gm.verify(path).status == "undecided"
+
+
+def test_a_margin_too_small_to_set_the_scale_is_refused():
+    with pytest.raises(gm.InputError, match="must be at least 1e-12; got 1e-200"):
+        gm.spml(SEPARABLE, margin=1e-200)
+
+
+def test_a_light_pull_is_not_negligible(path):
+    problem = gm.lmnn([[0], [1], [3], [4]], list("aabb"), k=1, pull=1e-13)  # 4/3 · pull at M = 1/3
+    assert gm.check(problem, [[2]], hints=False).status != "optimal"
+    gm.write_certificate(naive.made_up(problem, [[2]]), path)
+    assert gm.verify(path).status == "undecided"
 
 
 @pytest.mark.parametrize("kind", naive.KINDS)

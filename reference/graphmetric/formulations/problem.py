@@ -81,6 +81,11 @@ class Problem(ABC):
                 raise InputError(
                     f"{name} must be 0, or from {1 / L2_RANGE:g} to {L2_RANGE:g}; got {value:g}"
                 )
+        if 0 < self.unit_distance < 1 / MAX_MARGIN:
+            raise InputError(
+                f"the margin sets the scale of M here, and must be at least {1 / MAX_MARGIN:g}; "
+                f"got {self.margin:g}"
+            )
         if not (isinstance(self.loss, str) and self.loss in LOSSES):
             raise InputError(f"loss must be 'hinge' or 'squared_hinge'; got {self.loss!r}")
         if self.n_features > MAX_FEATURES:
@@ -181,6 +186,11 @@ class Problem(ABC):
         return bool(self.fixed_threshold and not self.n_thresholds)
 
     @property
+    def unit_distance(self) -> float:
+        """A squared distance that matters: 1, or a smaller margin if that sets the scale of M."""
+        return 1.0 if self.has_fixed_threshold else min(self.margin, 1.0)
+
+    @property
     def dual_offsets(self) -> tuple[float, float]:
         """`class_offsets` for the lower bound, which puts a learned threshold at −margin."""
         return (0.0, 2 * self.margin) if self.learn_threshold else self.class_offsets
@@ -223,10 +233,13 @@ class Problem(ABC):
         """A loss this small is rounding: 1e-12 under the paper's weights, and it follows them.
 
         Rows that tie on their kink cost about that much at any M in floats. It is measured by the
-        lightest row, so that no heavy class can hide a light one. No penalty is negligible.
+        lightest row or pull, so that no heavy class can hide a light one, and shrinks with the
+        loss of `unit_distance`. No penalty is negligible.
         """
         is_sum = self.has_node_thresholds or self.pull
-        return ATOL * (self.n_nodes if is_sum else self.n_rows) * self.lightest_weight
+        lightest = min(self.lightest_weight, self.pull or math.inf)
+        total = lightest * (self.n_nodes if is_sum else self.n_rows)
+        return ATOL * total * float(self.losses(self.unit_distance))
 
     def forgiven_loss(self, objective: float, penalty: float) -> float:
         """The absolute tolerance for an answer with this objective and at most this penalty."""

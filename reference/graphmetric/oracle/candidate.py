@@ -86,13 +86,8 @@ class Candidate:
 
     @cached_property
     def frame(self) -> Frame:
-        """The frame of the nodes as seen from a central one, each shrunk to a distance of 1.
-
-        Without a fixed threshold, it is the margin that sets the unit of distance.
-        """
-        problem = self.problem
-        unit = 1.0 if problem.fixed_threshold and not problem.n_thresholds else problem.margin
-        points = problem.features[problem.used_nodes]
+        """The frame of the nodes as seen from a central one, none beyond the unit distance."""
+        points, unit = self.problem.features[self.problem.used_nodes], self.problem.unit_distance
         offsets = np.abs(points - central_row(points))
         spreads = offsets.max(axis=0)
         centre = points[(offsets / np.where(spreads > 0, spreads, 1)).sum(axis=1).argmin()]

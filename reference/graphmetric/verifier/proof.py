@@ -76,7 +76,9 @@ def negligible_loss(c: Certificate) -> Fraction:
     """The loss that counts as rounding.
 
     It is ATOL under the usual weights, 1/rows for a mean and 1/nodes for matching, and in
-    proportion to the lightest row's weight under any others. LMNN's sum counts as matching does.
+    proportion to the lightest row's weight under any others. LMNN's sum counts as matching does,
+    and its pull as a weight. Without a fixed threshold, it shrinks with the loss of a margin
+    below 1, since the whole program does.
     """
     if c.on_triplets:
         lightest = c.edge_weight * Fraction(c.counts.min())
@@ -87,6 +89,10 @@ def negligible_loss(c: Certificate) -> Fraction:
             for weight, members in classes
             if members.any()
         )
+    if c.pull:
+        lightest = min(lightest, Fraction(c.pull))
+    if c.on_triplets or c.learn_threshold:
+        lightest *= min(Fraction(c.margin), Fraction(1)) ** (2 if c.squared else 1)
     return Fraction(ATOL) * lightest * (c.n_nodes if c.node_thresholds or c.pull else c.n_rows)
 
 
