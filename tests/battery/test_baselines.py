@@ -144,11 +144,27 @@ def test_the_test_keeps_its_level_and_sees_small_shifts_and_single_problems():
         ([1] * 19 + [2], [19]),
         ([0.5] * 19 + [20], [19]),
         ([0.9] + [2] * 19, list(range(1, 20))),
+        ([0.8, 2, 2], [1, 2]),
+        ([0.5, 1, 2], []),
     ],
 )
 def test_a_deterministic_solver_may_drift_both_ways_as_on_another_platform(ratios, blamed):
     new = {k: [ratio] * 10 for k, ratio in enumerate(ratios)}
     assert list(regression.compare(dict.fromkeys(new, (1,) * 10), new).worse) == blamed
+
+
+@pytest.mark.parametrize("error", [0, 0.01])
+def test_a_solver_that_now_diverges_on_every_third_seed_is_worse(error):
+    bad_seeds = {regression.seed_of(ONE[0].name, k) for k in range(0, 99, 3)}
+
+    def solver(task):
+        return inexact(10 if task.seed in bad_seeds else error)(task)
+
+    assert not battery.run(solver, ONE, baseline=battery.record_baseline(inexact(error), ONE))
+
+
+def test_a_few_problems_get_more_seeds():
+    assert [regression.usual_seeds(n) for n in (1, 3, 5, 42, 185)] == [40, 40, 24, 10, 11]
 
 
 def test_seeds_fit_an_int_and_never_change():
@@ -210,6 +226,7 @@ def test_a_file_that_does_not_fit_is_refused_until_it_is_recorded_anew(
     [
         (lambda: battery.run(np.eye, ONE, baseline="b"), "there is no baseline b: record it"),
         (lambda: battery.run(np.eye, ONE, baseline={}), "must come from record_baseline"),
+        (lambda: battery.run(np.eye, ONE, battery.Baseline({})), "a baseline goes by its keyword"),
         (lambda: battery.record_baseline(np.eye, ONE, seeds=3), "needs 7 seeds for 1 problem"),
         (lambda: battery.record_baseline(np.eye, ONE * 2), "'complete-noisy' occurs twice"),
     ],
@@ -244,7 +261,7 @@ def command(size, *options):
 
 def test_the_command_records_and_compares(tmp_path, capsys):
     assert command(1, "--baseline", "b", "--record") == 0
-    seeds = [f"2 {regression.seed_of('complete-tied', k)}" for k in range(10)]
+    seeds = [f"2 {regression.seed_of('complete-tied', k)}" for k in range(40)]
     assert (tmp_path / "calls").read_text().splitlines() == seeds
     assert command(1, "--baseline", "b") == 0
     capsys.readouterr()

@@ -43,10 +43,12 @@ class Baseline:
       and new excesses lie within 5% of one another.
     - The run fails if the p-values combine to 0.001 or less by Fisher's method, which sees many
       problems get a little worse, or by Tippett's, which sees one get much worse. So a single
-      problem takes 7 seeds, and more than 184 problems take more than 10.
+      problem takes at least 7 seeds, and more than 184 problems take more than 10.
+    - Tippett's method takes a problem's p-value from `fisher_exact` instead, if that is lower: for
+      the number of answers that are ten times worse than any of its baseline.
     - A solver that ignores the seed fails on any rise of more than 5%. If other problems have
-      fallen too, as another platform's rounding makes them, rises of less than tenfold are judged
-      together by `wilcoxon`.
+      fallen too, as another platform's rounding makes them, by a fifth as much in the sum of the
+      logarithms, then rises of less than tenfold are judged together by `wilcoxon`.
 
     A run may take any of the problems, and refuses one that is missing or has changed. Recording
     keeps the other problems, replaces a damaged baseline, and overwrites no other kind of file.

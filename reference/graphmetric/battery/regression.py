@@ -2,7 +2,8 @@
 
 Each problem gets the p-value of a one-sided, exact Mann–Whitney test between its old and new
 excesses. Fisher's combination of those sees many problems get a little worse, and Tippett's sees
-a single one get much worse. Ranks need no model of how a solver's errors are spread.
+a single one get much worse. Ranks need no model of how a solver's errors are spread. But they make
+little of a solver that now diverges on some seeds only, so Tippett's method also counts those.
 """
 
 import hashlib
@@ -14,17 +15,24 @@ from itertools import count
 import numpy as np
 
 LEVEL = 0.001
-"""Of each combination. So at most 1 run in 500 is a false alarm, which leaves room for a
+"""Of each of the three tests. So at most 3 runs in 1,000 are false alarms, which leaves room for a
 baseline whose seeds happened to be lucky."""
 
 SEEDS = 10
 """Enough to see a single problem get worse among 184."""
 
+RUNS, MOST_SEEDS = 120, 40
+"""A few problems share this many runs, since 10 seeds of a single one miss even a halved number
+of iterations."""
+
 LEAST_CHANGE = 1.05
 """Excesses within this ratio of one another differ by rounding, as between two platforms."""
 
 LARGEST_DRIFT = 10
-"""Rounding may send a deterministic solver down another path, but should not cost it a digit."""
+"""Rounding or luck may send a solver down another path, but should not cost it a digit."""
+
+MOST_LOPSIDED = 5
+"""Rounding favours neither direction, so its rises add up to fewer than this many of its falls."""
 
 SUSPECT = 0.05
 """In a run that has got worse, the problems with a p-value below this are named."""
@@ -72,10 +80,10 @@ def compare(old: Samples, new: Samples) -> Comparison:
     if not tests:
         return Comparison(1.0, 1.0, {})
     with np.errstate(divide="ignore"):
-        fisher, tippett = (
-            float(stats.combine_pvalues(list(tests.values()), method).pvalue)
-            for method in ("fisher", "tippett")
-        )
+        fisher = float(stats.combine_pvalues(list(tests.values()), "fisher").pvalue)
+        for name in set(moved).difference(drifts):
+            tests[name,] = min(tests[name,], _p_of_outliers(old[name], new[name]))
+        tippett = float(stats.combine_pvalues(list(tests.values()), "tippett").pvalue)
     if min(fisher, tippett) > LEVEL:
         return Comparison(fisher, tippett, {})
     limit = max(SUSPECT if fisher <= LEVEL else LEVEL, min(tests.values()))
@@ -83,17 +91,32 @@ def compare(old: Samples, new: Samples) -> Comparison:
     return Comparison(fisher, tippett, worse)
 
 
+def _p_of_outliers(old: Sequence[float], new: Sequence[float]) -> float:
+    """The chance that the largest excesses are all new, counting only those that are far larger."""
+    from scipy import stats
+
+    count = sum(excess > LARGEST_DRIFT * max(old) for excess in new)
+    table = [[count, len(new) - count], [0, len(old)]]
+    return float(stats.fisher_exact(table, alternative="greater").pvalue)
+
+
 def _drifts(old: Samples, new: Samples, names: list[str]) -> dict[str, float]:
-    """The log ratios of the problems that ignore the seed, if these have moved in both directions.
+    """The log ratios of the problems that ignore the seed, if these have moved both ways alike.
 
     That is what another platform's rounding does to a deterministic solver. Its repeats are then
     one draw and not many, so those problems share a single signed-rank test.
     """
     fixed = [name for name in names if len(set(old[name])) == len(set(new[name])) == 1]
     changes = {name: math.log(new[name][0]) - math.log(old[name][0]) for name in fixed}
-    if all(change > 0 for change in changes.values()):
-        return {}
-    return {name: change for name, change in changes.items() if change < math.log(LARGEST_DRIFT)}
+    drifts = {name: change for name, change in changes.items() if change < math.log(LARGEST_DRIFT)}
+    rises = sum(change for change in drifts.values() if change > 0)
+    falls = -sum(change for change in drifts.values() if change < 0)
+    return drifts if rises < MOST_LOPSIDED * falls else {}
+
+
+def usual_seeds(n_problems: int) -> int:
+    """How many seeds a baseline of so many problems gets by default."""
+    return max(SEEDS, least_seeds(n_problems), min(MOST_SEEDS, RUNS // n_problems))
 
 
 def least_seeds(n_problems: int) -> int:

@@ -117,8 +117,7 @@ def run(
             and fails only if it has got worse, or if an answer is infeasible or missing.
         on_outcome: Called with each outcome as soon as it is known.
     """
-    chosen, rules = _as_cases(cases), rules or Rules()
-    rules.require_known_terms(chosen)
+    chosen, rules = _checked(cases, rules)
     found: Iterable[Outcome]
     if baseline is None:
         found, comparison = (run_case(solver, case, rules) for case in chosen), None
@@ -145,16 +144,14 @@ def record_baseline(
         solver: A function from a `Task` to M, or an `Executable`. It should use the task's seed.
         cases: From `cases` or `load`. The default is the quick tier.
         rules: Problems that are expected to fail are left out.
-        seeds: Runs for each problem. The default is 10, or more if the test needs more.
+        seeds: Runs for each problem. The default is 10, rising to 40 for three problems or fewer.
 
     Raises:
         InputError: If an answer is infeasible or missing.
     """
-    chosen, rules = _as_cases(cases), rules or Rules()
-    rules.require_known_terms(chosen)
+    chosen, rules = _checked(cases, rules)
     chosen = _to_repeat(chosen, rules)
-    least = regression.least_seeds(len(chosen))
-    seeds = max(regression.SEEDS, least) if seeds is None else as_count(seeds, "seeds")
+    seeds = regression.usual_seeds(len(chosen)) if seeds is None else as_count(seeds, "seeds")
     _require_seeds(seeds, len(chosen), "ask for more")
     runs = {case: _repeat(solver, case, rules, seeds) for case in _with_progress(chosen)}
     if any(found[-1].is_broken for found in runs.values()):
@@ -165,11 +162,19 @@ def record_baseline(
     )
 
 
-def _as_cases(cases: Iterable[Case] | None) -> list[Case]:
-    chosen = selection.cases() if cases is None else list(cases)
+def _checked(cases: Iterable[Case] | None, rules: Rules | None) -> tuple[list[Case], Rules]:
+    given = selection.cases() if cases is None else cases
+    chosen = list(given) if isinstance(given, Iterable) else [given]
     if not chosen or not all(isinstance(case, Case) for case in chosen):
-        raise InputError(f"run needs one or more problems from cases(); got {cases!r:.60}")
-    return chosen
+        raise InputError(
+            f"run needs one or more problems from cases() or load(); got {cases!r:.60}"
+        )
+    if not isinstance(rules := rules or Rules(), Rules):
+        raise InputError(
+            f"rules must be Rules(...), and a baseline goes by its keyword; got {rules!r:.60}"
+        )
+    rules.require_known_terms(chosen)
+    return chosen, rules
 
 
 def run_case(solver: Solver, case: Case, rules: Rules) -> Outcome:

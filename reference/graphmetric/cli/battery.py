@@ -73,7 +73,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--baseline", type=InputPath, metavar="FILE", help="fail only if worse than this record")
     add("--record", action="store_true", help="record the baseline anew")
-    add("--seeds", type=int, metavar="N", help="with --record: runs for each problem (default: 10)")
+    add(
+        "--seeds",
+        type=int,
+        metavar="N",
+        help="with --record: runs for each problem (default: 10 to 40)",
+    )
 
     add = parser.add_argument_group("output").add_argument
     add("--verbose", action="store_true", help="print each row as it is known, and every failure")
