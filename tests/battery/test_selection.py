@@ -1,5 +1,6 @@
 """Whatever was written for the released battery sees what it saw. The rest is opt-in."""
 
+import hashlib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import graphmetric as gm
 from graphmetric import battery
-from graphmetric.battery.baseline import digest
+from graphmetric.battery.plain_files import write_problem
 
 LINES = Path(__file__).with_name("released.txt").read_text().splitlines()[1:]
 RELEASED = [line.split() for line in LINES]
@@ -35,7 +36,11 @@ def released(term, tier="full"):
     }
 
 
-def test_the_released_problems_keep_their_order_kinds_and_files():
+def test_the_released_problems_keep_their_order_kinds_and_files(tmp_path):
+    def digest(problem):
+        write_problem(battery.Task.of(problem), tmp_path / "problem")
+        return hashlib.sha256((tmp_path / "problem").read_bytes()).hexdigest()[:12]
+
     found = [[c.name, c.tier, digest(c.problem), *c.kinds] for c in battery.cases("full")]
     assert found == RELEASED
     assert names() == [line[0] for line in RELEASED if line[1] == "quick"]
