@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from pathlib import Path
 
@@ -112,6 +113,24 @@ def test_only_a_file_that_proves_this_very_problem_is_skipped(own, monkeypatch):
     battery.prove({**PROBLEMS, "penalised": changed}, own)
     assert solved == [changed]
     assert gm.verify(own / "penalised.gmc", changed)
+
+
+def test_a_baseline_from_wide_bounds_is_refused_once_they_are_tightened(tmp_path):
+    problems = {"rough": gm.complete_erm(gm.synthetic_graph(20, 2, noise=0.05, seed=0).explicit())}
+    battery.prove(problems, tmp_path, time_limit=1e-9)
+    baseline = battery.record_baseline(
+        lambda task: np.eye(2), rough := battery.load(tmp_path), seeds=7
+    )
+    assert battery.run(lambda task: np.eye(2), rough, baseline=baseline)
+    battery.prove(problems, tmp_path)
+    with pytest.raises(gm.InputError, match="recorded before 'rough' changed"):
+        battery.run(lambda task: np.eye(2), battery.load(tmp_path), baseline=baseline)
+
+
+def test_cases_can_be_sent_to_a_process_pool(own):
+    for case in (battery.load(own)[0], battery.cases()[0]):
+        copy = pickle.loads(pickle.dumps(case))
+        assert gm.check(case.problem, factor=copy.factor, bounds=copy)
 
 
 def test_wide_bounds_are_noted_and_then_tightened(own, caplog):

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphmetric.battery.documents import read_document
+from graphmetric.battery.documents import VERSION, read_document
 from graphmetric.battery.selection import Case
 from graphmetric.errors import InputError
 from graphmetric.files.atomic import atomic_path
 from graphmetric.formulations.problem import Problem
+from graphmetric.limits import CHECK_RTOL, gap_is_met
 from graphmetric.text import listed, note
 from graphmetric.verifier.statement import fingerprint, state
 
@@ -50,8 +51,9 @@ class Baseline:
       fallen too, as another platform's rounding makes them, by a fifth as much in the sum of the
       logarithms, then rises of less than tenfold are judged together by `wilcoxon`.
 
-    A run may take any of the problems, and refuses one that is missing or has changed. Recording
-    keeps the other problems, replaces a damaged baseline, and overwrites no other kind of file.
+    A run may take any of the problems, and refuses one that is missing or has changed, or whose
+    bounds were wide and have moved. Recording keeps the other problems, replaces a damaged
+    baseline, and overwrites no other kind of file.
 
     Attributes:
         problems: By name, each problem's `digest` and its `excesses`, one for each seed.
@@ -66,7 +68,7 @@ class Baseline:
             f" {json.dumps(name)}: {json.dumps(problems[name]._asdict())}"
             for name in sorted(problems)
         ]
-        opening = f'{{"format": "{FORMAT}", "version": 1, "problems": {{\n'
+        opening = f'{{"format": "{FORMAT}", "version": {VERSION}, "problems": {{\n'
         with atomic_path(path) as draft:
             draft.write_text(opening + ",\n".join(lines) + "\n}}\n", "ascii", newline="\n")
 
@@ -83,10 +85,10 @@ class Baseline:
         return cls({n: Recorded(p["digest"], tuple(p["excesses"])) for n, p in problems.items()})
 
     def require_same_problems(self, cases: list[Case]) -> None:
-        """Refuse cases that were not recorded, or whose problems have changed since."""
+        """Refuse cases that were not recorded, or whose problems or bounds have changed since."""
         if missing := [case.name for case in cases if case.name not in self.problems]:
             raise InputError(f"the baseline does not hold {listed(missing)}: {RECORD_ANEW}")
-        if changed := [c.name for c in cases if digest(c.problem) != self.problems[c.name].digest]:
+        if changed := [c.name for c in cases if case_digest(c) != self.problems[c.name].digest]:
             raise InputError(
                 f"the baseline was recorded before {listed(changed)} changed: {RECORD_ANEW}"
             )
@@ -105,6 +107,12 @@ def digest(problem: Problem) -> str:
         (name, mark) for name, mark in marks.items() if mark and np.size(stated.get(name, 0))
     )
     return hashlib.sha256(repr(used).encode()).hexdigest()[:12]
+
+
+def case_digest(case: Case) -> str:
+    """Excesses are measured from the lower bound, so one that is not yet the optimum counts too."""
+    is_tight = gap_is_met(case.lower, case.upper, CHECK_RTOL, case.problem.negligible_loss)
+    return digest(case.problem) + ("" if is_tight else f" from {case.lower!r}")
 
 
 def require_replaceable(path: str | os.PathLike[str]) -> None:

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from graphmetric.arrays import as_number
 from graphmetric.battery.baseline import digest
 from graphmetric.battery.problem_files import read_problem
-from graphmetric.battery.recipes import mark_wider
-from graphmetric.battery.selection import CASES, Case, Words, as_terms, matches
+from graphmetric.battery.recipes import list_kinds
+from graphmetric.battery.selection import Case, Words, as_terms, matches, without
 from graphmetric.errors import InputError
 from graphmetric.files.opening import FilePath
 from graphmetric.formulations.problem import Problem, require_problem
@@ -41,15 +42,10 @@ def load(folder: FilePath, select: Words = (), exclude: Words = ()) -> list[Case
     found = [_as_case(p) for p in paths if p.suffix.lower() == ".gmc" and p.name[0] != "."]
     if not found:
         raise InputError(f"{folder} holds no certificate NAME.gmc: `graphmetric prove` writes them")
-    wanted = {case for term in as_terms(select) or ["*"] for case in _matching(term, found)}
-    for term in as_terms(exclude):
-        # A kind of the battery may be excluded though the folder happens to have none of it.
-        if not any(matches(term, "", case.kinds) for case in CASES.values()):
-            _matching(term, found)
-        wanted = {case for case in wanted if not matches(term, case.name, case.kinds)}
-    if not wanted:
-        raise InputError("every selected problem is excluded, so nothing would be tested")
-    return [_verified(case) for case in found if case in wanted]
+    matching = partial(_matching, cases=found)
+    wanted = {case for term in as_terms(select) or ["*"] for case in matching(term)}
+    kept = without([case for case in found if case in wanted], exclude, matching)
+    return [_verified(case) for case in kept]
 
 
 def prove(
@@ -101,16 +97,16 @@ def kinds_of(problem: Problem) -> tuple[str, ...]:
     """The kinds that can be read off a problem: its formulation and its options."""
     options = {
         "margin": problem.margin > 0 and problem.formulation in ("complete", "incomplete"),
-        "l2": problem.l2 > 0,
+        "l2": problem.l2,
         "diagonal": problem.diagonal,
-        "costs": len(set(problem.class_weights)) > 1,
-        "trace": problem.trace > 0,
-        "squared-hinge": problem.is_squared,
-        "learned-threshold": problem.learn_threshold,
+        "class_weight": len(set(problem.class_weights)) > 1,
+        "trace": problem.trace,
+        "loss": problem.is_squared,
+        "learn_threshold": problem.learn_threshold,
     }
-    chosen = [kind for kind, is_set in options.items() if is_set] or ["plain"]
-    kinds = (problem.formulation, *chosen, *["wide"] * (problem.n_features > problem.n_nodes))
-    return mark_wider(kinds)
+    return list_kinds(
+        problem.formulation, ["wide"] * (problem.n_features > problem.n_nodes), options
+    )
 
 
 @contextmanager
@@ -127,7 +123,7 @@ def _naming(path: FilePath) -> Iterator[None]:
 def _as_case(path: Path) -> Case:
     with _naming(path):
         problem = read_problem(path)
-    return Case(path.stem, kinds_of(problem), "own", path, lambda: problem)
+    return Case(path.stem, kinds_of(problem), "own", path, partial(read_problem, path))
 
 
 def _matching(term: str, cases: list[Case]) -> list[Case]:

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from graphmetric.battery.executable import CannotStartError, Executable
@@ -104,7 +104,7 @@ def attempt(
     """
     if not callable(solver):
         raise InputError(f"the solver must be a function or an Executable; got {solver!r:.60}")
-    task, (lower, upper) = replace(Task.of(problem, name), seed=seed), bounds
+    task, (lower, upper) = Task.of(problem, name, seed), bounds
     facts: dict[str, Any] = {
         "name": name,
         "rule": rule,

@@ -129,8 +129,12 @@ def spml(name: str, kinds: str, make: Maker, n: int, q: int, **options: Any) -> 
     )
 
 
-def mark_wider(kinds: tuple[str, ...]) -> tuple[str, ...]:
-    """Add the kind "wider" where the program goes beyond those of the two papers."""
+def list_kinds(formulation: str, of_data: list[str], options: dict[str, Any]) -> tuple[str, ...]:
+    """A problem's kinds, with "wider" where its program goes beyond those of the two papers."""
+    weighting = "balanced" if options.get("class_weight") == "balanced" else "costs"
+    words = {"class_weight": weighting, **KIND_OF_OPTION}
+    chosen = [words.get(option, option) for option, value in options.items() if value] or ["plain"]
+    kinds = (formulation, *of_data, *chosen)
     return (*kinds, "wider") if WIDER_KINDS.intersection(kinds) else kinds
 
 
@@ -141,11 +145,7 @@ def _recipe(
     options: dict[str, Any],
     build: Callable[[Draws], Problem],
 ) -> Recipe:
-    weighting = "balanced" if options.get("class_weight") == "balanced" else "costs"
-    words = {"class_weight": weighting, **KIND_OF_OPTION}
-    chosen = [words.get(option, option) for option, value in options.items() if value] or ["plain"]
-    found = mark_wider((formulation, *kinds.split(), *chosen))
-    return Recipe(f"{formulation}-{name}", found, build)
+    return Recipe(f"{formulation}-{name}", list_kinds(formulation, kinds.split(), options), build)
 
 
 def _weights(draws: Draws, size: int) -> Floats:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from graphmetric.arrays import as_count
 from graphmetric.battery import regression, selection
-from graphmetric.battery.baseline import RECORD_ANEW, Baseline, Recorded, digest
+from graphmetric.battery.baseline import RECORD_ANEW, Baseline, Recorded, case_digest
 from graphmetric.battery.diagnosis import diagnose
 from graphmetric.battery.outcome import Outcome, attempt
 from graphmetric.battery.rules import Rules
@@ -158,7 +158,7 @@ def record_baseline(
         last = (found[-1] for found in runs.values())
         raise BrokenSolverError(Report(tuple(replace(outcome, worse=False) for outcome in last)))
     return Baseline(
-        {c.name: Recorded(digest(c.problem), _excesses(found)) for c, found in runs.items()}
+        {c.name: Recorded(case_digest(c), _excesses(found)) for c, found in runs.items()}
     )
 
 

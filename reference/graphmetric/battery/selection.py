@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -81,20 +81,23 @@ class Case:
 def _of_recipe(recipe: Recipe, tier: str) -> Case:
     name, suffix = recipe.name, bare_proofs.SUFFIX if tier == "medium" else ".gmc"
     stored = Path(__file__).with_name("proofs") / f"{name}{suffix}"
-    return Case(name, recipe.kinds, tier, stored, lambda: recipe.build(Draws(name)))
+    return Case(name, recipe.kinds, tier, stored, partial(_drawn, name))
 
 
-CASES = {
-    recipe.name: _of_recipe(recipe, tier)
-    for tier, recipes in [
-        ("quick", catalogue.QUICK),
-        ("full", catalogue.FULL_ONLY),
-        ("quick", catalogue.WIDER_QUICK),
-        ("full", catalogue.WIDER_FULL_ONLY),
-        ("medium", catalogue.MEDIUM),
-    ]
-    for recipe in recipes
-}
+def _drawn(name: str) -> Problem:
+    """By name, since a process pool could not copy a recipe."""
+    return RECIPES[name].build(Draws(name))
+
+
+BY_TIER = [
+    ("quick", catalogue.QUICK),
+    ("full", catalogue.FULL_ONLY),
+    ("quick", catalogue.WIDER_QUICK),
+    ("full", catalogue.WIDER_FULL_ONLY),
+    ("medium", catalogue.MEDIUM),
+]
+RECIPES = {recipe.name: recipe for _, recipes in BY_TIER for recipe in recipes}
+CASES = {recipe.name: _of_recipe(recipe, tier) for tier, recipes in BY_TIER for recipe in recipes}
 KINDS = tuple(sorted({k for each in catalogue.QUICK + catalogue.FULL_ONLY for k in each.kinds}))
 """The kinds of the problems that the quick and full tiers hold by default."""
 
@@ -153,13 +156,22 @@ def cases(tier: str = "quick", select: Words = (), exclude: Words = ()) -> list[
     """
     if tier not in TIERS:
         raise InputError(f"the tier must be 'quick', 'full' or 'medium'; got {tier!r}")
-    wanted: set[str] = set()
-    for term in as_terms(select) or ["*"]:
-        wanted |= _selected(term, tier)
-    wanted = wanted.difference(*map(matching, as_terms(exclude)))
-    if not wanted:
+    wanted = set().union(*(_selected(term, tier) for term in as_terms(select) or ["*"]))
+    return without([each for name, each in CASES.items() if name in wanted], exclude, matching)
+
+
+def without(selected: list[Case], exclude: Words, require: Callable[[str], object]) -> list[Case]:
+    """The cases that no term matches. `require` raises for a term that is unknown.
+
+    A kind of the battery is always known, though a folder may happen to have none of it.
+    """
+    for term in as_terms(exclude):
+        if not any(matches(term, "", each.kinds) for each in CASES.values()):
+            require(term)
+        selected = [each for each in selected if not matches(term, each.name, each.kinds)]
+    if not selected:
         raise InputError("every selected problem is excluded, so nothing would be tested")
-    return [each for name, each in CASES.items() if name in wanted]
+    return selected
 
 
 def _selected(term: str, tier: str) -> set[str]:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class Shrunk:
     @property
     def task(self) -> Task:
         """What to give the solver, to see it fail again."""
-        return replace(Task.of(self.problem, self.outcome.name), seed=self.outcome.seed)
+        return Task.of(self.problem, self.outcome.name, self.outcome.seed)
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write the problem file, whose path is returned, and a certificate beside it."""

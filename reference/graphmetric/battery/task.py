@@ -59,7 +59,7 @@ class Task:
     learn_threshold: bool = False
 
     @classmethod
-    def of(cls, problem: Problem, name: str = "problem") -> "Task":
+    def of(cls, problem: Problem, name: str = "problem", seed: int = 0) -> "Task":
         rows = problem.rows.listed()
         pairs = rows if isinstance(rows, ListedPairs) else ListedPairs.none()
         pulled = problem.rows.edges if problem.formulation == "lmnn" else ListedPairs.none()
@@ -75,6 +75,7 @@ class Task:
             node_thresholds=problem.has_node_thresholds,
             kept_columns=np.array(problem.kept_columns),
             problem=problem,
+            seed=seed,
             triplets=np.empty((0, 3), dtype=np.int64) if rows is pairs else np.array(rows.nodes),
             pulled=np.array(pulled.nodes),
             pull=problem.pull,
