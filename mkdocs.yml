@@ -56,6 +56,7 @@ plugins:
         python:
           paths: [reference]
           options:
+            docstring_options: {returns_multiple_items: false}
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3

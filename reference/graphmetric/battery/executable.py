@@ -53,7 +53,7 @@ class Executable:
     Args:
         command: The program and its arguments. `{problem}` and `{answer}` put the two paths
             elsewhere in it; a path that has no such place is added at the end.
-        time_limit: Seconds for each task. The program's children are stopped with it.
+        time_limit: Seconds for each task, 60 by default. The program's children stop with it.
 
     Attributes:
         seconds: How long the program ran for the last task.

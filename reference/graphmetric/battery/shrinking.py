@@ -106,7 +106,7 @@ def shrink(
         solver: A function from a `Task` to M, or an `Executable`.
         problem: One of the battery's, or your own.
         rules: The tolerances.
-        seconds: After this long no further problem is tried.
+        seconds: After this long, 60 by default, no further problem is tried.
         seed: That of every task.
 
     Raises:

@@ -34,7 +34,7 @@ def pairs_from_ranks(ranks: Ints) -> Ints:
 
 
 def all_pairs(n_nodes: int) -> Ints:
-    """Every pair, in rank order."""
+    """Every pair, in rank order: (0, 1), (0, 2), (1, 2), (0, 3) and so on."""
     check_listable(count_pairs(n_nodes))
     return pairs_from_ranks(np.arange(count_pairs(n_nodes)))
 

@@ -109,6 +109,10 @@ def synthetic_graph(
 ) -> ImplicitGraph:
     """Draw a model and a graph from it. `graph.model.draw(n, seed=...)` gives a test graph.
 
+    True features are uniform on [0, 1]^q. A pair is an edge when its true distance is at most τ,
+    and its label is then flipped with probability p. The graph's features are the true ones,
+    scrambled by a matrix R.
+
     Args:
         n_nodes: n.
         n_features: q.

@@ -29,9 +29,9 @@ def read_graph(
     tab, bar or whitespace gives most of the first 100 rows one width. Quotes are read first, so a
     quoted cell may hold a separator, a line break or `#`. Lines that start with `#` or `%` are
     comments; where ids start so too, a comment needs a space after the mark. In a whitespace file,
-    ` # ` also ends a line. Empty rows and columns are skipped, and so is a title that could not be
-    a broken row. A decimal comma is read when the table proves it, as `1,5` does and `1,234` does
-    not.
+    a `#` between spaces also ends a line. Empty rows and columns are skipped, and so is a title
+    that could not be a broken row. A decimal comma is read when the table proves it, as `1,5` does
+    and `1,234` does not.
 
     **A header** is recognised from the cells, and from whether the edges name the first row. A
     first row of edges such as `0,1` or `u,v` may be a header or an edge. It is read as an edge,

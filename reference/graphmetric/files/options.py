@@ -23,7 +23,8 @@ class ReadOptions:
         ignore_columns: Columns of the node table that are not features.
         categories: Columns of the node table to keep as text, even if they hold numbers.
         edge_columns: The two columns that hold an edge's ends.
-        edge_label: A column that says whether each row is an edge (1) or not (0 or -1).
+        edge_label: A column that says whether each row is an edge (1, true or yes) or not (0, -1,
+            false or no).
         ignore_edge_data: Count every listed pair, or entry other than 0, as a plain edge.
         symmetrize: Accept a directed graph: a link in either direction is an edge.
     """

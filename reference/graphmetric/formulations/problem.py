@@ -226,6 +226,7 @@ class Problem(ABC):
 
     @property
     def dropped_columns(self) -> Ints:
+        """The columns that the rank rule drops."""
         return np.setdiff1d(np.arange(self.n_features), self.kept_columns)
 
     @cached_property

@@ -33,6 +33,8 @@ def b_matching(
     `sides`, or the longest network. The other has a few distinct costs that floats do not hold
     exactly, such as tenths: multiply them up to whole numbers.
 
+    In a networkx graph none of whose edges has an attribute, each edge costs 1.
+
     Args:
         costs: Of any sign and scale, where +inf rules a pair out and the diagonal is not read. They
             may be a symmetric (n, n) matrix or frame; a SciPy sparse matrix, whose stored entries,

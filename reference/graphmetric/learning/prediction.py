@@ -24,6 +24,8 @@ from graphmetric.results import Fit, rounded_metric
 class Prediction:
     """A predicted network, and how it came about.
 
+    Its `edges` are row numbers, and `added` and `removed` say how they differ from the given ones.
+
     Attributes:
         given: The nodes, with the edges that the task started from.
         network: The prediction, with what is proved about its length.

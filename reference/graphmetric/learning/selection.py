@@ -89,7 +89,8 @@ def choose_b(
         observed: As for `augment`, and so are `train` and the arguments after it.
         candidates: The values to try. The default is a range around what the observed pairs
             suggest, searched coarsely and then to the nearest whole number.
-        n_folds: The number of parts. They are held back in turn until 1,000 edges have been.
+        n_folds: The number of parts, 3 by default. They are held back in turn until 1,000 edges
+            have been.
     """
     known = observe(graph, observed)
     training = Training(train, metric, l2, diagonal, rescale, exact, rtol, time_limit, seed)

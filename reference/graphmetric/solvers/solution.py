@@ -61,6 +61,11 @@ def zero_bound(problem: Problem) -> Dual:
 class Solution(Fit):
     """A metric, and bounds on the optimum that hold whether or not they meet.
 
+    The bounds are `lower` and `upper`, and `upper` is proved for exactly LᵀL, where L is `factor`.
+    `stopped` is "gap met", "time limit", "iteration limit", "interrupted", "solver failure" or "no
+    progress". `history` has a row (iteration, lower, upper) for each step of a method that keeps
+    one.
+
     Attributes:
         problem: What was solved.
         thresholds: θ for each node if the problem is a matching, or else None.
