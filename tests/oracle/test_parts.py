@@ -176,6 +176,21 @@ def test_what_float32_loses_far_from_the_origin_is_neither_wrong_nor_right():
         assert check(problem, 2 * claim, METRIC, rtol=1e-12).status == "wrong"
 
 
+def test_the_rounding_of_far_or_heavy_rows_does_not_make_a_wrong_claim_right():
+    far = gm.triplet_erm([[1e6], [0], [1]], [(0, 1, 2)])  # r = 2e6, between distances of 1e12
+    assert gm.check_objective(far, 2e6, [[1]])
+    assert gm.check_gradient(far, [[2e6 - 1]], [[1]])
+    assert not gm.check_objective(far, 4e6, [[1]])
+    satisfied = gm.triplet_erm(far.features, [(0, 2, 1)])
+    assert gm.check_gradient(satisfied, [[0]], [[1]])
+    assert gm.check_gradient(satisfied, [[1 - 2e6]], [[1]]).status == "undecided"
+    tied = gm.triplet_erm([[0], [1e9], [-1e9]], [(0, 1, 2)])  # r = 1, which doubles cannot show
+    assert gm.check_objective(tied, 2, [[1]]).status == "undecided"
+    heavy = gm.complete_erm(gm.Graph([[0], [1], [1]], [(0, 1)]), class_weight={"edge": 1e9})
+    assert gm.check_objective(heavy, 1 / 3, [[1]])
+    assert gm.check_objective(heavy, 2 / 3, [[1]]).status == "undecided"
+
+
 @pytest.mark.parametrize(
     ("problem", "options", "words"),
     [

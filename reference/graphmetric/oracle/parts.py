@@ -13,6 +13,7 @@ from graphmetric.arrays import Bools, Floats, as_number
 from graphmetric.errors import GraphMetricError, InputError
 from graphmetric.formulations.objective import Objective, enclose
 from graphmetric.formulations.problem import Problem, require_problem
+from graphmetric.limits import ATOL
 from graphmetric.oracle import slips
 from graphmetric.oracle.candidate import Candidate, as_candidate
 from graphmetric.oracle.near_programs import near_programs
@@ -80,7 +81,10 @@ def check_objective(
     own, at = _evaluate(point, given := _as_thresholds(problem, thresholds))
     excess = max(own.low - claimed, claimed - own.high) - rtol * abs(own.value)
     facts = f"the claimed objective is {claimed:.10g}, and the objective here is {own.value:.10g}"
-    if excess <= 0 or excess <= Subgradients(problem, at, rtol, cancelling=False).noise:
+    # Rounding on heavy or far rows, ours too, may hide the whole loss, so it excuses only so much.
+    usual = max(abs(own.value), problem.negligible_loss / ATOL)
+    is_close = max(own.high - claimed, claimed - own.low) <= (rtol + PART_RTOL) * usual
+    if is_close and (excess <= 0 or excess <= Subgradients(problem, at, rtol, False).noise):
         return PartVerdict("right", f"{facts}, within rtol {rtol:g}")
     hints = [*slips.wrong_claim(problem, point.split, own, claimed, given)]
     hints = hints or [OWN_THRESHOLDS] * at.is_best

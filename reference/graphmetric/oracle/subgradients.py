@@ -16,6 +16,7 @@ from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.problem import Problem
 from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import Block, scan
+from graphmetric.formulations.triplet_sets import ListedTriplets
 from graphmetric.numerics.distances import differences, quadratic_forms
 
 RESIDUAL_SHARE = 0.1
@@ -23,6 +24,10 @@ RESIDUAL_SHARE = 0.1
 
 CANCELLATION_SHARE = 0.01
 """Terms that cancel leave this share of rtol of their size: by default, 8 units of a float32."""
+
+MOST_CANCELLED = 100
+"""Distances more than this many times their residual and the margin count as terms that cancel, as
+do the two of a triplet whose anchor is far away."""
 
 BEST_THRESHOLD_ERROR = 1e-7
 """A threshold found by the value of a smooth loss has only half of a double's digits."""
@@ -98,7 +103,10 @@ class Subgradients:
         sizes += abs(self.at.thresholds)[ends].sum(axis=1)
         if self.cancelling:
             sizes += CANCELLATION_SHARE / RESIDUAL_SHARE * 2 * self._norms[ends].sum(axis=1)
-        errors, weights = self._share * block.terms.on_rows(sizes), problem.weights(block.rows)
+        sizes = block.terms.on_rows(sizes)
+        if isinstance(block.rows, ListedTriplets) and not self.cancelling:
+            sizes = np.minimum(sizes, MOST_CANCELLED * (problem.margin + abs(r)))
+        errors, weights = self._share * sizes, problem.weights(block.rows)
         may_cost = weights * (r >= -errors)
         if problem.is_squared:
             alphas = 2 * weights * r.clip(0)
