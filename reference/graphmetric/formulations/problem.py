@@ -187,8 +187,8 @@ class Problem(ABC):
 
     @property
     def unit_distance(self) -> float:
-        """A squared distance that matters: 1, or a smaller margin if that sets the scale of M."""
-        return 1.0 if self.has_fixed_threshold else min(self.margin, 1.0)
+        """A squared distance that matters: 1, or the margin if that sets the scale of M."""
+        return 1.0 if self.has_fixed_threshold else self.margin
 
     @property
     def dual_offsets(self) -> tuple[float, float]:
@@ -235,12 +235,12 @@ class Problem(ABC):
 
         Rows that tie on their kink cost about that much at any M in floats. It is measured by the
         lightest row or pull, so that no heavy class can hide a light one, and shrinks with the
-        loss of `unit_distance`. No penalty is negligible.
+        loss of a `unit_distance` below 1. No penalty is negligible.
         """
         is_sum = self.has_node_thresholds or self.pull
         lightest = min(self.lightest_weight, self.pull or math.inf)
         total = lightest * (self.n_nodes if is_sum else self.n_rows)
-        return ATOL * total * float(self.losses(self.unit_distance))
+        return ATOL * total * float(self.losses(min(self.unit_distance, 1.0)))
 
     def forgiven_loss(self, objective: float, penalty: float) -> float:
         """The absolute tolerance for an answer with this objective and at most this penalty."""
