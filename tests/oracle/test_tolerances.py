@@ -126,7 +126,9 @@ def test_a_margin_that_only_scales_the_program_changes_no_verdict(build, loss, p
     assert gm.verify(path).status == "undecided"
 
 
-def test_a_margin_too_small_to_set_the_scale_is_refused():
+def test_a_margin_or_pull_too_small_for_floats_is_refused():
+    with pytest.raises(gm.InputError, match="pull must be 0, or from 1e-100"):
+        gm.lmnn([[0], [1], [3], [4]], list("aabb"), k=1, pull=1e-320)
     with pytest.raises(gm.InputError, match="must be at least 1e-12; got 1e-200"):
         gm.spml(SEPARABLE, margin=1e-200)
 

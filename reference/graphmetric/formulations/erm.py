@@ -33,8 +33,8 @@ class ErmProblem(PairProblem):
     learn_threshold: bool = False
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self.__dict__.update(learn_threshold=bool(self.learn_threshold))
+        super().__post_init__()
         if self.learn_threshold and self.margin == 0:
             raise InputError(
                 "a learned threshold needs a margin above 0: without one, M = 0 with a threshold "

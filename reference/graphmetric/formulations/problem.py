@@ -76,7 +76,7 @@ class Problem(ABC):
             trace=as_number(self.trace, "trace"),
             diagonal=bool(self.diagonal),
         )
-        for name, value in {"l2": self.l2, "trace": self.trace}.items():
+        for name, value in {"l2": self.l2, "trace": self.trace, "pull": self.pull}.items():
             if value and not 1 / L2_RANGE <= value <= L2_RANGE:
                 raise InputError(
                     f"{name} must be 0, or from {1 / L2_RANGE:g} to {L2_RANGE:g}; got {value:g}"
