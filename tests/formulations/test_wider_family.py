@@ -278,3 +278,16 @@ def test_merging_the_triplets_of_a_dense_graph_changes_no_bound(tmp_path_factory
     proof = gm.verify(path, problem)
     assert solution.certified
     assert solution.lower <= proof.exact_lower <= proof.exact_upper <= solution.upper
+
+
+@pytest.mark.parametrize("margin", [1e-9, 1e7])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_a_margin_only_sets_the_units(margin, loss, tmp_path):
+    graph, power = gm.synthetic_graph(70, 3, noise=0.05, seed=0), 1 + (loss != "hinge")
+    options = {"loss": loss, "learn_threshold": True}
+    plain = gm.solve(gm.complete_erm(graph, 1, l2=1e-6, trace=1e-3, **options))
+    penalties = {"l2": 1e-6 * margin ** (power - 2), "trace": 1e-3 * margin ** (power - 1)}
+    problem = gm.complete_erm(graph, margin, **penalties, **options)
+    gm.write_certificate(solution := gm.solve(problem), tmp_path / "proof.gmc")
+    assert gm.verify(tmp_path / "proof.gmc", problem).certified
+    assert solution.upper == pytest.approx(plain.upper * margin**power, rel=2e-8, abs=0)

@@ -77,5 +77,9 @@ class PairProblem(Problem):
     def with_rows(self, rows: PairSet, features: Floats) -> Self:
         return replace(self, features=features, pairs=rows)
 
+    def with_weights_times(self, factor: Fraction) -> Self:
+        non_edge_weight, edge_weight = (factor * weight for weight in self.class_weights)
+        return replace(self, edge_weight=edge_weight, non_edge_weight=non_edge_weight)
+
     def _rows_in_words(self) -> tuple[str, str]:
-        return "pairs", f", {len(self.pairs.edges):,} of them edges"
+        return "pair", f", {len(self.pairs.edges):,} of them edges"

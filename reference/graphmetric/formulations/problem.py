@@ -26,6 +26,7 @@ from graphmetric.formulations.rows import ListedRows
 from graphmetric.formulations.scan import RowSet
 from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.limits import ATOL, FEATURE_RANGE, L2_RANGE, MAX_FEATURES, MAX_MARGIN
+from graphmetric.text import counted
 
 if TYPE_CHECKING:
     import cvxpy
@@ -148,6 +149,10 @@ class Problem(ABC):
         """The same program on other rows and nodes. A count weighs what it did."""
 
     @abstractmethod
+    def with_weights_times(self, factor: Fraction) -> Self:
+        """The same program with every w_k multiplied by this."""
+
+    @abstractmethod
     def build_model(
         self, points: Floats, rows: Any, weights: Floats, penalty: Penalty
     ) -> "cvxpy.Problem":
@@ -155,7 +160,7 @@ class Problem(ABC):
 
     @abstractmethod
     def _rows_in_words(self) -> tuple[str, str]:
-        """What the rows are called, and what else there is to say of them."""
+        """What a row is called, and what else there is to say of them."""
 
     @property
     def n_nodes(self) -> int:
@@ -297,7 +302,7 @@ class Problem(ABC):
         options = [f"margin {self.margin:g}", f"l2 {self.l2:g}", *self.variants, f"{shape} M"]
         return (
             f"Problem({self.formulation}: {self.n_nodes:,} nodes, {self.n_features} features, "
-            f"{self.n_rows:,} {noun}{remark}; {', '.join(options)})"
+            f"{counted(self.n_rows, noun)}{remark}; {', '.join(options)})"
         )
 
     def _repr_html_(self) -> str:
@@ -305,7 +310,7 @@ class Problem(ABC):
         rows = {
             "nodes": f"{self.n_nodes:,}",
             "features": f"{self.n_features:,}",
-            noun: f"{self.n_rows:,}{remark}",
+            f"{noun}s": f"{self.n_rows:,}{remark}",
             "margin": f"{self.margin:g}",
             "l2": f"{self.l2:g}",
             "M": "diagonal" if self.diagonal else "full",

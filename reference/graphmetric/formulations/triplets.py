@@ -100,6 +100,9 @@ class TripletProblem(Problem):
     def with_rows(self, rows: Any, features: Floats) -> Self:
         return replace(self, features=features, triplets=rows)
 
+    def with_weights_times(self, factor: Fraction) -> Self:
+        return replace(self, weight=factor * self.weight)
+
     def build_model(
         self, points: Floats, rows: ListedRows, weights: Floats, penalty: Penalty
     ) -> "cvxpy.Problem":
@@ -115,7 +118,7 @@ class TripletProblem(Problem):
         return models.triplet_erm(points, rows.nodes, **options)
 
     def _rows_in_words(self) -> tuple[str, str]:
-        return "triplets", ""
+        return "triplet", ""
 
 
 def triplet_erm(

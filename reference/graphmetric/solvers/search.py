@@ -6,7 +6,6 @@ both bounds are recomputed from the data.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,10 +22,11 @@ from graphmetric.limits import gap_is_met
 from graphmetric.numerics.rounding import roundings
 from graphmetric.results import NO_METRIC
 from graphmetric.solvers.lower_bound import lower_bound
+from graphmetric.solvers.reduction import Reduction
 from graphmetric.solvers.solution import TRIVIAL_RTOL, Multipliers, Solution, zero_bound
 from graphmetric.solvers.sums import Sums, eigenvalue_floor
 from graphmetric.solvers.variables import Variables
-from graphmetric.threads import one_blas_thread, with_one_blas_thread
+from graphmetric.threads import one_blas_thread
 
 BOUND_PASSES = 4
 """The final bounds take about as long as this many evaluations of the objective."""
@@ -45,7 +45,7 @@ class Search:
     """The best point with its proved upper bound, and the best proved lower bound.
 
     Attributes:
-        problem: The problem, without the nodes that no row uses if those are most.
+        problem: The given problem, as `Reduction` has it.
         space: Its coordinates, once `whiten` has chosen them.
         point: The best point, in those coordinates.
         pending: Work that would improve the bounds, put off because the next step may outdate it.
@@ -57,7 +57,8 @@ class Search:
     point: Point
 
     def __init__(self, problem: Problem, rtol: float, budget: Budget) -> None:
-        self.given, self.problem = problem, _without_unused_nodes(problem)
+        self.reduction = Reduction(problem)
+        self.given, self.problem = problem, self.reduction.problem
         self.rtol, self.budget = as_number(rtol, "rtol", high=1), budget
         self.factor = np.zeros((problem.n_features,) * 2)
         self.thresholds = np.full(self.problem.n_nodes, problem.fixed_threshold / 2)
@@ -115,7 +116,7 @@ class Search:
 
     def allowance(self, objective: float) -> float:
         """The gap to aim for at about this objective."""
-        floor = 0.0 if self.problem.has_penalty else self.problem.negligible_loss
+        floor = 0.0 if self.problem.has_penalty else self.given.negligible_loss
         return max(self.rtol, 1e-14) * max(objective, 0) + floor
 
     @property
@@ -133,7 +134,7 @@ class Search:
             return np.inf
         factor = self.space.factor(point)
         found = enclose(self.problem, SplitMetric.of_factor(factor), point.thresholds, self.rtol)
-        atol = self.problem.forgiven_loss(found.high, found.penalty.high)
+        atol = self.given.forgiven_loss(found.high, found.penalty.high)
         is_met = gap_is_met(self.dual.value, found.high, self.rtol, atol)
         if (is_met and wins_if_met) or (is_met, -found.high) > (self.is_met, -self.upper):
             self.point, self.factor, self.thresholds = point, factor, point.thresholds
@@ -173,7 +174,7 @@ class Search:
             loss = problem.loss_at_zero(level) * (1 + roundings(12))
             if loss < self.upper and not (only_if_free and loss):
                 self.factor, self.thresholds = 0 * self.factor, np.full(problem.n_nodes, level / 2)
-                self.upper, self.atol = loss, problem.forgiven_loss(loss, 0.0)
+                self.upper, self.atol = loss, self.given.forgiven_loss(loss, 0.0)
                 self._has_metric = True
 
     def prefer_zero_metric(self, point: Point) -> None:
@@ -193,31 +194,22 @@ class Search:
         self.pending = None
 
     def solution(self, route: str) -> Solution:
-        """The result, in the caller's own node numbers.
+        """The result, for the caller's own problem.
 
         Raises:
             Interrupted: With that result, if Ctrl-C ended the search.
         """
-        problem, thresholds, used = self.given, np.array(self.thresholds), self.given.used_nodes
-        renumbered, dual = self.problem is not problem, self.dual
-        if renumbered:
-            thresholds = np.zeros(problem.n_nodes)
-            thresholds[used] = self.thresholds
-
-        def multipliers() -> Iterator[tuple[ListedRows, Floats]]:
-            for rows, fractions in with_one_blas_thread(dual.multipliers()):
-                yield replace(rows, nodes=used[rows.nodes]) if renumbered else rows, fractions
-
+        problem, (factor, thresholds) = self.given, self._restored()
         has_one_threshold = problem.fixed_threshold and not problem.has_node_thresholds
         solution = Solution(
             problem=problem,
-            factor=frozen(self.factor),
+            factor=frozen(factor),
             has_metric=self._has_metric,
             thresholds=frozen(thresholds) if problem.has_node_thresholds else None,
-            threshold=float(2 * self.thresholds[0]) if has_one_threshold else None,
-            lower=dual.value,
+            threshold=float(2 * thresholds[0]) if has_one_threshold else None,
+            lower=self.dual.value,
             upper=float(self.upper),
-            dual=replace(dual, multipliers=multipliers),
+            dual=self.reduction.dual(self.dual),
             rtol=self.rtol,
             atol=float(self.atol),
             route=route,
@@ -240,9 +232,11 @@ class Search:
         with self.budget.enforced(with_overtime=True):
             # Where the bounds are wide, a hundredth of their gap misleads nobody.
             rtol = max(self.rtol, (1 - self.dual.value / self.upper) / 100 if self.upper else 0)
-            self._has_metric = survives_rounding(
-                self.problem, self.factor, self.thresholds, self.upper, rtol
-            )
+            self._has_metric = survives_rounding(self.given, *self._restored(), self.upper, rtol)
+
+    def _restored(self) -> tuple[Floats, Floats]:
+        """The best factor and thresholds, for the given problem."""
+        return self.reduction.factor(self.factor), self.reduction.thresholds(self.thresholds)
 
     def _caveats(self) -> Iterator[str]:
         if not self._has_metric:
@@ -261,12 +255,3 @@ class Search:
                 "In some direction the edges have no length except for rounding. An enormous M "
                 "could fit that rounding, so no lower bound above 0 was proved."
             )
-
-
-def _without_unused_nodes(problem: Problem) -> Problem:
-    """A small sample of a large graph should cost no more than its own nodes."""
-    used, rows = problem.used_nodes, problem.rows
-    if not isinstance(rows, ListedRows) or len(used) > problem.n_nodes / 2:
-        return problem
-    renumbered = replace(rows, nodes=np.searchsorted(used, rows.nodes))
-    return problem.with_rows(renumbered, problem.features[used])
