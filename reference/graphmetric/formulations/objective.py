@@ -15,11 +15,7 @@ from graphmetric.formulations.split_metric import SplitMetric
 from graphmetric.formulations.threshold import best_threshold
 from graphmetric.limits import RTOL
 from graphmetric.numerics.distances import differences, quadratic_forms
-from graphmetric.numerics.rounding import (
-    EPSILON,
-    roundings,
-    sum_interval,
-)
+from graphmetric.numerics.rounding import EPSILON, roundings, sum_interval
 
 if TYPE_CHECKING:
     from graphmetric.formulations.problem import Problem
@@ -144,10 +140,8 @@ def survives_rounding(
     allowed = rounding_allowance(problem, objective, rtol)
     metric, spreads = factor.T @ factor, problem.spreads
     weight = sum(problem.class_totals) + (problem.pull and problem.pull * len(problem.rows.edges))
-    if (
-        EPSILON * (spreads @ np.abs(metric) @ spreads) * weight <= allowed
-        and not problem.is_squared
-    ):
+    largest_shift = EPSILON * (spreads @ np.abs(metric) @ spreads)
+    if largest_shift * weight <= allowed and not problem.is_squared:
         return True
     cost = cost_of_rounding(problem, SplitMetric.of_factor(factor), np.abs(metric), thresholds)
     if allowed < cost <= LUCK * allowed:

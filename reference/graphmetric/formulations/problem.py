@@ -175,7 +175,7 @@ class Problem(ABC):
         """The number of distinct pairs or triplets in the loss."""
         return len(self.rows)
 
-    @property
+    @cached_property
     def no_rows(self) -> ListedRows:
         """An empty list of this problem's kind of row."""
         return self.rows[np.empty(0, dtype=np.int64)]

@@ -87,20 +87,16 @@ class Screen:
     ) -> Iterator[Part]:
         """Each near pair with those of its run of far pairs that are not above its level."""
         used, size = np.flatnonzero(lasts > firsts), TRIPLETS_PER_PAIR * rows_per_block(self.width)
-        cuts = np.flatnonzero(
-            np.diff((lasts - firsts)[used].cumsum() // size, prepend=-1, append=-1)
-        )
+        block_numbers = (lasts - firsts)[used].cumsum() // size
+        cuts = np.flatnonzero(np.diff(block_numbers, prepend=-1, append=-1))
         for block in (used[start:stop] for start, stop in pairwise(cuts)):
-            counts, run = (
-                lasts[block] - firsts[block],
-                slice(firsts[block].min(), lasts[block].max()),
-            )
+            counts = lasts[block] - firsts[block]
+            target = np.arange(len(block)).repeat(counts)
             cell = np.arange(counts.sum()) + (lasts[block] - counts.cumsum()).repeat(counts)
             kept = np.flatnonzero(~(distances.take(cell) > levels[block].repeat(counts)))
-            target = np.arange(len(block)).repeat(counts).take(kept)
-            yield _part(
-                near[block], far[run], target, cell.take(kept) - run.start, np.ones(len(kept))
-            )
+            run = slice(firsts[block].min(), lasts[block].max())
+            places = target.take(kept), cell.take(kept) - run.start
+            yield _part(near[block], far[run], *places, np.ones(len(kept)))
 
 
 def _merged(near: Ints, far: Ints, firsts: Ints, lasts: Ints) -> Part:
@@ -111,9 +107,8 @@ def _merged(near: Ints, far: Ints, firsts: Ints, lasts: Ints) -> Part:
     """
     order, size = np.lexsort([lasts, firsts]), len(far) + 1
     near_uses = (lasts - firsts)[order].cumsum()
-    far_uses = (
-        (np.bincount(firsts, minlength=size) - np.bincount(lasts, minlength=size)).cumsum().cumsum()
-    )
+    runs_open = (np.bincount(firsts, minlength=size) - np.bincount(lasts, minlength=size)).cumsum()
+    far_uses = runs_open.cumsum()
     cuts = np.union1d(np.append(0, near_uses), far_uses)
     places = order[near_uses.searchsorted(cuts[1:])], far_uses.searchsorted(cuts[1:])
     return _part(near, far, *places, np.diff(cuts).astype(np.float64))

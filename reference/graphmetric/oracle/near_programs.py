@@ -13,9 +13,14 @@ from graphmetric.formulations.problem import Problem
 
 def near_programs(problem: Problem) -> Iterator[tuple[Problem, str]]:
     """Each with words that follow "the program"."""
-    for changes, words in (*_other_terms(problem), *_other_weights(problem)):
+    for changes, words in _other_terms(problem):
         with suppress(InputError):  # as for a squared hinge in a matching
             yield replace(problem, **changes), words
+    for factor, pull_factor, words in _other_weights(problem):
+        with suppress(InputError):  # as for a pull below its limit
+            other = problem.with_weights_times(Fraction(factor))
+            changes = {"pull": problem.pull * pull_factor} if problem.pull else {}
+            yield replace(other, **changes), words
 
 
 def _other_terms(problem: Problem) -> Iterator[tuple[dict[str, Any], str]]:
@@ -43,27 +48,22 @@ def _other_terms(problem: Problem) -> Iterator[tuple[dict[str, Any], str]]:
         yield swapped, "with the weights of pull and push swapped: the hinges take 1 − pull"
 
 
-def _other_weights(problem: Problem) -> Iterator[tuple[dict[str, Any], str]]:
-    def times(factor: Fraction | int) -> dict[str, Any]:
-        non_edge, edge = (factor * weight for weight in problem.class_weights)
-        if isinstance(problem, PairProblem):
-            return {"edge_weight": edge, "non_edge_weight": non_edge}
-        return {"weight": edge}
-
+def _other_weights(problem: Problem) -> Iterator[tuple[Fraction | int, float, str]]:
+    """Factors on the rows' weights and on the pull, with their words."""
+    half, undone = Fraction(1, 2), 1 / problem.class_weights[1]
     if problem.formulation == "lmnn":
-        mean, words = times(Fraction(1, problem.n_rows)), "a mean was taken for a sum"
-        yield mean, f"with the hinges divided by their number: {words}"
+        mean, words = Fraction(1, problem.n_rows), "a mean was taken for a sum"
+        yield mean, 1, f"with the hinges divided by their number: {words}"
         for count in (len(problem.rows.edges), problem.n_rows):
-            yield mean | {"pull": problem.pull / count}, f"with both terms averaged: {words}"
-        per_node = times(Fraction(1, problem.n_nodes)) | {"pull": problem.pull / problem.n_nodes}
-        yield per_node, f"with the loss divided by the number of nodes: {words}"
-        yield times(1 / problem.class_weights[1]), "with hinges that weigh 1, not 1 − pull"
+            yield mean, 1 / count, f"with both terms averaged: {words}"
+        share = Fraction(1, problem.n_nodes)
+        yield share, float(share), f"with the loss divided by the number of nodes: {words}"
+        yield undone, 1, "with hinges that weigh 1, not 1 − pull"
     else:
-        for factor in dict.fromkeys([1 / problem.class_weights[1], Fraction(problem.n_rows)]):
-            words = f"with the loss times {float(factor):.6g}: a sum was taken for a mean"
-            yield times(factor), words
+        for factor in dict.fromkeys([undone, Fraction(problem.n_rows)]):
+            yield factor, 1, f"with the loss times {float(factor):.6g}: a sum was taken for a mean"
     if isinstance(problem, PairProblem):
-        yield times(2), "with twice the loss: each pair counts once, not in both orders"
-        yield times(Fraction(1, 2)), "with half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"
+        yield 2, 1, "with twice the loss: each pair counts once, not in both orders"
+        yield half, 1, "with half the loss: there are n(n − 1)/2 pairs, not n(n − 1)"
     elif problem.is_squared:
-        yield times(Fraction(1, 2)), "with half the loss: the squared hinge has no factor ½"
+        yield half, 1, "with half the loss: the squared hinge has no factor ½"

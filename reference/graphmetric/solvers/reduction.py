@@ -33,8 +33,7 @@ class Reduction:
         if isinstance(rows, ListedRows) and len(used) <= given.n_nodes / 2:
             renumbered = replace(rows, nodes=np.searchsorted(used, rows.nodes))
             self.problem, self._nodes = given.with_rows(renumbered, given.features[used]), used
-        is_unscaled = given.has_fixed_threshold or given.pull  # LMNN's margin is 1
-        self.unit = 1.0 if is_unscaled else 4.0 ** round(math.log(given.margin, 4))
+        self.unit = 1.0 if given.pull else 4.0 ** round(math.log(given.unit_distance, 4))
         penalties = {"l2": given.l2 * self.unit**2, "trace": given.trace * self.unit}
         if any(value and not 1 / L2_RANGE <= value <= L2_RANGE for value in penalties.values()):
             self.unit = 1.0

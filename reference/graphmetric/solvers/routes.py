@@ -66,8 +66,8 @@ def check_choices(solver: str | None, route: str) -> str | None:
 def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -> Route:
     """The route that was asked for, or else the first that suits the problem's size."""
     problem, n_rows = space.problem, space.problem.n_rows
-    has_table = problem.n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_rows * space.width)
-    has_table &= isinstance(problem, PairProblem)
+    is_on_pairs = isinstance(problem, PairProblem)
+    has_table = is_on_pairs and problem.n_nodes**2 <= min(MAX_TABLE_ENTRIES, n_rows * space.width)
     per_variable = INTERIOR_ROWS_PER_VARIABLE if has_table and not problem.diagonal else 0
     all_at_once = n_rows <= max(INTERIOR_ROWS, per_variable * space.n_variables)
     is_quick_to_smooth = space.n_variables <= SMOOTHING_VARIABLES or problem.diagonal
@@ -85,11 +85,7 @@ def choose_route(space: Whitened, rtol: float, route: str, solver: str | None) -
     elif route == "auto" and is_smooth_enough and (is_narrow or not all_at_once):
         name = "matrix-free"
     elif route == "auto":
-        name = (
-            "cvxpy"
-            if (is_narrow and isinstance(problem, PairProblem)) or is_sparse
-            else "interior-point"
-        )
+        name = "cvxpy" if (is_narrow and is_on_pairs) or is_sparse else "interior-point"
     if name != "cvxpy":
         return Route(name, (by_interior_point,), all_at_once)
     if space.n_entries > MAX_VARIABLES:

@@ -88,18 +88,18 @@ def smooth(
 ) -> Smoothed:
     """Evaluate the smoothed objective in one pass."""
     rows, split = (over.near, over) if isinstance(over, Split) else (over, None)
-    problem = space.problem
+    problem, has_outliers = space.problem, space.leverage.max() > HEAVY_LEVERAGE
 
     def visit(block: Block) -> tuple[Sums, tuple[ListedRows, ListedRows], Floats]:
         fractions = _slopes(problem, block.residuals, width)
         sums = Sums.of_block(space, block.rows, block.terms, block.deltas, fractions)
         if problem.is_squared:
-            return sums, _by_heaviness(space, block.rows[fractions > 0]), np.zeros(2)
+            return sums, _by_heaviness(space, block.rows[fractions > 0], has_outliers), np.zeros(2)
         inside = np.flatnonzero(np.abs(block.residuals) < width / 2)
         curved, residuals, slopes = block.rows[inside], block.residuals[inside], fractions[inside]
         # Both the hinge and its rounded form equal α r outside the quadratic part.
         excess = [np.maximum(residuals, 0) - slopes * residuals, width / 2 * slopes * (1 - slopes)]
-        return sums, _by_heaviness(space, curved), excess @ problem.weights(curved)
+        return sums, _by_heaviness(space, curved, has_outliers), excess @ problem.weights(curved)
 
     sums = Sums.zero(space) if split is None else split.linear
     excess = np.zeros(2)
@@ -130,17 +130,19 @@ def smooth(
     )
 
 
-def _by_heaviness(space: Whitened, rows: ListedRows) -> tuple[ListedRows, ListedRows]:
+def _by_heaviness(
+    space: Whitened, rows: ListedRows, has_outliers: bool
+) -> tuple[ListedRows, ListedRows]:
     """The usual rows and the heavy ones: weighted edges, and the rows of outlying nodes.
 
     A few of those can hold half of the curvature, and one sample of all would miss them.
     """
-    is_outlier, is_heavy = space.leverage > HEAVY_LEVERAGE, np.zeros(len(rows), dtype=bool)
-    for ends in rows.nodes.T if is_outlier.any() else ():
-        is_heavy |= is_outlier.take(ends)
-    if len(set(space.problem.class_weights)) > 1:
+    is_heavy = np.zeros(len(rows), dtype=bool)
+    for ends in rows.nodes.T if has_outliers else ():
+        is_heavy |= space.leverage.take(ends) > HEAVY_LEVERAGE
+    if space.problem.class_weights[0] != space.problem.class_weights[1]:
         is_heavy |= rows.terms.pairs.linked
-    return (rows[~is_heavy], rows[is_heavy]) if is_heavy.any() else (rows, rows[:0])
+    return (rows[~is_heavy], rows[is_heavy]) if is_heavy.any() else (rows, space.problem.no_rows)
 
 
 def _slopes(problem: Problem, residuals: Floats, width: float) -> Floats:
@@ -162,6 +164,8 @@ class _EvenSample:
         self.parts = [empty]
 
     def add(self, rows: ListedRows) -> None:
+        if not len(rows):
+            return
         self.parts.append(rows[-self.seen % self.stride :: self.stride])
         self.seen += len(rows)
         while self.seen > 1.4 * self.size * self.stride:
