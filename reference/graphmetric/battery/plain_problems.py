@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Floats, Ints, frozen
+from graphmetric.arrays import EXACT_INTEGERS, Floats, Ints, frozen
 from graphmetric.battery.answers import NUMBER
 from graphmetric.battery.plain_files import PROBLEM_FORMAT
 from graphmetric.data.graph import Graph
@@ -78,7 +78,7 @@ def _header(lines: Lines) -> dict[str, Any]:
         values = _numbers(number, words, header["features"] if key == "kept" else 1)
         if key in FLAGS and not set(values) <= {0, 1}:
             raise InputError(f"line {number}: {key} must be 0 or 1")
-        if key in COUNTS and not (values[0].is_integer() and 0 <= values[0] < 2**53):
+        if key in COUNTS and not (values[0].is_integer() and 0 <= values[0] < EXACT_INTEGERS):
             raise InputError(f"line {number}: {key} must be a count; got {words[0][:30]}")
         header[key] = values if key == "kept" else int(values[0]) if key in COUNTS else values[0]
     if bool(header["pairs"]) == bool(header["triplets"]):

@@ -37,8 +37,7 @@ def on_nodes(problem: Problem, nodes: Ints) -> Problem:
         AllPairs(rows.graph.subgraph(nodes)) if isinstance(rows, AllPairs) else _among(rows, nodes)
     )
     if isinstance(problem, TripletProblem):
-        weight = problem.weight * _growth(rows, kept)
-        return replace(problem, features=features, triplets=kept, weight=weight)
+        return problem.with_rows(kept, features).with_weights_times(_growth(rows, kept))
     assert isinstance(problem, PairProblem)
     edge, non_edge = _pair_weights(problem, kept, len(nodes))
     return replace(

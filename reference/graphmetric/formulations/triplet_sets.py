@@ -10,7 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from graphmetric.arrays import Bools, Floats, Ints, row_blocks
-from graphmetric.data.pairs import check_listable, distinct, pair_ranks, pairs_from_ranks
+from graphmetric.data.pairs import (
+    check_listable,
+    distinct_pairs,
+)
 from graphmetric.errors import TooLargeError
 from graphmetric.formulations.pair_sets import ListedPairs
 from graphmetric.formulations.rows import ListedRows, Terms
@@ -34,7 +37,7 @@ class ListedTriplets(ListedRows):
 
     @cached_property
     def edges(self) -> ListedPairs:
-        return ListedPairs.once(pairs_from_ranks(distinct(pair_ranks(self.nodes[:, :2]))), True)
+        return ListedPairs.once(distinct_pairs(self.nodes[:, :2]), True)
 
     @property
     def terms(self) -> Terms:

@@ -84,7 +84,7 @@ class Whitened:
 
     @cached_property
     def curvature(self) -> Floats:
-        """C, such that the penalty is ½ Σ C_ab M′_ab². It also holds an idle axis in place."""
+        """H, such that the penalty is ½ Σ H_ab M′_ab². It also holds an idle axis in place."""
         if not self.rank:
             return np.ones((1, 1))
         return self.problem.l2 * np.outer(self.axis_scales, self.axis_scales)

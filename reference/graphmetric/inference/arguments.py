@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmetric.arrays import Bools, Floats, Ints, is_sparse, row_blocks
+from graphmetric.arrays import EXACT_INTEGERS, Bools, Floats, Ints, is_sparse, row_blocks
 from graphmetric.data.ids import NodeIds, require_distinct
 from graphmetric.data.links import find_node_tuples, labelled_square, weighted_pairs
 from graphmetric.data.pairs import (
@@ -24,9 +24,6 @@ from graphmetric.inference.degrees import in_row_order
 
 MAX_MATRIX_NODES = 20_000
 """A dense matrix of this size takes 3.2 GB."""
-
-MAX_EXACT_INTEGER = 2**53
-"""Floats round larger ones."""
 
 SYMMETRY_TOLERANCE = 1e-6
 """Wide enough for distances that were computed in single precision."""
@@ -184,7 +181,7 @@ def _check_representable(values: Any, name: str) -> None:
 
 
 def _check_integers(values: Iterable[Any], name: str) -> None:
-    if any(abs(int(value)) > MAX_EXACT_INTEGER for value in values):
+    if any(abs(int(value)) > EXACT_INTEGERS for value in values):
         raise InputError(f"{name} hold integers past 2**53, which floats would round")
 
 

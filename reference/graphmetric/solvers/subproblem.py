@@ -66,21 +66,20 @@ def by_interior_point(
     space, variables = search.space, search.variables
     inside = part.start.metric + np.eye(space.width) * min(part.spread, 0.1) / space.width
     start = variables.pack(Point(inside, part.start.thresholds))
-    slope = variables.slope(part.linear)
-    rows, offsets = variables.rows(part.rows), variables.offsets(part.rows)
+    slope, constant = variables.slope(part.linear), part.linear.constant(space)
     if part.seeks_margin:
         rows = variables.rows(part.rows, csr_array(np.ones((len(part.rows), 1))))
         offsets = -part.rows.terms.pairs.signs
         start, slope = np.append(start, 0.0), np.append(slope, -1.0)
-    penalty, squared = (
-        space.penalty + np.sqrt(part.ridge),
-        search.problem.is_squared and not part.seeks_margin,
-    )
+    else:
+        rows, offsets = variables.rows(part.rows), variables.offsets(part.rows)
+    penalty = space.penalty + np.sqrt(part.ridge)
+    squared = search.problem.is_squared and not part.seeks_margin
     program = HingeProgram(rows, offsets, part.weights, slope, penalty, squared)
     method = InteriorPoint(program, start, part.spread, search.budget)
     for _ in method.steps():
         answer = Answer(variables.unpack(method.x), method.fractions)
-        objective = method.objective + part.linear.constant(space)
+        objective = method.objective + constant
         keep(answer)
         search.budget.status = f"objective {objective:.6g}, gap {method.gap:.1e}"
         allowance = search.allowance(abs(objective))

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from graphmetric.arrays import Floats
 from graphmetric.formulations.rows import ListedRows
+from graphmetric.formulations.triplet_sets import ListedTriplets
 from graphmetric.formulations.whitened import Point, Whitened
 from graphmetric.solvers.newton.packing import Packing
 from graphmetric.solvers.newton.pair_rows import rows_of_pairs
@@ -48,7 +49,10 @@ class Variables:
         return terms.on_rows(np.take(self.space.problem.class_offsets, terms.pairs.linked))
 
     def rows(self, rows: ListedRows, scalars: csr_array | None = None) -> Rows:
-        """What x adds to the residuals. A program with no threshold can have one other scalar."""
+        """What x adds to the residuals. Pairs with a fixed threshold may take another scalar."""
+        if isinstance(rows, ListedTriplets):
+            no_scalars = csr_array((len(rows), 0))
+            return rows_of_triplets(self.packing, self.space.points, rows.nodes, no_scalars)
         problem, pairs = self.space.problem, rows.terms.pairs
         if problem.has_node_thresholds:
             scalars = -pairs.incidence(problem.n_nodes)
@@ -56,6 +60,4 @@ class Variables:
             scalars = csr_array(-pairs.signs[:, None])
         elif scalars is None:
             scalars = csr_array((len(rows), 0))
-        if pairs is not rows:
-            return rows_of_triplets(self.packing, self.space.points, rows.nodes, scalars)
         return rows_of_pairs(self.packing, self.space.points, pairs.nodes, pairs.signs, scalars)
